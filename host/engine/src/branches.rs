@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::frame::{Frame, FrameStart};
 use super::nodes::PENDING_RESULTS;
-use super::step::Change;
+use super::step::NodeOutput;
 use super::visit::{Attempt, SharedFrame};
 use super::{CallContext, Stop, is_fatal};
 
@@ -28,7 +28,7 @@ struct BranchGroup<'a> {
 type BranchResult = Result<SharedFrame, Failure>;
 
 impl Frame {
-    pub(super) async fn fork(&self, attempt: &Attempt, join: NodeIndex) -> Result<Change, Stop> {
+    pub(super) async fn fork(&self, attempt: &Attempt, join: NodeIndex) -> Result<NodeOutput, Stop> {
         let (labels, firsts): (Vec<_>, Vec<_>) =
             attempt.visit.node().branches().map(|(id, first)| (id.to_owned(), first)).unzip();
         let group = BranchGroup { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
@@ -71,10 +71,10 @@ impl Frame {
             }
         }
         writes.push(Write::new(PENDING_RESULTS, results));
-        Ok(Change::write(writes))
+        Ok(NodeOutput::write(writes))
     }
 
-    pub(super) async fn each(&self, attempt: &Attempt, each: &Each) -> Result<Change, Stop> {
+    pub(super) async fn each(&self, attempt: &Attempt, each: &Each) -> Result<NodeOutput, Stop> {
         let items = self.progress.state.get_shared(&each.items).unwrap_or_default();
         let Value::Array(items) = &*items else {
             let held = if items.is_null() { "nothing" } else { "something else" };
@@ -121,7 +121,7 @@ impl Frame {
                 items.len()
             ))?;
         }
-        Ok(Change::write([Write::new(&each.output_key, results), Write::new(&each.errors_key, errors)]))
+        Ok(NodeOutput::write([Write::new(&each.output_key, results), Write::new(&each.errors_key, errors)]))
     }
 
     fn branch(

@@ -7,7 +7,7 @@ use tenon_base::{digest, lock};
 use tenon_journal::{EventKind, Step, now_us};
 
 use super::frame::Frame;
-use super::step::Change;
+use super::step::NodeOutput;
 use super::visit::Visit;
 
 impl Frame {
@@ -21,7 +21,7 @@ impl Frame {
         Some(digest(json!([self.run.id, node, self.iteration(), state]).to_string()))
     }
 
-    pub(super) fn cached_change(&self, visit: &Visit, key: &str) -> Option<Change> {
+    pub(super) fn cached_change(&self, visit: &Visit, key: &str) -> Option<NodeOutput> {
         let checkpoints = lock(&self.run.checkpoints);
         let step = checkpoints.get(key)?;
         let age = u128::from(now_us().saturating_sub(step.time + step.duration));
@@ -29,10 +29,10 @@ impl Frame {
         // A visit that has begun effects of its own must finish them.
         let is_untouched = lock(&visit.log).node.is_none();
         (is_fresh && is_untouched)
-            .then(|| Change { handle: step.handle.to_string().into(), writes: step.writes.to_vec() })
+            .then(|| NodeOutput { handle: step.handle.to_string().into(), writes: step.writes.to_vec() })
     }
 
-    pub(super) fn announce_hit(&self, visit: &Visit, cached: &Change) -> Change {
+    pub(super) fn announce_hit(&self, visit: &Visit, cached: &NodeOutput) -> NodeOutput {
         visit.emit(|| EventKind::CheckpointHit {
             node_id: visit.node().id.as_str().into(),
             iteration: self.iteration(),

@@ -8,14 +8,14 @@ use tenon_base::fault;
 use tenon_graph::{State, Write, suggest};
 use tenon_journal::CHOSEN_KEYS;
 use tenon_link::component::Component;
-use tenon_link::{NodeType, Tool, ToolBody};
+use tenon_link::{LinkedTool, NodeType, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 use super::Stop;
 use super::call::{Call, GuestHost};
 use super::nodes::NodeContext;
 use super::state_view::{Access, StateView, Writes};
-use super::step::Change;
+use super::step::NodeOutput;
 use super::tools::{Gate, ToolRequest};
 
 /// Parses a tool's result, or adds the tool's name to its failure.
@@ -63,7 +63,7 @@ pub(super) async fn run_node(
     state: &State,
     node_type: &NodeType,
     mut data: Value,
-) -> Result<Change, Stop> {
+) -> Result<NodeOutput, Stop> {
     let NodeType { name, spec, component } = node_type;
     let node_id = &call.visit().node().id;
     let is_key_the_authors = data.get("output_key").is_some();
@@ -93,5 +93,5 @@ pub(super) async fn run_node(
     }
     let mut writes = host.view.take_writes();
     writes.extend(claim.flatten().filter(|_| !writes.is_empty()));
-    Ok(Change { handle: handle.into(), writes })
+    Ok(NodeOutput { handle: handle.into(), writes })
 }

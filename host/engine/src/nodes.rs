@@ -8,12 +8,12 @@ use tenon_graph::{
     APPEND, Action, Condition, ResultShape, State, TemplateEnv, TemplateScope, ValueSource, Write, text_of,
 };
 use tenon_journal::EventKind;
-use tenon_link::{Target, Tool};
+use tenon_link::{LinkedTool, Target};
 
 use super::call::{Call, Sleeper};
 use super::children::{child_input, child_output, run_child};
 use super::frame::Frame;
-use super::step::Change;
+use super::step::NodeOutput;
 use super::tools::{Callee, Gate, ToolRequest};
 use super::visit::Attempt;
 use super::{Stop, agent, guests};
@@ -47,7 +47,7 @@ impl NodeContext<'_> {
         self.call().run_tool(self.tool(), request).await
     }
 
-    pub fn tool(&self) -> &Arc<Tool> {
+    pub fn tool(&self) -> &Arc<LinkedTool> {
         match self.attempt.visit.target() {
             Target::Tool(tool) => tool,
             _ => unreachable!("the linker gives each such node a tool"),
@@ -76,16 +76,16 @@ impl Drop for NodeContext<'_> {
 }
 
 impl Frame {
-    pub(super) async fn execute(&self, attempt: &Attempt) -> Result<Change, Stop> {
+    pub(super) async fn execute(&self, attempt: &Attempt) -> Result<NodeOutput, Stop> {
         let context = NodeContext { attempt, state: &self.progress.state, call: OnceLock::new() };
         let node = attempt.visit.node();
         Ok(match &node.action {
-            Action::Start | Action::Stop { reply: None } => Change::leave_by("default"),
+            Action::Start | Action::Stop { reply: None } => NodeOutput::leave_by("default"),
             Action::Stop { reply: Some(reply) } => {
-                Change::set("reply", context.read(|scope| reply.render(scope))?)
+                NodeOutput::set("reply", context.read(|scope| reply.render(scope))?)
             }
             Action::Condition(condition) => {
-                Change::leave_by(if context.holds(condition)? { "true" } else { "false" })
+                NodeOutput::leave_by(if context.holds(condition)? { "true" } else { "false" })
             }
             Action::Switch { cases } => {
                 let matched = context.read(|scope| {
@@ -94,7 +94,7 @@ impl Frame {
                     tested.find_map(Result::transpose).transpose()
                 })?;
                 let falls_back = |id: &str| node.next(id).is_none() && node.next("default").is_some();
-                Change::leave_by(
+                NodeOutput::leave_by(
                     matched
                         .cloned()
                         .filter(|id| !falls_back(id))
@@ -102,15 +102,15 @@ impl Frame {
                 )
             }
             Action::SetState { key, source } => {
-                Change::write([context.read(|scope| write_of(scope, key, source))?])
+                NodeOutput::write([context.read(|scope| write_of(scope, key, source))?])
             }
-            Action::Loop { until, .. } if context.holds(until)? => Change::leave_by("exit"),
+            Action::Loop { until, .. } if context.holds(until)? => NodeOutput::leave_by("exit"),
             Action::Loop { max_passes, exit_at_limit, .. } => {
                 self.next_pass(attempt, *max_passes, *exit_at_limit)?
             }
             Action::Join { output_key } => {
                 let results = context.state.get_shared(PENDING_RESULTS).filter(|results| !results.is_null());
-                Change::write([
+                NodeOutput::write([
                     Write(output_key.clone(), results.unwrap_or_else(|| json!({}).into())),
                     Write::new(PENDING_RESULTS, Value::Null),
                 ])
@@ -120,7 +120,7 @@ impl Frame {
         })
     }
 
-    async fn execute_waiting(&self, context: &NodeContext<'_>) -> Result<Change, Stop> {
+    async fn execute_waiting(&self, context: &NodeContext<'_>) -> Result<NodeOutput, Stop> {
         let visit = &context.attempt.visit;
         Ok(match (&visit.node().action, visit.target()) {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
@@ -135,10 +135,10 @@ impl Frame {
             (Action::Tool { parameters, output_key, shape, .. }, _) => {
                 let input = context.read(|scope| parameters.render(scope))?;
                 let result = context.run_tool(input).await?;
-                Change::set(output_key, shaped(shape, context.tool(), result))
+                NodeOutput::set(output_key, shaped(shape, context.tool(), result))
             }
             (Action::Invoke { hook, output_key }, _) => {
-                Change::set(output_key, guests::invoke(context, &hook.name).await?)
+                NodeOutput::set(output_key, guests::invoke(context, &hook.name).await?)
             }
             (Action::Delay(duration), _) => {
                 let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
@@ -149,13 +149,13 @@ impl Frame {
                 } else {
                     json!(duration.as_secs_f64())
                 };
-                Change::set("last_delay_seconds", seconds)
+                NodeOutput::set("last_delay_seconds", seconds)
             }
             (Action::Human { prompt, output_key }, _) => {
                 let answer = context.call().ask(context.read(|scope| prompt.render(scope))?)??;
                 let (text, attachments) = super::call::answer_of(answer);
                 let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
-                Change::write(
+                NodeOutput::write(
                     attachments.into_iter().chain([Write::new(output_key, text)]).collect::<Vec<_>>(),
                 )
             }
@@ -164,12 +164,12 @@ impl Frame {
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
                 let input = context.read(|scope| child_input(settings, scope))?;
                 let state = run_child(context.attempt, &self.call_context, "", file, input).await?;
-                Change::set(&settings.output_key, child_output(settings, &state))
+                NodeOutput::set(&settings.output_key, child_output(settings, &state))
             }
             (Action::Model(node), Target::Agent(linked)) => {
                 Box::pin(agent::model_node(context, node, linked)).await?
             }
-            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => Change::set(
+            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => NodeOutput::set(
                 output_key,
                 Box::pin(agent::rag_node(context, base, search, query.as_ref())).await?,
             ),
@@ -190,16 +190,21 @@ impl Frame {
         })
     }
 
-    fn next_pass(&self, attempt: &Attempt, max_passes: u32, exit_at_limit: bool) -> Result<Change, Fault> {
+    fn next_pass(
+        &self,
+        attempt: &Attempt,
+        max_passes: u32,
+        exit_at_limit: bool,
+    ) -> Result<NodeOutput, Fault> {
         let (visit, id) = (&attempt.visit, &attempt.visit.node().id);
         let iteration = self.passes(visit.index) + 1;
         if iteration <= max_passes {
             visit.emit(|| EventKind::LoopIteration { node_id: id.into(), iteration, max_steps: max_passes });
             let counter = Write::new(["__loop_iterations.", &id.replace('.', "_")].concat(), iteration);
-            return Ok(Change { handle: "continue".into(), writes: vec![counter] });
+            return Ok(NodeOutput { handle: "continue".into(), writes: vec![counter] });
         }
         if exit_at_limit {
-            return Ok(Change::leave_by("exit"));
+            return Ok(NodeOutput::leave_by("exit"));
         }
         Err(fault!(LoopLimit,
             "the loop `{id}` made its {max_passes} passes and its rule still does not hold";
@@ -208,7 +213,7 @@ impl Frame {
     }
 }
 
-fn shaped(shape: &ResultShape, tool: &Tool, result: Value) -> Value {
+fn shaped(shape: &ResultShape, tool: &LinkedTool, result: Value) -> Value {
     let mut written = match shape {
         ResultShape::Bare => return result,
         ResultShape::Named => json!({ "name": tool.name }),

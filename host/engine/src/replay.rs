@@ -12,7 +12,7 @@ use tenon_link::Program;
 use tenon_store::Status;
 
 use super::frame::Frame;
-use super::step::Change;
+use super::step::NodeOutput;
 use super::visit::{Attempt, Visit};
 use crate::mode::Mode;
 use crate::{Run, Runner, Stop};
@@ -125,7 +125,7 @@ impl Frame {
         };
         let cached =
             recorded.as_ref().filter(|recorded| recorded.step.cached).map(|RecordedStep { step, .. }| {
-                Change { handle: step.handle.to_string().into(), writes: step.writes.to_vec() }
+                NodeOutput { handle: step.handle.to_string().into(), writes: step.writes.to_vec() }
             });
         let state_before = self.progress.state.clone();
         let imposed = recorded_failure.clone().filter(|failure| is_unreproducible(failure.kind));

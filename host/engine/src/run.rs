@@ -49,7 +49,7 @@ pub(crate) struct Run {
     pub memory: MemoryReservation,
     pub scheduler: StepScheduler,
     pub crash_guard: Mutex<Option<CrashLoopGuard>>,
-    pub usage: Mutex<tenon_model::Usage>,
+    pub usage: Mutex<tenon_model::TokenUsage>,
     /// The recorded steps and visits of each frame that has not been opened yet, by path.
     pub recorded: Mutex<HashMap<String, FrameLog>>,
     pub pauses: Mutex<OpenPauses>,

@@ -18,12 +18,12 @@ const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 /// The result of a node: its writes to the state, and the handle by which the path leaves.
 #[derive(Clone)]
-pub(super) struct Change {
+pub(super) struct NodeOutput {
     pub handle: Cow<'static, str>,
     pub writes: Vec<Write>,
 }
 
-impl Change {
+impl NodeOutput {
     pub fn leave_by(handle: impl Into<Cow<'static, str>>) -> Self {
         Self { handle: handle.into(), writes: Vec::new() }
     }
@@ -77,7 +77,11 @@ impl Frame {
         Ok(change.handle)
     }
 
-    async fn attempts(&mut self, visit: &Arc<Visit>, cached: Option<&Change>) -> Result<Change, Stop> {
+    async fn attempts(
+        &mut self,
+        visit: &Arc<Visit>,
+        cached: Option<&NodeOutput>,
+    ) -> Result<NodeOutput, Stop> {
         loop {
             let (number, failures) = self.failures_this_round(visit);
             if let Some((count, last)) = failures {
@@ -131,8 +135,8 @@ impl Frame {
     pub(super) async fn attempt(
         &mut self,
         attempt: &Attempt,
-        cached: Option<&Change>,
-    ) -> Result<Change, Stop> {
+        cached: Option<&NodeOutput>,
+    ) -> Result<NodeOutput, Stop> {
         let (visit, node) = (&attempt.visit, attempt.visit.node());
         let result = async {
             visit.enter()?;
@@ -181,7 +185,7 @@ impl Frame {
         visit.warn(format!("the handle `{handle}` of `{}` leads nowhere, so the path ended there", node.id))
     }
 
-    pub(super) fn take_error_handle(&mut self, visit: &Visit, stop: Stop) -> Result<Change, Stop> {
+    pub(super) fn take_error_handle(&mut self, visit: &Visit, stop: Stop) -> Result<NodeOutput, Stop> {
         let node = visit.node();
         let failure = match stop {
             Stop::Failed(failure) if node.next("error").is_some() && !is_fatal(failure.kind) => failure,
@@ -194,7 +198,7 @@ impl Frame {
         }
         self.progress.apply(&writes)?;
         self.memory.count(&self.progress);
-        Ok(Change { handle: "error".into(), writes })
+        Ok(NodeOutput { handle: "error".into(), writes })
     }
 }
 

@@ -107,7 +107,7 @@ impl Visit {
         self.reserved.fetch_add(bytes, Ordering::Relaxed);
     }
 
-    pub fn spend(&self, usage: tenon_model::Usage) {
+    pub fn spend(&self, usage: tenon_model::TokenUsage) {
         *lock(&self.run.usage) += usage;
         self.record(&[Entry::Spent { frame: self.frame.clone(), visit: self.number, usage }]);
     }

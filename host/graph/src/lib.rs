@@ -44,6 +44,6 @@ pub use template::{Template, TemplateEnv, TemplateScope, ValueTemplate, check_te
 pub use text::{abridged, is_control_or_bidi, is_name_character, is_typo_of, root_cause};
 pub use webhook::{Webhook, WebhookPart, webhook_parts};
 pub use workflow::{
-    Action, BUILT_IN_TYPES, Checkpoint, Each, Intent, KnowledgeSearch, ModelNode, Node, NodeIndex, Reference,
-    ResultShape, Retry, RunWorkflow, ToolExposure, ValueSource, Workflow,
+    Action, BUILT_IN_TYPES, Checkpoint, Each, Graph, Intent, KnowledgeSearch, ModelNode, Node, NodeIndex,
+    Reference, ResultShape, Retry, RunWorkflow, ToolExposure, ValueSource,
 };

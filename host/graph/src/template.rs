@@ -96,10 +96,10 @@ impl<'a> TemplateScope<'a> {
 
 /// Text with placeholders.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Template(Vec<Part>);
+pub struct Template(Vec<TemplatePart>);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Part {
+enum TemplatePart {
     Text(String),
     Path(String),
 }
@@ -121,13 +121,16 @@ impl Template {
             if let Some(rest) =
                 after.trim_start().strip_prefix("}}").filter(|_| !path.is_empty() && is_wanted(path))
             {
-                parts.extend([Part::Text(text[taken..open].to_owned()), Part::Path(path.to_owned())]);
+                parts.extend([
+                    TemplatePart::Text(text[taken..open].to_owned()),
+                    TemplatePart::Path(path.to_owned()),
+                ]);
                 taken = text.len() - rest.len();
                 searched = taken;
             }
         }
-        parts.push(Part::Text(text[taken..].to_owned()));
-        parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+        parts.push(TemplatePart::Text(text[taken..].to_owned()));
+        parts.retain(|part| !matches!(part, TemplatePart::Text(text) if text.is_empty()));
         Self(parts)
     }
 
@@ -146,8 +149,8 @@ impl Template {
         for part in &self.0 {
             let value;
             let text = match part {
-                Part::Text(text) => Cow::Borrowed(text.as_str()),
-                Part::Path(path) => {
+                TemplatePart::Text(text) => Cow::Borrowed(text.as_str()),
+                TemplatePart::Path(path) => {
                     value = lookup(path, scope)?.unwrap_or_default();
                     shorten(path, &value).map_or_else(|| text_of(&value), Cow::Owned)
                 }
@@ -161,7 +164,7 @@ impl Template {
 
     /// The path, if the template is one placeholder and nothing else.
     pub fn single_path(&self) -> Option<&str> {
-        if let [Part::Path(path)] = &self.0[..] { Some(path) } else { None }
+        if let [TemplatePart::Path(path)] = &self.0[..] { Some(path) } else { None }
     }
 }
 
@@ -258,7 +261,7 @@ impl Shape {
     fn of(value: &Value) -> Self {
         let shape = match value {
             Value::String(text) => match Template::parse(text) {
-                Template(parts) if parts.iter().all(|part| matches!(part, Part::Text(_))) => None,
+                Template(parts) if parts.iter().all(|part| matches!(part, TemplatePart::Text(_))) => None,
                 template => Some(match template.single_path() {
                     Some(path) => Self::Path(path.to_owned()),
                     None => Self::Text(template),

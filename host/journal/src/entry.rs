@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tenon_access::{CannedHttp, EffectKind, EffectResult, LogLevel};
 use tenon_graph::Write;
-use tenon_model::Usage;
+use tenon_model::TokenUsage;
 use tenon_store::Status;
 
 use super::{CallKey, Format, Observations, ToolSchemas, TrialWrite};
@@ -85,7 +85,7 @@ pub enum Entry<'a> {
     Spent {
         frame: Arc<str>,
         visit: u32,
-        usage: Usage,
+        usage: TokenUsage,
     },
     Pause {
         at: CallKey,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use indexmap::IndexSet;
 use tenon_base::{MemoryReservation, Result, fault, refused};
-use tenon_model::Usage;
+use tenon_model::TokenUsage;
 use tenon_store::Status;
 
 use super::migration::Migration;
@@ -23,7 +23,7 @@ pub struct History {
     pub steps: u64,
     /// How many steps were made by other definitions or another run, and so cannot be replayed.
     pub inherited_steps: u64,
-    pub usage: Usage,
+    pub usage: TokenUsage,
     pub is_cancelling: bool,
     /// Whether the store came from a backup, so that the run may have done more than this journal holds.
     pub is_restored: bool,
@@ -84,7 +84,7 @@ impl History {
             checkpoints: HashMap::new(),
             steps: 0,
             inherited_steps: 0,
-            usage: Usage::default(),
+            usage: TokenUsage::default(),
             is_cancelling: false,
             is_restored: false,
             trial_writes: TrialWrites::default(),

@@ -60,9 +60,9 @@ fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
-impl From<tenon_model::Usage> for Usage {
-    fn from(usage: tenon_model::Usage) -> Self {
-        let tenon_model::Usage {
+impl From<tenon_model::TokenUsage> for Usage {
+    fn from(usage: tenon_model::TokenUsage) -> Self {
+        let tenon_model::TokenUsage {
             prompt_tokens,
             cache_read_tokens,
             cache_write_tokens,
@@ -225,7 +225,7 @@ impl Outcome {
     #[doc(hidden)]
     pub fn empty(run_id: String, status: Status) -> Self {
         let (reply, state, pauses, error, warnings, thread_id, is_outdated) = Default::default();
-        let usage = tenon_model::Usage::default().into();
+        let usage = tenon_model::TokenUsage::default().into();
         Self { run_id, status, reply, state, pauses, error, warnings, usage, thread_id, is_outdated }
     }
 }

@@ -95,7 +95,7 @@ struct Tree {
     /// The span of the effect that made each nested call.
     callers: HashMap<CallKey, usize>,
     occurrences: HashMap<CallKey, usize>,
-    spent: HashMap<usize, tenon_model::Usage>,
+    spent: HashMap<usize, tenon_model::TokenUsage>,
     /// The annotations that belong to the next result of each call.
     annotations: HashMap<CallKey, Annotations>,
     steps: u64,

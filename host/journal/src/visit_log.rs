@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenon_access::EffectResult;
-use tenon_model::Usage;
+use tenon_model::TokenUsage;
 
 use super::{CallKey, EffectClass, Entry, Failed, InexactRequest, ObservationCounts, Observations};
 
@@ -13,7 +13,7 @@ pub struct VisitLog {
     /// The node's id, which is known once the visit has recorded anything.
     pub node: Option<String>,
     pub attempts: Vec<AttemptLog>,
-    pub usage: Option<Usage>,
+    pub usage: Option<TokenUsage>,
 }
 
 #[derive(Default)]

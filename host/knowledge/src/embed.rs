@@ -11,14 +11,14 @@ use crate::index::segment::Segment;
 use crate::index::vectors::{MAX_DIMENSIONS, Vectors};
 use crate::index::{IndexError, WriteLock};
 use crate::refresh::ProgressCounter;
-use crate::{Digest, Embedder};
+use crate::{ContentHash, Embedder};
 
 const BATCH: usize = 64;
 
 /// Chunks of one segment that are embedded in one call.
-struct Batch {
+struct EmbedBatch {
     segment: usize,
-    chunks: Vec<(usize, Digest)>,
+    chunks: Vec<(usize, ContentHash)>,
     first_file: String,
 }
 
@@ -31,9 +31,9 @@ pub async fn missing_chunks(
     let (shared, embedder_id) = (manifest.clone(), embedder.id());
     let (mut vectors, batches) = lock.run(move |index_dir| plan(index_dir, &shared, &embedder_id)).await?;
     steps.add(batches.len());
-    for Batch { segment, chunks, first_file } in batches {
+    for EmbedBatch { segment, chunks, first_file } in batches {
         steps.report(&first_file);
-        let (numbers, keys): (Vec<usize>, Vec<Digest>) = chunks.into_iter().unzip();
+        let (numbers, keys): (Vec<usize>, Vec<ContentHash>) = chunks.into_iter().unzip();
         let shared = manifest.clone();
         let read_texts = move |index_dir: &Path| -> Result<Vec<String>, IndexError> {
             let mut segment = Segment::open(index_dir, &shared.segments[segment])?;
@@ -51,10 +51,10 @@ fn plan(
     index_dir: &Path,
     manifest: &IndexManifest,
     embedder_id: &str,
-) -> Result<(Vectors, Vec<Batch>), IndexError> {
+) -> Result<(Vectors, Vec<EmbedBatch>), IndexError> {
     let digests = manifest.segments.iter().map(|info| Segment::open(index_dir, info)?.digests());
     let digests = digests.collect::<Result<Vec<_>, _>>()?;
-    let needed: HashSet<Digest> = digests.iter().flatten().copied().collect();
+    let needed: HashSet<ContentHash> = digests.iter().flatten().copied().collect();
     let mut vectors = Vectors::open(index_dir, embedder_id)?;
     let stored = vectors.keys()?;
     let mut missing = &needed - &stored;
@@ -63,7 +63,7 @@ fn plan(
     if !needed.is_empty() && stored.difference(&needed).count() > needed.len().max(BATCH) {
         vectors.retire_all_but(&needed)?;
     }
-    let mut batches: Vec<Batch> = Vec::new();
+    let mut batches: Vec<EmbedBatch> = Vec::new();
     for (segment, info) in manifest.segments.iter().enumerate() {
         for (file, numbers) in &info.documents {
             let chunks = numbers.clone().map(|number| (number, digests[segment][number]));
@@ -72,7 +72,7 @@ fn plan(
                     Some(batch) if batch.segment == segment && batch.chunks.len() < BATCH => {
                         batch.chunks.push(chunk);
                     }
-                    _ => batches.push(Batch { segment, chunks: vec![chunk], first_file: file.clone() }),
+                    _ => batches.push(EmbedBatch { segment, chunks: vec![chunk], first_file: file.clone() }),
                 }
             }
         }

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use tenon_base::{Fault, fault};
 
-use crate::{Digest, digest};
+use crate::{ContentHash, digest};
 
 pub const MAX_FILE_MB: usize = 20;
 
@@ -20,14 +20,14 @@ const TIMESTAMP_MARGIN: Duration = Duration::from_secs(2);
 pub struct SourceFile {
     pub name: String,
     /// The file's stamp, or `None` if only its content can tell whether it has changed.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileVersion>,
     /// The file's path, or the reason why it is skipped.
     path: Result<PathBuf, String>,
 }
 
 /// A file's metadata. Equal stamps mean equal content.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileVersion {
     size: u64,
     inode: u64,
     changed: Duration,
@@ -37,7 +37,7 @@ pub struct Stamp {
 pub struct Content(pub Result<Vec<u8>, String>);
 
 impl Content {
-    pub fn digest(&self) -> Digest {
+    pub fn digest(&self) -> ContentHash {
         digest(self.0.as_deref().unwrap_or_else(|reason| reason.as_bytes()))
     }
 }
@@ -112,9 +112,9 @@ fn visit(folder: &Path, prefix: &str, sources: &mut Vec<SourceFile>) -> io::Resu
 }
 
 /// Uses the inode's ctime, which no program can set back. A file that changed very recently has no stamp.
-fn reliable_stamp(metadata: &Metadata) -> Option<Stamp> {
+fn reliable_stamp(metadata: &Metadata) -> Option<FileVersion> {
     let changed = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
     let now = SystemTime::UNIX_EPOCH.elapsed().ok()?;
-    let stamp = Stamp { size: metadata.len(), inode: metadata.ino(), changed };
+    let stamp = FileVersion { size: metadata.len(), inode: metadata.ino(), changed };
     (now.abs_diff(changed) > TIMESTAMP_MARGIN).then_some(stamp)
 }

@@ -179,9 +179,9 @@ impl KnowledgeBase {
 }
 
 /// Identifies a text or a file by its content.
-type Digest = [u8; 16];
+type ContentHash = [u8; 16];
 
-fn digest(bytes: &[u8]) -> Digest {
+fn digest(bytes: &[u8]) -> ContentHash {
     let hash = <sha2::Sha256 as sha2::Digest>::digest(bytes);
     std::array::from_fn(|index| hash[index])
 }

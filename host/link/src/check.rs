@@ -7,11 +7,11 @@ use tenon_base::{Owner, Problem, ProblemKind};
 use tenon_graph::{Document, Report, Schema, suggest};
 
 use super::linker::unresolved;
-use super::{Catalog, Kind, Linker, NodeType, Tool};
+use super::{Catalog, Kind, LinkedTool, Linker, NodeType};
 
 impl Linker<'_> {
     /// The tools of the project and of its plugins, without those that fail to load.
-    pub async fn all_tools(&mut self) -> Vec<Arc<Tool>> {
+    pub async fn all_tools(&mut self) -> Vec<Arc<LinkedTool>> {
         let mut tools = Vec::new();
         for file in self.catalog.files(Kind::Tool).iter() {
             tools.extend(self.project_tool(file).await.map(Arc::new));

@@ -57,8 +57,8 @@ pub struct Config {
     require_signatures: bool,
     pub bundles: BTreeMap<String, bundles::BundleTable>,
     pub require_approval: Vec<Spanned<QualifiedName>>,
-    model: ModelChoice,
-    summarizer: ModelChoice,
+    model: ModelTable,
+    summarizer: ModelTable,
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
     pub mcp_server: exposure::ExposureTable,
@@ -88,7 +88,7 @@ pub struct Config {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct ModelChoice {
+struct ModelTable {
     provider: Option<String>,
     #[serde(alias = "model")]
     name: Option<String>,

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use tenon_base::{Fault, Owner, fault, lock, message};
 use tenon_graph::suggest;
 use tenon_knowledge::{Embedder, Hit, KnowledgeBase, KnowledgeSettings, RefreshProgress, Refreshed};
-use tenon_model::{Models, Usage};
+use tenon_model::{Models, TokenUsage};
 use tenon_package::Digest;
 
 use super::{OWN_FOLDER, Workspace};
@@ -157,7 +157,7 @@ impl OpenKnowledgeBase {
     }
 
     /// The tokens that embeddings have used since the base was opened.
-    pub fn usage(&self) -> Option<Usage> {
+    pub fn usage(&self) -> Option<TokenUsage> {
         *lock(&self.embedder.as_ref()?.usage)
     }
 
@@ -170,7 +170,7 @@ struct ProviderEmbedder {
     models: Arc<Models>,
     provider: String,
     model: String,
-    usage: Mutex<Option<Usage>>,
+    usage: Mutex<Option<TokenUsage>>,
 }
 
 impl Embedder for ProviderEmbedder {

@@ -38,7 +38,7 @@ pub use self::pin::{Pin, Provenance, Wasm};
 pub use self::redact::{check_restored, without_keys, without_secrets};
 pub use self::refresh::{SEALED_VAULT, VAULT_SCOPE};
 pub use self::submissions::{COMPONENTS, GRANTS, Snapshot, SubmissionStore, SubmittedFile};
-pub use self::targets::{Agent, NodeType, Offer, Target, Tool, ToolBody};
+pub use self::targets::{Agent, LinkedTool, NodeType, Offer, Target, ToolBody};
 pub use self::workspace::{OWN_FOLDER, Workspace, unwritable};
 
 pub struct Program {
@@ -46,7 +46,7 @@ pub struct Program {
     /// Every workflow that a run can reach, by file.
     pub workflows: HashMap<String, Arc<LinkedWorkflow>>,
     /// The tools that guests may call, by the name in the grant.
-    pub granted_tools: HashMap<QualifiedName, Arc<Tool>>,
+    pub granted_tools: HashMap<QualifiedName, Arc<LinkedTool>>,
     pub pin: Pin,
     pub warnings: Vec<Problem>,
     /// The keys and knowledge bases that the program needs, that are never pinned, and that this machine lacks.
@@ -66,7 +66,7 @@ impl Program {
 
 /// A workflow whose references are resolved.
 pub struct LinkedWorkflow {
-    pub graph: tenon_graph::Workflow,
+    pub graph: tenon_graph::Graph,
     /// What each node refers to, in the order of the nodes.
     pub targets: Vec<Target>,
 }

@@ -16,13 +16,11 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, QualifiedName, Result, Severity, refused};
-use tenon_graph::{
-    Action, BUILT_IN_TYPES, Document, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, Workflow,
-};
+use tenon_graph::{Action, BUILT_IN_TYPES, Document, Graph, MAX_PROBLEMS_PER_FILE, Node, Reference, Report};
 
 use self::agents::WorkflowScope;
 use super::catalog::Unresolved;
-use super::{Catalog, Kind, LinkedWorkflow, NodeType, Pin, Program, Target, Tool, redact};
+use super::{Catalog, Kind, LinkedTool, LinkedWorkflow, NodeType, Pin, Program, Target, redact};
 use crate::Workspace;
 use crate::component::Component;
 use crate::config::Config;
@@ -43,7 +41,7 @@ pub struct Linker<'a> {
     queued: HashSet<String>,
     pending_workflows: Vec<String>,
     pending_tools: Vec<QualifiedName>,
-    granted_tools: HashMap<QualifiedName, Arc<Tool>>,
+    granted_tools: HashMap<QualifiedName, Arc<LinkedTool>>,
     /// The loaded components, by file or plugin name. A broken component is `None`.
     components: HashMap<String, Option<Arc<Component>>>,
     /// The agents that are being linked as tools of one another, outermost first.
@@ -219,7 +217,7 @@ impl<'a> Linker<'a> {
 
     async fn link_workflow(&mut self, file: String) {
         let Some(document) = self.document(&file) else { return };
-        let mut graph = self.reporting(&document, |report| Workflow::read(Catalog::name_of(&file), report));
+        let mut graph = self.reporting(&document, |report| Graph::read(Catalog::name_of(&file), report));
         let mut typed = Vec::new();
         for node in graph.nodes.iter_mut().filter(|node| matches!(node.action, Action::Custom { .. })) {
             if let Ok(Some(node_type)) = self.node_type(&node.kind).await {
@@ -317,7 +315,7 @@ impl<'a> Linker<'a> {
         Ok(Some(Target::Workflow(file)))
     }
 
-    async fn hook(&mut self, reference: &str) -> Found<Arc<Tool>> {
+    async fn hook(&mut self, reference: &str) -> Found<Arc<LinkedTool>> {
         let Some(tool) = self.tool(reference).await? else { return Ok(None) };
         if self.pinned.is_none() && !self.config.allows_hook(tool.grantee(), reference) {
             let help =

@@ -15,7 +15,7 @@ use crate::config::Config;
 pub enum Target {
     Nothing,
     NodeType(Arc<NodeType>),
-    Tool(Arc<Tool>),
+    Tool(Arc<LinkedTool>),
     /// A key of `Program::workflows`, since workflows may run each other.
     Workflow(String),
     Agent(Arc<Agent>),
@@ -32,7 +32,7 @@ pub struct NodeType {
 }
 
 /// Anything that can be called with JSON and returns JSON.
-pub struct Tool {
+pub struct LinkedTool {
     /// The tool's ref, without `tool:`.
     pub name: String,
     /// What a model sees of the tool, including the name that the model calls.
@@ -110,18 +110,18 @@ impl Agent {
 #[derive(Clone)]
 pub enum Offer {
     /// One tool, and the fixed arguments that the model does not set.
-    Tool(Arc<Tool>, Option<ValueTemplate>),
+    Tool(Arc<LinkedTool>, Option<ValueTemplate>),
     /// The tools of an MCP server, which are known only once it is asked.
     Server(String, Binding),
 }
 
 impl Offer {
-    pub(crate) fn tool(&self) -> Option<&Tool> {
+    pub(crate) fn tool(&self) -> Option<&LinkedTool> {
         if let Self::Tool(tool, _) = self { Some(tool) } else { None }
     }
 }
 
-impl Tool {
+impl LinkedTool {
     /// Checks the input of a call, and fills in its defaults.
     pub fn admit(&self, input: &mut Value) -> Result<(), Fault> {
         tenon_graph::check_depth(input, 0)?;
@@ -182,7 +182,7 @@ impl NodeType {
         [self.name.clone(), format!("toolkit:{}", self.name)]
     }
 
-    /// Whether `name` means this node type, by the rules of [`Tool::is_named`].
+    /// Whether `name` means this node type, by the rules of [`LinkedTool::is_named`].
     pub fn is_named(&self, name: &str) -> bool {
         means(name, &self.spec.name, self.refs().iter())
     }

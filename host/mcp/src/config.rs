@@ -9,7 +9,7 @@ use tenon_base::{Fault, message};
 use tenon_graph::is_typo_of;
 
 use crate::McpTool;
-use crate::failure::Failure;
+use crate::failure::McpError;
 
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;
 const MAX_TIMEOUT_MS: u64 = 24 * 60 * 60 * 1000;
@@ -61,23 +61,23 @@ impl ServerConfig {
     }
 
     /// Checks that each excluded tool exists, since a misspelt exclusion would leave its tool usable.
-    pub(crate) fn check_exclusions(&self, listed: &[McpTool]) -> Result<(), Failure> {
+    pub(crate) fn check_exclusions(&self, listed: &[McpTool]) -> Result<(), McpError> {
         let open: Vec<_> = listed.iter().map(|tool| &*tool.name).filter(|name| self.allows(name)).collect();
         let mut strays =
             self.exclude_tools.iter().filter(|name| listed.iter().all(|tool| tool.name != **name));
         match strays.find_map(|stray| Some((stray, open.iter().find(|name| is_typo_of(stray, name))?))) {
-            Some((stray, meant)) => Err(Failure::config(message!(
+            Some((stray, meant)) => Err(McpError::config(message!(
                 "has no tool `{stray}` for `exclude_tools`"; "write `{meant}`, or remove the name"
             ))),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Failure> {
+    pub(crate) fn validate(&self) -> Result<(), McpError> {
         let for_stdio = !self.args.is_empty() || !self.env.is_empty();
         let for_http = !self.headers.is_empty() || self.token_env.is_some();
         let has_authorization = self.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
-        Err(Failure::config(match (&self.command, &self.url) {
+        Err(McpError::config(match (&self.command, &self.url) {
             (None, None) => message!("has neither `command` nor `url`"; "set one"),
             (Some(_), Some(_)) => message!("has both `command` and `url`"; "keep one"),
             (Some(command), _) if command.trim().is_empty() => {

@@ -20,7 +20,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::endpoint::ServerEndpoint;
-use crate::failure::{Failure, MAX_MESSAGE_BYTES};
+use crate::failure::{MAX_MESSAGE_BYTES, McpError};
 use crate::handshake::{ClientSession, handshake};
 use crate::process::Process;
 use crate::tool::McpTool;
@@ -66,9 +66,9 @@ impl Deadline {
     pub async fn run<T>(
         self,
         task: &str,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
-        timeout_at(self.end, work).await.unwrap_or_else(|_| Err(Failure::timeout(task, self.limit)))
+        work: impl Future<Output = Result<T, McpError>>,
+    ) -> Result<T, McpError> {
+        timeout_at(self.end, work).await.unwrap_or_else(|_| Err(McpError::timeout(task, self.limit)))
     }
 }
 
@@ -79,13 +79,13 @@ impl Connection {
         folder: &Path,
         closing: watch::Receiver<()>,
         deadline: Deadline,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, McpError> {
         let (service, process) = match &endpoint {
             ServerEndpoint::ServerCommand(program) => {
                 let (process, stdout, stdin) = Process::spawn(program, folder, closing)?;
                 let transport = move || {
                     pipes(&stdout, &stdin).map_err(|error| {
-                        Failure::config(message!("cannot start: {error}"; "raise the limit on open files"))
+                        McpError::config(message!("cannot start: {error}"; "raise the limit on open files"))
                     })
                 };
                 (deadline.run("start", handshake(transport)).await, Some(process))
@@ -124,7 +124,7 @@ impl Connection {
         state.tools.iter().find(|tool| tool.name == name).cloned()
     }
 
-    pub async fn list(&self, deadline: Deadline) -> Result<Arc<[McpTool]>, Failure> {
+    pub async fn list(&self, deadline: Deadline) -> Result<Arc<[McpTool]>, McpError> {
         let listed = self.request("list its tools", deadline, self.all_pages()).await;
         let tools: Arc<[_]> = listed.inspect_err(|_| self.state().given_up = true)?.into();
         self.state().tools = Arc::clone(&tools);
@@ -137,7 +137,7 @@ impl Connection {
         tool: &str,
         arguments: Map<String, Value>,
         deadline: Deadline,
-    ) -> Result<CallToolResult, Failure> {
+    ) -> Result<CallToolResult, McpError> {
         let call = async {
             let mut request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
             if let Some(span) = tenon_access::TraceParent::current() {
@@ -146,8 +146,8 @@ impl Connection {
             loop {
                 let is_under_way = request.request_state.is_some();
                 let response = self.peer.call_tool_once(request.clone()).await.map_err(|error| {
-                    let failure = Failure::from(error);
-                    Failure { maybe_delivered: failure.maybe_delivered || is_under_way, ..failure }
+                    let failure = McpError::from(error);
+                    McpError { maybe_delivered: failure.maybe_delivered || is_under_way, ..failure }
                 });
                 match response? {
                     CallToolResponse::Complete(result) => return Ok(result),
@@ -160,7 +160,7 @@ impl Connection {
                         request.request_state = Some(state);
                         sleep(CONTINUE_AFTER).await;
                     }
-                    _ => return Err(Failure::wants_input()),
+                    _ => return Err(McpError::wants_input()),
                 }
             }
         };
@@ -178,7 +178,7 @@ impl Connection {
         }
     }
 
-    async fn all_pages(&self) -> Result<Vec<McpTool>, Failure> {
+    async fn all_pages(&self) -> Result<Vec<McpTool>, McpError> {
         let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         for _ in 0..MAX_PAGES {
             let page =
@@ -194,7 +194,7 @@ impl Connection {
             }
         }
         let limit = format!("{MAX_PAGES} pages or {} MiB", MAX_MESSAGE_BYTES >> 20);
-        Err(Failure::refused(
+        Err(McpError::refused(
             FaultKind::OutputLimit,
             format!("lists over {limit} of tools; have it offer fewer"),
         ))
@@ -204,8 +204,8 @@ impl Connection {
         &self,
         task: &str,
         deadline: Deadline,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Failure> {
+        work: impl Future<Output = Result<T, McpError>>,
+    ) -> Result<T, McpError> {
         let result = deadline.run(task, work).await;
         self.state().answered = result.is_ok().then(Instant::now);
         explained(result, self.process.as_ref(), &self.masker).await
@@ -228,10 +228,10 @@ fn pipes(
 
 /// Masks the secrets in a failure, and adds what is known of a local server's process.
 async fn explained<T>(
-    result: Result<T, Failure>,
+    result: Result<T, McpError>,
     process: Option<&Process>,
     masker: &Masker,
-) -> Result<T, Failure> {
+) -> Result<T, McpError> {
     let mut failure = match result {
         Ok(value) => return Ok(value),
         Err(failure) => failure.masked(masker),

@@ -6,7 +6,7 @@ use tenon_access::{Masker, SecretText, Secrets};
 use tenon_base::Fault;
 
 use crate::ServerConfig;
-use crate::failure::Failure;
+use crate::failure::McpError;
 use crate::process::ServerCommand;
 use crate::remote::Remote;
 
@@ -20,7 +20,7 @@ pub(crate) enum ServerEndpoint {
 
 impl ServerEndpoint {
     /// Returns the endpoint of a valid config, and a masker for the credentials in it.
-    pub fn resolve(config: &ServerConfig, secrets: &Secrets) -> Result<(Self, Masker), Failure> {
+    pub fn resolve(config: &ServerConfig, secrets: &Secrets) -> Result<(Self, Masker), McpError> {
         let mut resolver = SecretResolver { secrets, rendered: Vec::new() };
         let endpoint = if let Some(url) = &config.url {
             let mut headers = resolver.table("headers", &config.headers)?;
@@ -50,7 +50,7 @@ struct SecretResolver<'config> {
 }
 
 impl<'config> SecretResolver<'config> {
-    fn text(&mut self, setting: &str, name: &'config str, text: &str) -> Result<String, Failure> {
+    fn text(&mut self, setting: &str, name: &'config str, text: &str) -> Result<String, McpError> {
         let parsed: SecretText = text.parse().map_err(|fault| unresolved(setting, fault))?;
         let value = parsed.render(self.secrets).map_err(|fault| unresolved(setting, fault))?;
         // A literal is kept as written, since parsing trims and an argument may be a space.
@@ -66,14 +66,14 @@ impl<'config> SecretResolver<'config> {
         &mut self,
         setting: &str,
         table: &'config BTreeMap<String, String>,
-    ) -> Result<Vec<(String, String)>, Failure> {
+    ) -> Result<Vec<(String, String)>, McpError> {
         let entry = |(name, text): (&'config String, &String)| {
             Ok((name.clone(), self.text(&format!("{setting}.{name}"), name, text)?))
         };
         table.iter().map(entry).collect()
     }
 
-    fn bearer(&mut self, token_env: &str) -> Result<String, Failure> {
+    fn bearer(&mut self, token_env: &str) -> Result<String, McpError> {
         let is_reference = token_env.parse::<SecretText>().is_ok_and(|text| !text.is_literal());
         let reference = if is_reference { token_env.to_owned() } else { format!("{{{{env.{token_env}}}}}") };
         let is_plainly_a_name =
@@ -82,7 +82,7 @@ impl<'config> SecretResolver<'config> {
             Ok(token) => Ok(format!("Bearer {token}")),
             Err(failure) if is_reference || is_plainly_a_name => Err(failure),
             // The setting may hold the token itself, so the message does not quote it.
-            Err(_) => Err(Failure::config(
+            Err(_) => Err(McpError::config(
                 "needs the name of an environment variable that is set, or a secret reference, in `token_env`",
             )),
         }
@@ -93,6 +93,6 @@ fn names_a_credential(variable: &str) -> bool {
     ["KEY", "PASSWORD", "SECRET", "TOKEN"].iter().any(|ending| variable.to_uppercase().ends_with(ending))
 }
 
-fn unresolved(setting: &str, fault: Fault) -> Failure {
-    Failure::config(format!("cannot fill in its `{setting}`: {fault}"))
+fn unresolved(setting: &str, fault: Fault) -> McpError {
+    McpError::config(format!("cannot fill in its `{setting}`: {fault}"))
 }

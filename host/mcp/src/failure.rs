@@ -27,13 +27,13 @@ pub struct CallError {
 }
 
 /// A problem, worded to follow the server's name.
-pub(crate) struct Failure {
+pub(crate) struct McpError {
     pub kind: FaultKind,
     pub problem: ErrorMessage,
     pub maybe_delivered: bool,
 }
 
-impl Failure {
+impl McpError {
     pub fn refused(kind: FaultKind, problem: impl Into<ErrorMessage>) -> Self {
         Self { kind, problem: problem.into(), maybe_delivered: false }
     }
@@ -105,7 +105,7 @@ pub(crate) fn printable(text: &str) -> String {
     text.replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "")
 }
 
-impl From<ClientInitializeError> for Failure {
+impl From<ClientInitializeError> for McpError {
     fn from(error: ClientInitializeError) -> Self {
         match error {
             ClientInitializeError::TransportError { error, .. } => error.into(),
@@ -125,7 +125,7 @@ impl From<ClientInitializeError> for Failure {
     }
 }
 
-impl From<ServiceError> for Failure {
+impl From<ServiceError> for McpError {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportSend(error) => error.into(),
@@ -157,7 +157,7 @@ impl From<ServiceError> for Failure {
     }
 }
 
-impl From<DynamicTransportError> for Failure {
+impl From<DynamicTransportError> for McpError {
     fn from(error: DynamicTransportError) -> Self {
         let Ok(error) = error.error.downcast::<StreamableHttpError<reqwest::Error>>() else {
             // The server cannot have acted on a line that was only partly written.
@@ -199,7 +199,7 @@ impl From<DynamicTransportError> for Failure {
     }
 }
 
-fn status(code: u16) -> Failure {
+fn status(code: u16) -> McpError {
     let (kind, remedy) = match code {
         300..=399 => (FaultKind::Config, "redirects are not followed, so set its `url` to the final address"),
         401 | 403 => (FaultKind::Config, "check the credential in its `token_env` or `headers`"),
@@ -210,5 +210,5 @@ fn status(code: u16) -> Failure {
         _ => (FaultKind::Network, TRY_AGAIN),
     };
     let maybe_delivered = !matches!(code, 301 | 307 | 308 | 400..500 | 503);
-    Failure { kind, problem: message!("answered HTTP {code}"; "{remedy}"), maybe_delivered }
+    McpError { kind, problem: message!("answered HTTP {code}"; "{remedy}"), maybe_delivered }
 }

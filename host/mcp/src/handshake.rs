@@ -15,7 +15,7 @@ use rmcp::transport::Transport;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use tokio::time::timeout;
 
-use crate::failure::Failure;
+use crate::failure::McpError;
 use crate::unreadable::UNREADABLE;
 
 /// An older server that refused `initialize` for a reason of its own may never answer again.
@@ -25,8 +25,8 @@ pub(crate) type ClientSession = RunningService<RoleClient, ClientConfig>;
 
 /// Each call of `transport` gives a fresh transport to the same server.
 pub(crate) async fn handshake<T: Transport<RoleClient> + 'static>(
-    transport: impl Fn() -> Result<T, Failure>,
-) -> Result<ClientSession, Failure> {
+    transport: impl Fn() -> Result<T, McpError>,
+) -> Result<ClientSession, McpError> {
     let refusal = match serve_client(introduction(), transport()?).await {
         Ok(service) => return Ok(service),
         Err(error) if is_refusal(&error) => error,

@@ -19,7 +19,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::failure::{Failure, printable};
+use crate::failure::{McpError, printable};
 
 /// The variables that a server inherits. Programs need them, and they rarely hold a credential.
 const INHERITED: &[&str] = &[
@@ -66,9 +66,10 @@ impl Process {
         program: &ServerCommand,
         folder: &Path,
         closing: watch::Receiver<()>,
-    ) -> Result<(Self, ChildStdout, ChildStdin), Failure> {
-        let watchdog = spawn_watchdog()
-            .map_err(|error| Failure::config(format!("cannot start, since /bin/sh does not run: {error}")))?;
+    ) -> Result<(Self, ChildStdout, ChildStdin), McpError> {
+        let watchdog = spawn_watchdog().map_err(|error| {
+            McpError::config(format!("cannot start, since /bin/sh does not run: {error}"))
+        })?;
         let group =
             watchdog.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("it has just started");
         let mut server = spawn_server(program, folder, group).map_err(|error| unstarted(program, &error))?;
@@ -99,7 +100,7 @@ impl Process {
     }
 
     /// Adds what is known of the process: how it ended, and the last that it wrote to stderr.
-    pub async fn explain(&self, failure: &mut Failure, masker: &Masker) {
+    pub async fn explain(&self, failure: &mut McpError, masker: &Masker) {
         let mut exit = self.exit.clone();
         // The pipes close a moment before the status is known.
         if failure.kind == FaultKind::Network
@@ -140,9 +141,9 @@ fn inherited() -> impl Iterator<Item = (&'static str, std::ffi::OsString)> {
     INHERITED.iter().filter_map(|name| Some((*name, std::env::var_os(name)?)))
 }
 
-fn unstarted(program: &ServerCommand, error: &io::Error) -> Failure {
+fn unstarted(program: &ServerCommand, error: &io::Error) -> McpError {
     let command = &program.command;
-    Failure::config(match (error.kind(), command.split_once(' ')) {
+    McpError::config(match (error.kind(), command.split_once(' ')) {
         // Only the first word is quoted, since the rest may be arguments that hold a credential.
         (ErrorKind::NotFound, Some((first, _))) => {
             format!("cannot start: `{first} …` was not found; put arguments in `args`, not in `command`")

@@ -14,7 +14,7 @@ use tenon_access::trusted_http1_client;
 use tenon_base::message;
 use url::Url;
 
-use crate::failure::{Failure, MAX_MESSAGE_BYTES};
+use crate::failure::{MAX_MESSAGE_BYTES, McpError};
 use crate::unreadable::CheckedClient;
 
 const MAX_CONCURRENT_POSTS: usize = 256;
@@ -30,11 +30,11 @@ pub(crate) struct Remote {
 
 impl Remote {
     /// Errors quote neither the URL nor a header's value, since both may hold credentials.
-    pub fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, Failure> {
+    pub fn new(url: &str, headers: Vec<(String, String)>) -> Result<Self, McpError> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| Failure::config("needs a `url` like https://example.com/mcp"))?;
+        let url = url.ok_or_else(|| McpError::config("needs a `url` like https://example.com/mcp"))?;
         if !url.username().is_empty() || url.password().is_some() {
-            return Err(Failure::config(
+            return Err(McpError::config(
                 message!("has a user name or password in its `url`"; "move it to `headers`"),
             ));
         }
@@ -43,7 +43,7 @@ impl Remote {
                 value.set_sensitive(true);
                 Ok((name, value))
             }
-            _ => Err(Failure::config(message!(
+            _ => Err(McpError::config(message!(
                 "cannot send the header {name:?}";
                 "remove line breaks from its value, and spaces from its name"
             ))),
@@ -51,12 +51,12 @@ impl Remote {
         Ok(Self { url, headers: headers.into_iter().map(header).collect::<Result<_, _>>()? })
     }
 
-    pub async fn client(&self) -> Result<Client, Failure> {
+    pub async fn client(&self) -> Result<Client, McpError> {
         let url = self.url.clone();
         // Loading the system's roots reads many files.
         let client = async { tokio::task::spawn_blocking(move || client(&url)).await? }.await;
         client.map_err(|error| {
-            Failure::config(format!(
+            McpError::config(format!(
                 "cannot be reached, since TLS cannot be set up: {}",
                 tenon_graph::root_cause(&*error)
             ))

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use crate::connection::{Connection, Deadline};
 use crate::endpoint::ServerEndpoint;
-use crate::failure::{Failure, printable};
+use crate::failure::{McpError, printable};
 use crate::{CallError, McpTool, ServerConfig, tool};
 
 const MAX_CANDIDATES: usize = 50;
@@ -69,7 +69,7 @@ impl Servers {
         tool: &str,
         arguments: Value,
     ) -> Result<Value, CallError> {
-        let unsent = |failure: Failure| CallError { fault: failure.fault(name), maybe_delivered: false };
+        let unsent = |failure: McpError| CallError { fault: failure.fault(name), maybe_delivered: false };
         let mut arguments = object(arguments, tool).map_err(unsent)?;
         let (connection, listed) = self.find(name, config, tool).await.map_err(unsent)?;
         listed.drop_optional_nulls(&mut arguments);
@@ -98,11 +98,11 @@ impl Servers {
         name: &str,
         config: &ServerConfig,
         tool: &str,
-    ) -> Result<(Arc<Connection>, McpTool), Failure> {
+    ) -> Result<(Arc<Connection>, McpTool), McpError> {
         let deadline = usable(config)?;
         if !config.allows(tool) {
             let filter = "its `only_tools` or `exclude_tools` leaves it out; change that to use it";
-            return Err(Failure::config(format!("does not offer `{tool}`, since {filter}")));
+            return Err(McpError::config(format!("does not offer `{tool}`, since {filter}")));
         }
         let acquired = self.acquired(name, config, deadline).await?;
         if let Some(listed) = acquired.connection.recent_tool(tool) {
@@ -120,7 +120,7 @@ impl Servers {
         config: &ServerConfig,
         mut acquired: AcquiredConnection,
         deadline: Deadline,
-    ) -> Result<(Arc<Connection>, Vec<McpTool>), Failure> {
+    ) -> Result<(Arc<Connection>, Vec<McpTool>), McpError> {
         loop {
             let failure = match acquired.connection.list(deadline).await {
                 Ok(tools) => {
@@ -143,7 +143,7 @@ impl Servers {
         name: &str,
         config: &ServerConfig,
         deadline: Deadline,
-    ) -> Result<AcquiredConnection, Failure> {
+    ) -> Result<AcquiredConnection, McpError> {
         // The endpoint is resolved each time, so that a changed secret takes effect as a changed setting
         // does.
         let (endpoint, masker) = ServerEndpoint::resolve(config, &self.secrets)?;
@@ -171,9 +171,9 @@ impl Servers {
 }
 
 /// Checks that the server may be used, and returns the deadline for connecting and listing.
-fn usable(config: &ServerConfig) -> Result<Deadline, Failure> {
+fn usable(config: &ServerConfig) -> Result<Deadline, McpError> {
     if !config.enabled {
-        return Err(Failure::config(
+        return Err(McpError::config(
             message!("is disabled"; "set `enabled = true` in its table in tenon.toml"),
         ));
     }
@@ -181,23 +181,23 @@ fn usable(config: &ServerConfig) -> Result<Deadline, Failure> {
     Ok(Deadline::after(config.timeout()))
 }
 
-fn object(arguments: Value, tool: &str) -> Result<Map<String, Value>, Failure> {
+fn object(arguments: Value, tool: &str) -> Result<Map<String, Value>, McpError> {
     match arguments {
         Value::Object(arguments) => Ok(arguments),
         Value::Null => Ok(Map::new()),
-        _ => Err(Failure::refused(
+        _ => Err(McpError::refused(
             FaultKind::InvalidInput,
             format!("takes the arguments of `{tool}` as a JSON object, with a member for each"),
         )),
     }
 }
 
-fn unknown(tool: &str, tools: &[McpTool]) -> Failure {
+fn unknown(tool: &str, tools: &[McpTool]) -> McpError {
     let names: Vec<_> = tools.iter().take(MAX_CANDIDATES).map(|tool| tool.name.as_str()).collect();
     let candidates = match tools.len() - names.len() {
         _ if names.is_empty() => "it offers none".to_owned(),
         0 => format!("use one of: {}", names.join(", ")),
         more => format!("use one of: {}, or {more} more", names.join(", ")),
     };
-    Failure::config(message!("has no tool `{tool}`"; "{}", printable(&candidates)))
+    McpError::config(message!("has no tool `{tool}`"; "{}", printable(&candidates)))
 }

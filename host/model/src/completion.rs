@@ -13,7 +13,7 @@ use crate::reply::{Counts, PartialReply, PauseCause};
 use crate::settings::{KnownRestrictions, Restriction, SentSettings};
 use crate::transport::{AttemptError, Endpoint, EventParser, RetryAdvice, StreamEvent};
 use crate::window::was_cut;
-use crate::{Finish, OnToken, Overflow, Price, Request, Response, Token, Usage, check_provider_options};
+use crate::{Delta, Finish, OnToken, Overflow, Price, Request, Response, TokenUsage, check_provider_options};
 
 /// How often a reply that pauses part way is asked to go on.
 const MAX_CONTINUATIONS: usize = 10;
@@ -28,7 +28,7 @@ pub struct CompletionError {
     /// Whether the provider works, and found fault with the request.
     pub is_rejected: bool,
     /// What the provider counted for replies that could not be used, and so charges for.
-    pub usage: Option<Usage>,
+    pub usage: Option<TokenUsage>,
 }
 
 impl From<Fault> for CompletionError {
@@ -160,7 +160,7 @@ impl<'a> Completion<'a> {
             lock(&self.billed).add(reply.counts);
             if let Some(on_token) = self.on_token.filter(|_| attempt.is_err() && !reply.reasoning.is_empty())
             {
-                on_token(Token::Reasoning("\n\n"));
+                on_token(Delta::Reasoning("\n\n"));
             }
             let failure = match attempt {
                 Ok(()) => return Ok(reply),

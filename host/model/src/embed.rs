@@ -9,7 +9,7 @@ use crate::history::is_blank;
 use crate::json::{Json, LenientJson, object};
 use crate::protocol::gemini_model_path;
 use crate::transport::{AttemptError, Endpoint, RetryAdvice, mentions};
-use crate::{Price, Usage};
+use crate::{Price, TokenUsage};
 
 /// Cohere's limit, which is the lowest; Gemini takes 100.
 const MAX_BATCH_TEXTS: usize = 96;
@@ -64,8 +64,8 @@ impl EmbeddingApi {
         texts: &[String],
         max_bytes: usize,
         price: Option<Price>,
-    ) -> Result<(Vec<Vec<f32>>, Usage), Fault> {
-        let (mut vectors, mut usage) = (Vec::with_capacity(texts.len()), Usage::default());
+    ) -> Result<(Vec<Vec<f32>>, TokenUsage), Fault> {
+        let (mut vectors, mut usage) = (Vec::with_capacity(texts.len()), TokenUsage::default());
         let mut max_texts = MAX_BATCH_TEXTS;
         'batches: while vectors.len() < texts.len() {
             let batch = first_batch(&texts[vectors.len()..], max_texts, max_bytes);
@@ -87,8 +87,10 @@ impl EmbeddingApi {
                 }
             };
             usage += match reply.tokens() {
-                Some(tokens) => Price::charge(price, Usage { prompt_tokens: tokens, ..Usage::default() }),
-                None => Usage::estimate(batch.iter().map(String::len).sum(), 0),
+                Some(tokens) => {
+                    Price::charge(price, TokenUsage { prompt_tokens: tokens, ..TokenUsage::default() })
+                }
+                None => TokenUsage::estimate(batch.iter().map(String::len).sum(), 0),
             };
 
             let start = vectors.len();

@@ -11,7 +11,7 @@ use tenon_base::{Fault, fault};
 use crate::json::Json;
 use crate::protocol::Protocol;
 use crate::reply::opaque;
-use crate::{Attachment, Message, Request, ToolCall, names};
+use crate::{Message, MessageFile, Request, ToolCall, names};
 
 /// Stands in for a prompt that the conversation lacks.
 const FILLER: &str = "Continue.";
@@ -138,7 +138,7 @@ impl<'a> Exchange<'a> {
 
     fn attach(
         &mut self,
-        file: &'a Attachment,
+        file: &'a MessageFile,
         request: &Request,
         protocol: &dyn Protocol,
     ) -> Result<(), Fault> {

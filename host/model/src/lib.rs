@@ -24,11 +24,11 @@ mod transport;
 mod window;
 
 pub use completion::CompletionError;
-pub use models::{Models, OnToken, Token};
+pub use models::{Delta, Models, OnToken};
 pub use names::outgoing as outgoing_name;
 pub use options::check_provider_options;
 pub use provider::{Api, Price, ProviderConfig, preset_names};
-pub use request::{Attachment, Message, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
-pub use response::{Citation, Finish, Response, Usage};
+pub use request::{Message, MessageFile, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
+pub use response::{Citation, Finish, Response, TokenUsage};
 pub use scripted::ScriptedReply;
 pub use window::{BYTES_PER_TOKEN, Overflow};

@@ -11,15 +11,16 @@ use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
 use crate::settings::KnownRestrictions;
 use crate::{
-    CompletionError, Parameters, ProviderConfig, Request, Response, Usage, check_provider_options, scripted,
+    CompletionError, Parameters, ProviderConfig, Request, Response, TokenUsage, check_provider_options,
+    scripted,
 };
 
 /// Takes each piece of a reply as it arrives.
-pub type OnToken<'a> = &'a (dyn Fn(Token<'_>) + Send + Sync);
+pub type OnToken<'a> = &'a (dyn Fn(Delta<'_>) + Send + Sync);
 
 /// A piece of a streamed reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Token<'a> {
+pub enum Delta<'a> {
     /// A piece of [`Response::text`].
     Text(&'a str),
     /// A piece of [`Response::reasoning`].
@@ -139,7 +140,7 @@ impl Models {
         provider: &str,
         model: &str,
         texts: &[String],
-    ) -> Result<(Vec<Vec<f32>>, Usage), Fault> {
+    ) -> Result<(Vec<Vec<f32>>, TokenUsage), Fault> {
         let provider = self.provider(provider)?;
         let (preset, price) = (provider.preset(), provider.price(model));
         if preset.protocol.is_none() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 use tenon_base::{Fault, FaultKind, fault};
 
-use crate::{Message, Models, OnToken, Request, Response, Token, ToolDeclaration};
+use crate::{Delta, Message, Models, OnToken, Request, Response, ToolDeclaration};
 
 /// Long enough for a model to reason briefly, or for a local server to load one.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -52,7 +52,7 @@ impl Models {
         request.messages =
             vec![Message::user(format!("Call {TOOL} for the front door, then tell me the code."))];
 
-        let first = self.ask(&request, api_key, Some(&|_: Token<'_>| ())).await?;
+        let first = self.ask(&request, api_key, Some(&|_: Delta<'_>| ())).await?;
         if !first.tool_calls.iter().any(|call| call.name == TOOL) {
             return Err(fault!(Model,
                 "`{}` did not call the tool that it was asked to call", request.model;

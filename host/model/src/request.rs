@@ -56,7 +56,7 @@ pub enum Message {
         text: String,
         /// Files that follow the words.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        attachments: Vec<Attachment>,
+        attachments: Vec<MessageFile>,
     },
     /// What the model answered.
     Assistant {
@@ -104,12 +104,12 @@ impl Message {
     }
 
     /// Its files, which only a user's message has.
-    pub fn attachments(&self) -> &[Attachment] {
+    pub fn attachments(&self) -> &[MessageFile] {
         if let Self::User { attachments, .. } = self { attachments } else { &[] }
     }
 
     /// The same, to change.
-    pub fn attachments_mut(&mut self) -> &mut [Attachment] {
+    pub fn attachments_mut(&mut self) -> &mut [MessageFile] {
         if let Self::User { attachments, .. } = self { attachments } else { &mut [] }
     }
 }
@@ -127,7 +127,7 @@ pub struct ToolCall {
 
 /// A file in a user's message.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Attachment {
+pub struct MessageFile {
     /// The file's name.
     pub name: String,
     /// Its media type, such as `image/png`.
@@ -142,7 +142,7 @@ pub struct Attachment {
     pub bytes: Option<Bytes>,
 }
 
-impl Attachment {
+impl MessageFile {
     /// Whether it goes into the message as text.
     pub fn is_text(&self) -> bool {
         self.bare_mime_type().starts_with("text/") || self.bare_mime_type() == "application/json"

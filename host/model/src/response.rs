@@ -34,7 +34,7 @@ pub struct Response {
     #[serde(skip_serializing_if = "is_default")]
     pub finish: Finish,
     /// What the call used.
-    pub usage: Usage,
+    pub usage: TokenUsage,
     /// One sentence for each setting that was left out or changed because the model refuses it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -95,7 +95,7 @@ pub enum Finish {
 
 /// Tokens and their price. The default is nothing at no cost, from which sums start.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
+pub struct TokenUsage {
     /// Tokens read, cached ones included.
     pub prompt_tokens: u64,
     /// The part of `prompt_tokens` that came from the provider's cache.
@@ -110,7 +110,7 @@ pub struct Usage {
     pub cost: Option<f64>,
 }
 
-impl Usage {
+impl TokenUsage {
     /// A guess at four bytes a token, at an unknown cost.
     pub(crate) fn estimate(prompt_bytes: usize, completion_bytes: usize) -> Self {
         let tokens = |bytes: usize| bytes.div_ceil(4) as u64;
@@ -134,7 +134,7 @@ impl Usage {
     }
 }
 
-impl Default for Usage {
+impl Default for TokenUsage {
     fn default() -> Self {
         Self {
             prompt_tokens: 0,
@@ -146,7 +146,7 @@ impl Default for Usage {
     }
 }
 
-impl Add for Usage {
+impl Add for TokenUsage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -160,13 +160,13 @@ impl Add for Usage {
     }
 }
 
-impl AddAssign for Usage {
+impl AddAssign for TokenUsage {
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
 }
 
-impl Sum for Usage {
+impl Sum for TokenUsage {
     fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
         usages.fold(Self::default(), Add::add)
     }

@@ -3,7 +3,7 @@
 //! Sizes are estimates, since each provider counts in its own way.
 
 use crate::transport::mentions;
-use crate::{Attachment, Message, Parameters, Request};
+use crate::{Message, MessageFile, Parameters, Request};
 
 /// The usual length of a token of text.
 pub const BYTES_PER_TOKEN: usize = 4;
@@ -60,7 +60,7 @@ const BEFORE_LIMIT: &[&str] = &[
 impl Message {
     /// About how many tokens it takes, with its files.
     pub fn tokens(&self) -> usize {
-        self.text_tokens() + self.attachments().iter().map(Attachment::tokens).sum::<usize>()
+        self.text_tokens() + self.attachments().iter().map(MessageFile::tokens).sum::<usize>()
     }
 
     /// The same, without its files.
@@ -76,7 +76,7 @@ impl Message {
     }
 }
 
-impl Attachment {
+impl MessageFile {
     /// About how many tokens it takes.
     pub fn tokens(&self) -> usize {
         match self.size {

@@ -18,7 +18,7 @@ const TRUST: &str = "name the server's certificate or its authority with `sslroo
                      or choose another `sslmode`";
 
 #[derive(Debug)]
-pub struct Failure {
+pub struct PgError {
     cause: String,
     remedy: &'static str,
     /// Whether the same statement may succeed later, with nothing changed on this side.
@@ -27,7 +27,7 @@ pub struct Failure {
     pub is_timeout: bool,
 }
 
-impl Failure {
+impl PgError {
     pub fn permanent(cause: impl Into<String>, remedy: &'static str) -> Self {
         Self { cause: cause.into(), remedy, is_outage: false, is_timeout: false }
     }
@@ -103,13 +103,13 @@ impl Failure {
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for PgError {
     fn from(error: io::Error) -> Self {
         sqlx::Error::Io(error).into()
     }
 }
 
-impl From<sqlx::Error> for Failure {
+impl From<sqlx::Error> for PgError {
     fn from(error: sqlx::Error) -> Self {
         match error {
             sqlx::Error::Database(error) => {

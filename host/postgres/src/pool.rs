@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::address::{DEFAULT_CONNECT_TIMEOUT, DatabaseUrl};
-use crate::failure::Failure;
+use crate::failure::PgError;
 use crate::idle::{Checkout, IdleConnections, RETRY_WHEN_FULL};
 use crate::session::SessionOpener;
 use crate::statement::{Statement, TIMEOUT};
@@ -63,7 +63,7 @@ impl ConnectionPool {
     pub async fn attempt<T: RowTuple>(
         self: &Arc<Self>,
         statement: Arc<Statement>,
-    ) -> Result<Vec<T>, Failure> {
+    ) -> Result<Vec<T>, PgError> {
         let permit = match statement.is_urgent {
             true => None,
             false => {
@@ -84,7 +84,7 @@ impl ConnectionPool {
             true => SpawnOnDrop(Some(sending)).finish().await?,
             false => tokio::spawn(sending)
                 .await
-                .map_err(|cause| Failure::permanent(cause.to_string(), "try again"))??,
+                .map_err(|cause| PgError::permanent(cause.to_string(), "try again"))??,
         };
         Ok(rows.iter().map(T::from_row).collect::<Result<_, _>>()?)
     }
@@ -95,7 +95,7 @@ impl ConnectionPool {
     }
 
     /// Opens a connection outside the pool, and brings the tables up to date.
-    pub async fn connect(&self) -> Result<PgConnection, Failure> {
+    pub async fn connect(&self) -> Result<PgConnection, PgError> {
         let mut connection = Box::pin(self.sessions.open(&self.address)).await?;
         schema::prepare(&mut connection, &self.address, self.name.as_deref()).await?;
         Ok(connection)
@@ -109,7 +109,7 @@ impl ConnectionPool {
         }
     }
 
-    async fn send(&self, statement: &Statement) -> Result<Vec<PgRow>, Failure> {
+    async fn send(&self, statement: &Statement) -> Result<Vec<PgRow>, PgError> {
         let (mut connection, is_new) = self.acquire(statement).await?;
         if is_new {
             return self.send_on(connection, statement).await;
@@ -138,7 +138,7 @@ impl ConnectionPool {
     }
 
     /// Returns a connection and whether it is new. If the database is full, this waits for one in use.
-    async fn acquire(&self, statement: &Statement) -> Result<(PgConnection, bool), Failure> {
+    async fn acquire(&self, statement: &Statement) -> Result<(PgConnection, bool), PgError> {
         let began = Instant::now();
         while began.elapsed() < TIMEOUT {
             let checkout = lock(&self.idle).take(statement.is_urgent);
@@ -164,14 +164,14 @@ impl ConnectionPool {
                 }
             }
         }
-        Err(Failure::full(format!("it had no free connection for {} seconds", TIMEOUT.as_secs())))
+        Err(PgError::full(format!("it had no free connection for {} seconds", TIMEOUT.as_secs())))
     }
 
     async fn send_on(
         &self,
         mut connection: PgConnection,
         statement: &Statement,
-    ) -> Result<Vec<PgRow>, Failure> {
+    ) -> Result<Vec<PgRow>, PgError> {
         let rows = tokio::select! {
             biased;
             rows = with_timeout(statement.timeout, statement.send(&mut connection)) => rows?,
@@ -183,25 +183,25 @@ impl ConnectionPool {
     }
 
     /// Returns once the database stops answering new connections. That tells an outage from a long statement.
-    async fn until_unreachable(&self) -> Failure {
+    async fn until_unreachable(&self) -> PgError {
         loop {
             tokio::time::sleep(TIMEOUT - DEFAULT_CONNECT_TIMEOUT).await;
-            let probe = async { Ok::<_, Failure>(self.address.connect().await?.close().await?) };
+            let probe = async { Ok::<_, PgError>(self.address.connect().await?.close().await?) };
             // Even a refusal is an answer.
             if Box::pin(probe).await.is_err_and(|failure| failure.is_timeout) {
-                return Failure::timed_out(TIMEOUT);
+                return PgError::timed_out(TIMEOUT);
             }
         }
     }
 }
 
-type SendFuture = Pin<Box<dyn Future<Output = Result<Vec<PgRow>, Failure>> + Send>>;
+type SendFuture = Pin<Box<dyn Future<Output = Result<Vec<PgRow>, PgError>> + Send>>;
 
 /// A statement that runs in its caller's task. If the caller drops it, it finishes in a new task.
 struct SpawnOnDrop(Option<SendFuture>);
 
 impl SpawnOnDrop {
-    async fn finish(mut self) -> Result<Vec<PgRow>, Failure> {
+    async fn finish(mut self) -> Result<Vec<PgRow>, PgError> {
         let sent = self.0.as_mut().expect("only this and `drop` take it").await;
         self.0 = None;
         sent
@@ -228,7 +228,7 @@ pub async fn close(connection: PgConnection) {
 
 pub async fn with_timeout<T>(
     timeout: Duration,
-    work: impl Future<Output = Result<T, Failure>>,
-) -> Result<T, Failure> {
-    tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| Err(Failure::timed_out(timeout)))
+    work: impl Future<Output = Result<T, PgError>>,
+) -> Result<T, PgError> {
+    tokio::time::timeout(timeout, work).await.unwrap_or_else(|_| Err(PgError::timed_out(timeout)))
 }

@@ -8,7 +8,7 @@ use sqlx::{Executor, PgConnection};
 use tenon_store::RESTORED_ENTRY;
 
 use crate::address::DatabaseUrl;
-use crate::failure::Failure;
+use crate::failure::PgError;
 use crate::pool::with_timeout;
 use crate::statement::TIMEOUT;
 
@@ -27,17 +27,17 @@ pub async fn prepare(
     connection: &mut PgConnection,
     address: &DatabaseUrl,
     name: Option<&str>,
-) -> Result<(), Failure> {
+) -> Result<(), PgError> {
     let (mut version, mut owner) = with_timeout(TIMEOUT, stored(connection, SETTINGS)).await?;
     if version < MIGRATIONS.len() || owner.is_none() && name.is_some() {
         (version, owner) = with_timeout(MIGRATION_TIMEOUT, migrate(connection, address, name)).await?;
     }
     if version > MIGRATIONS.len() {
         let cause = format!("its schema has version {version}, and this Tenon knows {}", MIGRATIONS.len());
-        return Err(Failure::permanent(cause, "use a newer Tenon"));
+        return Err(PgError::permanent(cause, "use a newer Tenon"));
     }
     match owner.filter(|owner| Some(owner.as_str()) != name) {
-        Some(owner) => Err(Failure::permanent(
+        Some(owner) => Err(PgError::permanent(
             format!("it belongs to the project with `store_name = {owner:?}`"),
             "give each project a database of its own, or set that name in tenon.toml if this is the same one",
         )),
@@ -46,13 +46,13 @@ pub async fn prepare(
 }
 
 /// Checks for a restore. Every connection does so, since it may reach another server after an outage.
-async fn notice_restore(connection: &mut PgConnection) -> Result<(), Failure> {
+async fn notice_restore(connection: &mut PgConnection) -> Result<(), PgError> {
     connection.execute(sqlx::query("SELECT tenon.notice_restore($1)").bind(RESTORED_ENTRY)).await?;
     Ok(())
 }
 
 /// Reads the version and the project's name. `first` is SQL with no rows, sent in the same round trip.
-async fn stored(connection: &mut PgConnection, first: &str) -> Result<(usize, Option<String>), Failure> {
+async fn stored(connection: &mut PgConnection, first: &str) -> Result<(usize, Option<String>), PgError> {
     let present =
         format!("{first}; SELECT FROM pg_tables WHERE schemaname = 'tenon' AND tablename = 'store'");
     if connection.fetch_all(present.as_str()).await?.is_empty() {
@@ -69,7 +69,7 @@ async fn migrate(
     connection: &mut PgConnection,
     address: &DatabaseUrl,
     name: Option<&str>,
-) -> Result<(usize, Option<String>), Failure> {
+) -> Result<(usize, Option<String>), PgError> {
     connection.execute("SET lock_timeout = 0; SELECT pg_advisory_lock(hashtext('tenon.schema'))").await?;
     let (version, _) = stored(connection, "").await?;
     if version <= MIGRATIONS.len() {
@@ -87,7 +87,7 @@ async fn migrate(
 }
 
 /// Installs pgmq as plain SQL, unless the database has pgmq already.
-async fn install_pgmq(connection: &mut PgConnection, address: &DatabaseUrl) -> Result<(), Failure> {
+async fn install_pgmq(connection: &mut PgConnection, address: &DatabaseUrl) -> Result<(), PgError> {
     let present = "SELECT FROM pg_tables WHERE schemaname = 'pgmq' AND tablename = 'meta'";
     if connection.fetch_optional(present).await?.is_some() {
         return check_pgmq(connection).await;
@@ -97,17 +97,17 @@ async fn install_pgmq(connection: &mut PgConnection, address: &DatabaseUrl) -> R
     pool.close().await;
     installed.map_err(|error| match error {
         PgmqError::DatabaseError(error) => error.into(),
-        other => Failure::permanent(format!("pgmq cannot be installed: {other}"), "see PostgreSQL's log"),
+        other => PgError::permanent(format!("pgmq cannot be installed: {other}"), "see PostgreSQL's log"),
     })
 }
 
 /// Checks pgmq's version now. Otherwise a missing function might be noticed only at the first failover.
-async fn check_pgmq(connection: &mut PgConnection) -> Result<(), Failure> {
+async fn check_pgmq(connection: &mut PgConnection) -> Result<(), PgError> {
     // Of the functions that the schema calls, these are the newest.
     let present = "SELECT WHERE to_regprocedure('pgmq.read(text, integer, integer, jsonb)') IS NOT NULL
         AND to_regprocedure('pgmq.send(text, jsonb, jsonb, timestamptz)') IS NOT NULL";
     let remedy =
         "run `ALTER EXTENSION pgmq UPDATE`, or use a database without pgmq, where Tenon installs its own";
     let found = connection.fetch_optional(present).await?;
-    found.map(drop).ok_or_else(|| Failure::permanent("its pgmq is older than 1.5.0", remedy))
+    found.map(drop).ok_or_else(|| PgError::permanent("its pgmq is older than 1.5.0", remedy))
 }

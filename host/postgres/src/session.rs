@@ -11,7 +11,7 @@ use sqlx::{Executor, PgConnection, Row};
 use tokio::time::timeout;
 
 use crate::address::{DatabaseUrl, SessionTarget};
-use crate::failure::{Failure, USE_SESSION_MODE};
+use crate::failure::{PgError, USE_SESSION_MODE};
 use crate::pool::{close, with_timeout};
 use crate::random;
 use crate::statement::TIMEOUT;
@@ -33,7 +33,7 @@ pub struct SessionOpener {
 }
 
 impl SessionOpener {
-    pub async fn open(&self, address: &DatabaseUrl) -> Result<PgConnection, Failure> {
+    pub async fn open(&self, address: &DatabaseUrl) -> Result<PgConnection, PgError> {
         let mut connection = address.connect().await?;
         let describing = async { Ok(connection.fetch_one(DESCRIBE).await?) };
         let session = match self.is_pooled.load(Ordering::Relaxed) {
@@ -42,10 +42,10 @@ impl SessionOpener {
         };
         match address.target {
             SessionTarget::Primary if session.try_get(1)? => {
-                return Err(Failure::read_only("it is a standby"));
+                return Err(PgError::read_only("it is a standby"));
             }
             SessionTarget::ReadWrite if session.try_get(2)? => {
-                return Err(Failure::read_only("it is read-only"));
+                return Err(PgError::read_only("it is read-only"));
             }
             _ => {}
         }
@@ -59,11 +59,11 @@ impl SessionOpener {
     }
 
     /// Marks two connections, and requires each to keep its own mark.
-    async fn check_mode(&self, first: &mut PgConnection, address: &DatabaseUrl) -> Result<(), Failure> {
+    async fn check_mode(&self, first: &mut PgConnection, address: &DatabaseUrl) -> Result<(), PgError> {
         let first_mark = mark(first).await?;
         let marking = async {
             let mut second = address.connect().await?;
-            Ok::<_, Failure>((unless_queued(mark(&mut second)).await?, second))
+            Ok::<_, PgError>((unless_queued(mark(&mut second)).await?, second))
         };
         let (second_mark, mut second) = match marking.await {
             // The first connection keeps the last session though it is idle, as in session mode.
@@ -82,22 +82,22 @@ impl SessionOpener {
     }
 }
 
-async fn unless_queued<T>(first_statement: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+async fn unless_queued<T>(first_statement: impl Future<Output = Result<T, PgError>>) -> Result<T, PgError> {
     let answer = timeout(POOLER_TIMEOUT, first_statement).await;
-    answer.unwrap_or_else(|_| Err(Failure::full("its pooler has no free session".to_owned())))
+    answer.unwrap_or_else(|_| Err(PgError::full("its pooler has no free session".to_owned())))
 }
 
 /// Marks a session with `SET`, since some poolers stop sharing a session once they see that word.
-async fn mark(connection: &mut PgConnection) -> Result<String, Failure> {
+async fn mark(connection: &mut PgConnection) -> Result<String, PgError> {
     let mark = random().to_string();
     connection.execute(format!("SET tenon.session = '{mark}'").as_str()).await?;
     Ok(mark)
 }
 
-async fn expect_mark(connection: &mut PgConnection, mark: &str) -> Result<(), Failure> {
+async fn expect_mark(connection: &mut PgConnection, mark: &str) -> Result<(), PgError> {
     let found = connection.fetch_one("SELECT current_setting('tenon.session', true)").await?;
     if found.try_get::<Option<&str>, _>(0)? == Some(mark) {
         return Ok(());
     }
-    Err(Failure::permanent("it is behind a pooler in transaction or statement mode", USE_SESSION_MODE))
+    Err(PgError::permanent("it is behind a pooler in transaction or statement mode", USE_SESSION_MODE))
 }

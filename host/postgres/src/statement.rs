@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::{Arguments, Encode, PgConnection, Postgres, Type};
 
-use crate::failure::Failure;
+use crate::failure::PgError;
 
 /// How long a statement may wait for a connection, and then for its answer.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
@@ -71,8 +71,8 @@ impl Statement {
         Self { is_inline: true, ..self }
     }
 
-    pub async fn send(&self, connection: &mut PgConnection) -> Result<Vec<PgRow>, Failure> {
-        let too_large = || Failure::permanent("a value is too large for it", "store less at once");
+    pub async fn send(&self, connection: &mut PgConnection) -> Result<Vec<PgRow>, PgError> {
+        let too_large = || PgError::permanent("a value is too large for it", "store less at once");
         let arguments = self.arguments.clone().ok_or_else(too_large)?;
         Ok(sqlx::query_with(self.sql, arguments).fetch_all(connection).await?)
     }

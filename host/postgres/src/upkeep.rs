@@ -1,9 +1,7 @@
 //! Failures of background work. They are logged, and fail the health check until the same work succeeds.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use tenon_base::{StoreError, Throttle};
 

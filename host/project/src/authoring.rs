@@ -27,9 +27,9 @@ pub struct Built {
     pub warnings: String,
 }
 
-/// What stands in for the real thing in [`Trial::open`].
+/// What stands in for the real thing in [`TrialSetup::open`].
 #[derive(Clone, Debug, Default)]
-pub struct Trial {
+pub struct TrialSetup {
     /// A component that is not installed. The stem of its file is its name, also for grants.
     pub plugin: Option<PathBuf>,
     /// A list of canned replies, which answer all HTTP from guests and webhooks. Nothing is sent,
@@ -65,7 +65,7 @@ pub async fn build_plugin(folder: &Path, output: Option<&Path>, options: &BuildO
     Ok(Built { file, bytes: component.len(), manifest, warnings })
 }
 
-impl Trial {
+impl TrialSetup {
     /// Opens the project in `dir` for trying tools and nodes. Its store and its models are the real ones.
     pub fn open(&self, dir: impl AsRef<Path>) -> Result<Project> {
         let name = self.plugin_name().unwrap_or_default();

@@ -19,7 +19,7 @@ use crate::{Input, Workflow};
 /// A tool that is ready to be called. Later edits do not reach it.
 #[derive(Clone)]
 pub struct Tool {
-    tool: Arc<tenon_link::Tool>,
+    tool: Arc<tenon_link::LinkedTool>,
     /// A workflow of one step, in which a call that has effects is journaled.
     pub(crate) wrapper: Workflow,
 }

@@ -101,14 +101,14 @@ impl Journals<'_> {
                 }
                 None => continue,
             };
-            let sums: [&mut (u64, tenon_model::Usage); 2] =
+            let sums: [&mut (u64, tenon_model::TokenUsage); 2] =
                 [&mut total, workflows.entry(run.workflow).or_default()];
             for (runs, sum) in sums {
                 *runs += 1;
                 *sum += usage;
             }
         }
-        let used = |(runs, usage): (u64, tenon_model::Usage)| Used { runs, usage: usage.into() };
+        let used = |(runs, usage): (u64, tenon_model::TokenUsage)| Used { runs, usage: usage.into() };
         let workflows = workflows.into_iter().map(|(name, sum)| (name, used(sum))).collect();
         Ok(UsageReport { total: used(total), workflows, next, unreadable })
     }

@@ -12,7 +12,7 @@ use tenon_link::{Catalog, Kind};
 const MAX_NAME_BYTES: usize = 200;
 
 /// A project that runs as it is.
-pub struct Template {
+pub struct ProjectTemplate {
     /// The name that `--template` takes.
     pub id: &'static str,
     /// What the template demonstrates.
@@ -30,27 +30,27 @@ macro_rules! files {
 }
 
 /// The templates. The first is the default.
-pub const TEMPLATES: &[Template] = &[
-    Template {
+pub const TEMPLATES: &[ProjectTemplate] = &[
+    ProjectTemplate {
         id: "starter",
         description: "a workflow with a JS tool and a custom node",
         first_command: "run hello \"Tenon joins the parts\"",
         files: files!("starter": "tenon.toml", "workflows/hello.yaml", "tools/word_count.yaml", "nodes/by_length.yaml"),
     },
-    Template {
+    ProjectTemplate {
         id: "support",
         description: "an agent with a knowledge base, a JS tool, and a refund that needs approval",
         first_command: "chat support \"Where is order 4821?\"",
         files: files!("support": "tenon.toml", "agents/support.yaml", "tools/search_policies.yaml", "tools/find_order.yaml",
         "tools/issue_refund.yaml", "knowledge/policies/returns.md", "knowledge/policies/shipping.md"),
     },
-    Template {
+    ProjectTemplate {
         id: "extract",
         description: "a classifier, structured output, and a condition on its fields",
         first_command: "run inbox \"I am Ana, and we need 40 seats\"",
         files: files!("extract": "tenon.toml", "workflows/inbox.yaml", "schemas/Lead.json"),
     },
-    Template {
+    ProjectTemplate {
         id: "team",
         description: "a supervisor with a specialist, a custom node as a tool, and the calculator",
         first_command: "run quote \"12 chairs at 45 each\"",
@@ -59,7 +59,7 @@ pub const TEMPLATES: &[Template] = &[
 ];
 
 /// Writes a template into `dir`, which is made if need be.
-pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static Template> {
+pub fn init(dir: &Path, template: Option<&str>) -> Result<&'static ProjectTemplate> {
     let template = find(template.unwrap_or(TEMPLATES[0].id))?;
     if let Some(taken) = template.files.iter().map(|(file, _)| dir.join(file)).find(|path| path.exists()) {
         return Err(refused!(Invalid, "{} already exists", taken.display(); "choose another folder"));
@@ -103,7 +103,7 @@ pub fn add(dir: &Path, template: &str) -> Result<Added> {
     Ok(added)
 }
 
-fn find(id: &str) -> Result<&'static Template> {
+fn find(id: &str) -> Result<&'static ProjectTemplate> {
     TEMPLATES.iter().find(|template| template.id == id).ok_or_else(|| {
         let help = suggest(id, TEMPLATES.iter().map(|template| template.id));
         refused!(Invalid, "there is no template `{id}`"; "{help}")

@@ -15,7 +15,7 @@ const DELETED: &str = "deleted";
 struct Tombstone {
     start: Start,
     status: Status,
-    usage: tenon_model::Usage,
+    usage: tenon_model::TokenUsage,
 }
 
 impl Threads<'_> {

@@ -10,7 +10,7 @@ use axum::http::{StatusCode, header};
 use tenon::{Project, Scope, Service, TokenDigest};
 
 use crate::AppState;
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::quota::RequestResources;
 
 /// How soon a revoked token loses its open streams.
@@ -31,9 +31,9 @@ pub struct Caller {
 }
 
 impl FromRequestParts<AppState> for Caller {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, app: &AppState) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, app: &AppState) -> ApiResult<Self> {
         let credentials = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         match credentials.and_then(|credentials| credentials.split_once(' ')) {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
@@ -54,12 +54,12 @@ impl FromRequestParts<AppState> for Caller {
     }
 }
 
-pub fn unauthorized(message: &str) -> Refusal {
-    Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
+pub fn unauthorized(message: &str) -> ApiError {
+    ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
 }
 
 impl Caller {
-    async fn with(app: &AppState, digest: TokenDigest) -> Answer<Self> {
+    async fn with(app: &AppState, digest: TokenDigest) -> ApiResult<Self> {
         let is_page = app.studio.as_ref().is_some_and(|studio| studio.has_token(&digest));
         let (service, scopes, edits_files) = if is_page || app.operator.matches(&digest) {
             (app.service.clone(), Scope::ALL.into(), app.is_studio)
@@ -78,17 +78,17 @@ impl Caller {
     }
 
     /// Passes if the token has any of these scopes.
-    pub fn needs(&self, any_of: &[Scope]) -> Answer<&Self> {
-        Scope::check(&self.scopes, any_of).map(|()| self).map_err(Refusal::forbidden)
+    pub fn needs(&self, any_of: &[Scope]) -> ApiResult<&Self> {
+        Scope::check(&self.scopes, any_of).map(|()| self).map_err(ApiError::forbidden)
     }
 
-    pub fn needs_to_edit_files(&self) -> Answer<&Self> {
+    pub fn needs_to_edit_files(&self) -> ApiResult<&Self> {
         let refusal = "only the operator may do this, in the studio; edit the project itself";
-        self.edits_files.then_some(self).ok_or_else(|| Refusal::forbidden(refusal))
+        self.edits_files.then_some(self).ok_or_else(|| ApiError::forbidden(refusal))
     }
 
     /// A tenant has no files, and sets through the API what the operator sets in the studio.
-    pub fn needs_to_edit_settings(&self) -> Answer<&Self> {
+    pub fn needs_to_edit_settings(&self) -> ApiResult<&Self> {
         match self.project().tenant_name() {
             Some(_) => self.needs(&[Scope::Author]),
             None => self.needs_to_edit_files(),

@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use crate::AppState;
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::quota::{self, RequestResources};
 
 pub const MAX_TEXT_BYTES: usize = 4 << 20;
@@ -37,16 +37,16 @@ impl BodyLimits {
 pub struct RawBody<const MAX: usize = MAX_TEXT_BYTES>(pub Vec<u8>);
 
 impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let too_large = || {
             let message = format!("the body is larger than {} MB; send less", MAX >> 20);
-            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
         };
-        let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
+        let too_slow = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
         let too_many = |_| {
-            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving; try again")
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving; try again")
         };
         if request.body().size_hint().lower() > MAX as u64 {
             return Err(too_large());
@@ -59,7 +59,7 @@ impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
         let mut permit = bytes.try_acquire_many(0).map_err(too_many)?;
         while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(too_slow)? {
             let chunk =
-                chunk.map_err(|cause| Refusal::invalid(format!("the body is incomplete: {cause}")))?;
+                chunk.map_err(|cause| ApiError::invalid(format!("the body is incomplete: {cause}")))?;
             if body.len() + chunk.len() > MAX {
                 return Err(too_large());
             }
@@ -89,12 +89,12 @@ impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
 pub struct TextBody(pub String);
 
 impl FromRequest<AppState> for TextBody {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let RawBody::<MAX_TEXT_BYTES>(body) = RawBody::from_request(request, app).await?;
         let text = String::from_utf8(body);
-        text.map(Self).map_err(|cause| Refusal::invalid(format!("the body is not UTF-8: {cause}")))
+        text.map(Self).map_err(|cause| ApiError::invalid(format!("the body is not UTF-8: {cause}")))
     }
 }
 
@@ -102,17 +102,17 @@ impl FromRequest<AppState> for TextBody {
 pub struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<AppState> for JsonBody<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let resources = request.extensions().get::<Arc<RequestResources>>().cloned();
         let RawBody::<MAX_TEXT_BYTES>(body) = RawBody::from_request(request, app).await?;
         let json =
             if body.is_empty() { b"{}" } else { body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body) };
         if !json.trim_ascii_start().starts_with(b"{") {
-            return Err(Refusal::invalid("the body must be a JSON object"));
+            return Err(ApiError::invalid("the body must be a JSON object"));
         }
-        tenon_graph::check_json_keys(json).map_err(|fault| Refusal::invalid(fault.message))?;
+        tenon_graph::check_json_keys(json).map_err(|fault| ApiError::invalid(fault.message))?;
         let parse = || axum::Json::<T>::from_bytes(json);
         resources
             .map_or_else(parse, |resources| resources.memory.compute(parse))
@@ -120,7 +120,7 @@ impl<T: DeserializeOwned> FromRequest<AppState> for JsonBody<T> {
             .map_err(|rejection| {
                 let text = rejection.body_text();
                 let cause = text.split_once(": ").map_or(&*text, |(_, cause)| cause);
-                Refusal::invalid(match cause.contains("recursion limit exceeded") {
+                ApiError::invalid(match cause.contains("recursion limit exceeded") {
                     true => "the body is nested too deeply; keep it within 100 levels".to_owned(),
                     false => format!("the body's JSON is wrong: {cause}"),
                 })
@@ -134,11 +134,11 @@ macro_rules! wrap_extractors {
         pub struct $name<T>(pub T);
 
         impl<T: DeserializeOwned + Send> FromRequestParts<AppState> for $name<T> {
-            type Rejection = Refusal;
+            type Rejection = ApiError;
 
-            async fn from_request_parts(parts: &mut Parts, app: &AppState) -> Answer<Self> {
+            async fn from_request_parts(parts: &mut Parts, app: &AppState) -> ApiResult<Self> {
                 let extracted = axum::extract::$name::from_request_parts(parts, app).await;
-                extracted.map(|value| Self(value.0)).map_err(|rejection| Refusal::invalid(rejection.body_text()))
+                extracted.map(|value| Self(value.0)).map_err(|rejection| ApiError::invalid(rejection.body_text()))
             }
         }
     )*};
@@ -146,7 +146,7 @@ macro_rules! wrap_extractors {
 
 wrap_extractors!(Path, Query);
 
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Answer<Option<&'a str>> {
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> ApiResult<Option<&'a str>> {
     let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
-    text.map_err(|_| Refusal::invalid(format!("the header `{name}` is not UTF-8")))
+    text.map_err(|_| ApiError::invalid(format!("the header `{name}` is not UTF-8")))
 }

@@ -9,17 +9,17 @@ use tenon::{Error, Problem, Refusal as Why, Remedy, StoreError};
 /// Messages quote what they were given, which may be megabytes.
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 
-pub type Answer<T = Response> = Result<T, Refusal>;
+pub type ApiResult<T = Response> = Result<T, ApiError>;
 
 #[derive(Clone, Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: StatusCode,
     kind: &'static str,
     pub message: String,
     problems: Vec<Problem>,
 }
 
-impl Refusal {
+impl ApiError {
     pub fn new(status: StatusCode, kind: &'static str, message: impl Into<String>) -> Self {
         let mut message: String = message.into();
         if message.len() > MAX_MESSAGE_BYTES {
@@ -64,7 +64,7 @@ fn http_remedy(remedy: &Remedy) -> Option<String> {
     })
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let (status, kind) = match &error {
             Error::Refused(Why::Invalid, _) => (StatusCode::BAD_REQUEST, error.kind()),
@@ -90,7 +90,7 @@ impl From<Error> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let mut response = (self.status, Json(self.body())).into_response();
         let advice = match self.status {

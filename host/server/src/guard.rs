@@ -12,7 +12,7 @@ use tenon::continue_trace;
 use tenon_base::refused;
 
 use crate::AppState;
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 /// Default headers, which keep a browser from treating untrusted text as a page.
 const SAFE_HEADERS: [(HeaderName, &str); 3] = [
@@ -47,13 +47,13 @@ impl Guard {
     }
 
     /// Returns the origin, if it is another site's and is allowed.
-    fn admit(&self, headers: &HeaderMap) -> Answer<Option<HeaderValue>> {
+    fn admit(&self, headers: &HeaderMap) -> ApiResult<Option<HeaderValue>> {
         let host = match headers.get_all(header::HOST).iter().collect::<Vec<_>>()[..] {
             [host] => host.to_str().unwrap_or_default(),
-            _ => return Err(Refusal::invalid("a request needs exactly one `Host` header")),
+            _ => return Err(ApiError::invalid("a request needs exactly one `Host` header")),
         };
         if !name_of(host).is_some_and(|name| self.answers_to(&name)) {
-            return Err(Refusal::forbidden(format!(
+            return Err(ApiError::forbidden(format!(
                 "this server does not answer to the Host `{host}`; start it with --allow-host NAME"
             )));
         }
@@ -64,7 +64,7 @@ impl Guard {
         }
         match authority_of(text) {
             Some(authority) if authority.eq_ignore_ascii_case(host) => Ok(None),
-            _ => Err(Refusal::forbidden(format!(
+            _ => Err(ApiError::forbidden(format!(
                 "pages from the Origin `{text}` may not call this server; start it with --allow-origin ORIGIN"
             ))),
         }
@@ -108,7 +108,7 @@ pub async fn middleware(State(app): State<AppState>, request: Request, next: Nex
     }
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     app.metrics.observe(route, response.status(), began.elapsed());
-    if let Some(refusal) = response.extensions().get::<Refusal>()
+    if let Some(refusal) = response.extensions().get::<ApiError>()
         && refusal.status == StatusCode::INTERNAL_SERVER_ERROR
     {
         tracing::error!("{method} {route}: {}", refusal.message);

@@ -34,7 +34,7 @@ const MIN_EXPOSED_TOKEN_BYTES: usize = 16;
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How to serve a project.
-pub struct Options {
+pub struct ServerOptions {
     /// Where to listen. Port 0 takes a free one.
     pub listen: SocketAddr,
     /// The secret of the operator's token, which has every scope.
@@ -79,8 +79,8 @@ pub struct Server {
 
 impl Server {
     /// Listens, links every definition, and begins to continue interrupted runs.
-    pub async fn start(project: Project, options: Options) -> Result<Self> {
-        let Options { listen, operator_token, is_studio, client_timeout, grace, .. } = options;
+    pub async fn start(project: Project, options: ServerOptions) -> Result<Self> {
+        let ServerOptions { listen, operator_token, is_studio, client_timeout, grace, .. } = options;
         check_operator_token(&operator_token, listen)?;
         let guard = guard::Guard::new(listen.ip(), options.allowed_hosts, options.allowed_origins)?;
         let unusable = |cause| {

@@ -7,7 +7,7 @@ use tenon::{Error, MemoryReservation, Project};
 use tenon_base::{lock, refused};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::error::Answer;
+use crate::error::ApiResult;
 use crate::{body, connections};
 
 /// A tenant may use the server's limits divided by this number.
@@ -32,7 +32,7 @@ pub struct RequestResources {
 }
 
 impl TenantQuotas {
-    pub fn admit(&self, project: &Project) -> Answer<RequestResources> {
+    pub fn admit(&self, project: &Project) -> ApiResult<RequestResources> {
         let Some(name) = project.tenant_name() else { return Ok(RequestResources::without_quota(project)) };
         let new = || TenantQuota {
             connections: Semaphore::new(connections::max_connections().div_ceil(TENANT_DIVISOR)).into(),

@@ -11,7 +11,7 @@ use tenon::{Follower, RunEvent};
 
 use crate::auth::Caller;
 use crate::body::header;
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 /// Streams `events` for as long as the caller's token is valid. They are made only as the client reads.
 pub fn respond(caller: Caller, events: impl Stream<Item = Event> + Send + 'static) -> Response {
@@ -36,18 +36,18 @@ pub fn of_run(caller: Caller, follower: Follower) -> Response {
         Ok((RunEvent { id, event, .. }, json)) => {
             Event::default().id(id.to_string()).event(event.name()).data(json)
         }
-        Err(error) => Event::default().event("error").data(Refusal::from(error).body().to_string()),
+        Err(error) => Event::default().event("error").data(ApiError::from(error).body().to_string()),
     });
     respond(caller, events)
 }
 
 /// Whether events are the client's first choice.
-pub fn is_wanted(headers: &HeaderMap) -> Answer<bool> {
+pub fn is_wanted(headers: &HeaderMap) -> ApiResult<bool> {
     Ok(header(headers, "accept")?.is_some_and(|accept| accept.trim_start().starts_with("text/event-stream")))
 }
 
 /// Returns the header `Last-Event-ID`, or 0 if there is none.
-pub fn last_event_id(headers: &HeaderMap) -> Answer<u64> {
+pub fn last_event_id(headers: &HeaderMap) -> ApiResult<u64> {
     let id = header(headers, "last-event-id")?.filter(|id| !id.is_empty()).map_or(Ok(0), str::parse);
-    id.map_err(|_| Refusal::invalid("`Last-Event-ID` must be the `id` of an event, which is a whole number"))
+    id.map_err(|_| ApiError::invalid("`Last-Event-ID` must be the `id` of an event, which is a whole number"))
 }

@@ -13,7 +13,7 @@ use tenon_studio::{CONTENT_SECURITY_POLICY, INDEX, Page};
 
 use crate::AppState;
 use crate::body::{Path, RawBody};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 const TICKET_LIFETIME: Duration = Duration::from_secs(600);
 const PAGE_HEADERS: [(HeaderName, &str); 4] = [
@@ -57,16 +57,17 @@ impl Studio {
         tickets
     }
 
-    fn redeem(&self, ticket: &[u8]) -> Answer<String> {
+    fn redeem(&self, ticket: &[u8]) -> ApiResult<String> {
         let (given, mut tickets) = (TokenDigest::of(&String::from_utf8_lossy(ticket)), self.open_tickets());
         let refusal = "this link has been used or is too old; press Enter where `tenon studio` runs";
         let place = tickets.iter().position(|(ticket, _)| ticket.matches(&given));
-        tickets.remove(place.ok_or_else(|| Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", refusal))?);
+        tickets
+            .remove(place.ok_or_else(|| ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", refusal))?);
         Ok(self.token.clone())
     }
 
-    fn file(&self, name: &str) -> Answer {
-        let missing = || Refusal::not_found("the page has no such file; reload it");
+    fn file(&self, name: &str) -> ApiResult {
+        let missing = || ApiError::not_found("the page has no such file; reload it");
         let (media_type, content) = self.page.file(name).ok_or_else(missing)?;
         let caching = if name == INDEX { "no-store" } else { "max-age=31536000, immutable" };
         let own = [(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, caching)];

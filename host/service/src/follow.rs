@@ -10,7 +10,7 @@ use tenon_journal::{EventKind, now_us};
 use tokio::sync::watch;
 
 use super::feed::{Feed, FeedItem, FeedKey};
-use super::stored_events::{JournalCursor, Page};
+use super::stored_events::{EventPage, JournalCursor};
 use super::{RunEvent, Service};
 
 /// How long a finished step may take to reach the store, with room to spare.
@@ -224,7 +224,7 @@ impl Follower {
         Ok(None)
     }
 
-    async fn stored(&mut self, through: u64) -> Result<Page> {
+    async fn stored(&mut self, through: u64) -> Result<EventPage> {
         self.held.clear();
         let page =
             self.journal_cursor.read(self.service.project(), &self.key.1, self.cursor, through).await?;

@@ -62,7 +62,7 @@ impl Service {
 }
 
 /// What is to become of a run that has been claimed.
-enum Loaded {
+enum LoadedRun {
     Ready(Box<History>, Reopened, StartReason),
     Stopped(Box<Outcome>),
     CrashLoop,
@@ -80,11 +80,11 @@ async fn continue_run(project: &Project, run_id: &str) -> Result<Outcome> {
     let loaded = load_claimed(project, &journal, guard, crashes.crash_count).await;
     crashes.settle(loaded.is_ok()).await;
     match loaded? {
-        Loaded::Ready(history, Reopened { program, permit: _permit }, reason) => {
+        LoadedRun::Ready(history, Reopened { program, permit: _permit }, reason) => {
             drive(project.internals().runner, program, *history, journal, reason).await
         }
-        Loaded::Stopped(outcome) => Ok(*outcome),
-        Loaded::CrashLoop => Err(refused!(Conflict, CrashLoopGuard::fail(&journal, &summary).await?)),
+        LoadedRun::Stopped(outcome) => Ok(*outcome),
+        LoadedRun::CrashLoop => Err(refused!(Conflict, CrashLoopGuard::fail(&journal, &summary).await?)),
     }
 }
 
@@ -94,23 +94,23 @@ async fn load_claimed(
     journal: &Journal,
     guard: CrashLoopGuard,
     crash_count: u32,
-) -> Result<Loaded> {
+) -> Result<LoadedRun> {
     if CrashLoopGuard::is_exhausted(crash_count) {
-        return Ok(Loaded::CrashLoop);
+        return Ok(LoadedRun::CrashLoop);
     }
     let mut history = project.internals().environment.history_of(journal).await?;
     let crash_count = crash_count + history.crash_count;
     Ok(match history.status() {
         // The run was being cancelled when its process died.
         Status::Interrupted if history.is_cancelling => {
-            Loaded::Stopped(cancel_claimed(journal, history).await?.into())
+            LoadedRun::Stopped(cancel_claimed(journal, history).await?.into())
         }
-        Status::Interrupted if CrashLoopGuard::is_exhausted(crash_count) => Loaded::CrashLoop,
+        Status::Interrupted if CrashLoopGuard::is_exhausted(crash_count) => LoadedRun::CrashLoop,
         Status::Interrupted => {
             let guard = guard.after(crash_count);
             let reopened = project.internals().recover(&mut history, journal).await?;
-            Loaded::Ready(history.into(), reopened, StartReason::Recovered(guard))
+            LoadedRun::Ready(history.into(), reopened, StartReason::Recovered(guard))
         }
-        _ => Loaded::Stopped(history.outcome(journal.run_id()).into()),
+        _ => LoadedRun::Stopped(history.outcome(journal.run_id()).into()),
     })
 }

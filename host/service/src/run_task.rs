@@ -33,11 +33,11 @@ pub enum Runnable {
 pub struct RunHandle {
     service: Service,
     accepted: Accepted,
-    completion: Completion,
+    completion: RunEnding,
     is_under_way: bool,
 }
 
-enum Completion {
+enum RunEnding {
     Reached(Box<Outcome>),
     /// The run's task is still going. The receiver tells the task that a caller still waits.
     Awaited(JoinHandle<Result<Outcome>>, watch::Receiver<Option<Accepted>>),
@@ -190,13 +190,13 @@ impl Service {
         let accepted = async { waiting.wait_for(Option::is_some).await.ok()?.clone() };
         let (is_under_way, accepted, completion) = tokio::select! {
             biased;
-            Some(accepted) = accepted => (true, accepted, Completion::Awaited(task, waiting)),
+            Some(accepted) = accepted => (true, accepted, RunEnding::Awaited(task, waiting)),
             outcome = joined(&mut task) => match (waiting.borrow().clone(), outcome) {
-                (Some(accepted), outcome) if continues_remotely(&outcome) => (true, accepted, Completion::Remote),
+                (Some(accepted), outcome) if continues_remotely(&outcome) => (true, accepted, RunEnding::Remote),
                 (accepted, outcome) => {
                     let outcome = outcome?;
                     let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
-                    (accepted.is_some(), accepted.unwrap_or(reported), Completion::Reached(outcome.into()))
+                    (accepted.is_some(), accepted.unwrap_or(reported), RunEnding::Reached(outcome.into()))
                 }
             },
         };
@@ -415,12 +415,12 @@ impl RunHandle {
     /// Waits until the run ends, pauses or is stopped.
     pub async fn outcome(self) -> Result<Outcome> {
         match self.completion {
-            Completion::Reached(outcome) => return Ok(*outcome),
-            Completion::Awaited(task, _waiting) => match joined(task).await {
+            RunEnding::Reached(outcome) => return Ok(*outcome),
+            RunEnding::Awaited(task, _waiting) => match joined(task).await {
                 completion if continues_remotely(&completion) => {}
                 completion => return completion,
             },
-            Completion::Remote => {}
+            RunEnding::Remote => {}
         }
         self.service.until_remote_run_stops(&self.accepted.run_id).await
     }

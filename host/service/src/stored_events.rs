@@ -13,7 +13,7 @@ use super::RunEvent;
 const PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Page {
+pub(super) struct EventPage {
     pub events: VecDeque<RunEvent>,
     /// Whether the range has more events than this page.
     pub has_more: bool,
@@ -29,7 +29,13 @@ pub(super) struct JournalCursor {
 
 impl JournalCursor {
     /// The events whose ids are above `after`, and at most `through`.
-    pub async fn read(&mut self, project: &Project, run_id: &str, after: u64, through: u64) -> Result<Page> {
+    pub async fn read(
+        &mut self,
+        project: &Project,
+        run_id: &str,
+        after: u64,
+        through: u64,
+    ) -> Result<EventPage> {
         if self.clock.last_id > after {
             *self = Self::default();
         }
@@ -46,8 +52,14 @@ impl JournalCursor {
     }
 
     /// Returns `None` if an event cannot be rebuilt without the earlier batches.
-    fn page(&mut self, run_id: &str, batches: &[Vec<u8>], after: u64, through: u64) -> Result<Option<Page>> {
-        let (mut page, mut bytes, mut clock) = (Page::default(), 0, self.clock);
+    fn page(
+        &mut self,
+        run_id: &str,
+        batches: &[Vec<u8>],
+        after: u64,
+        through: u64,
+    ) -> Result<Option<EventPage>> {
+        let (mut page, mut bytes, mut clock) = (EventPage::default(), 0, self.clock);
         let mut known = None;
         for entry in journal::parse(batches) {
             let entry = entry?;
@@ -66,7 +78,7 @@ impl JournalCursor {
             }
             let Some(id) = clock.apply(&entry) else { continue };
             if id > through || bytes > PAGE_BYTES {
-                return Ok(Some(Page { has_more: id <= through, ..page }));
+                return Ok(Some(EventPage { has_more: id <= through, ..page }));
             }
             if id > after {
                 let Some(event) = event_of(run_id, entry, known.as_ref()) else { return Ok(None) };

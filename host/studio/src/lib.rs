@@ -1,8 +1,8 @@
 //! The studio's page, which the build bundles from `web/` if it finds Node.js.
 
-type Files = &'static [(&'static str, &'static [u8])];
+type PageFiles = &'static [(&'static str, &'static [u8])];
 
-static BUILT: Result<Files, &str> = include!(concat!(env!("OUT_DIR"), "/page.rs"));
+static BUILT: Result<PageFiles, &str> = include!(concat!(env!("OUT_DIR"), "/page.rs"));
 
 /// The file that loads the others, from `/assets/`. Their names change with their content.
 pub const INDEX: &str = "index.html";
@@ -15,7 +15,7 @@ pub const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'
 
 /// The files of the page.
 #[derive(Clone, Copy)]
-pub struct Page(Files);
+pub struct Page(PageFiles);
 
 impl Page {
     /// Fails with the cause and the remedy if this build has no page.

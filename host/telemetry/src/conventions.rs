@@ -72,13 +72,13 @@ impl Description {
 
 /// What an agent's tools have done since its last call of a model, which is the next call's input.
 #[derive(Default)]
-pub(super) struct Exchange<'a> {
+pub(super) struct ModelCall<'a> {
     /// The ids of the calls that the model asked for and that have not run, by tool, with the next one last.
     asked: HashMap<&'a str, Vec<&'a str>>,
     results: Vec<(Option<&'a str>, &'a Span)>,
 }
 
-impl<'a> Exchange<'a> {
+impl<'a> ModelCall<'a> {
     pub fn note(&mut self, span: &'a Span) {
         match text(field(span, "effect")) {
             "model" => {
@@ -119,7 +119,7 @@ impl Conventions<'_> {
         run
     }
 
-    pub fn of_span(&self, span: &Span, exchange: &Exchange) -> Description {
+    pub fn of_span(&self, span: &Span, exchange: &ModelCall) -> Description {
         let mut description = match (span.kind, text(field(span, "node_type"))) {
             (SpanKind::Effect, _) => self.of_effect(span, exchange),
             (_, "agent") => {
@@ -152,7 +152,7 @@ impl Conventions<'_> {
         description
     }
 
-    fn of_effect(&self, span: &Span, exchange: &Exchange) -> Description {
+    fn of_effect(&self, span: &Span, exchange: &ModelCall) -> Description {
         let (request, result) = (field(span, "request"), field(span, "result"));
         match text(field(span, "effect")) {
             "model" => self.of_model(request, result, field(span, "reused") == true, exchange),
@@ -198,7 +198,13 @@ impl Conventions<'_> {
         }
     }
 
-    fn of_model(&self, request: &Value, result: &Value, is_reused: bool, exchange: &Exchange) -> Description {
+    fn of_model(
+        &self,
+        request: &Value,
+        result: &Value,
+        is_reused: bool,
+        exchange: &ModelCall,
+    ) -> Description {
         let (provider, model) = (text(&result["provider"]), text(&result["model"]));
         let mut chat = Description::of_operation("chat", "gen_ai.request.model", model, OtelKind::Client);
         let conventional = PROVIDER_NAMES.iter().find(|(own, _)| *own == provider);

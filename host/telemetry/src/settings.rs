@@ -1,6 +1,5 @@
 //! The standard `OTEL_…` variables. The OpenTelemetry crates read those for headers and compression.
 
-use std::env;
 use std::time::Duration;
 
 use opentelemetry::trace::{SpanKind, TraceContextExt};

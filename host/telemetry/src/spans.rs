@@ -12,7 +12,7 @@ use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 use tenon_access::TraceParent;
 use tenon_journal::{Span, SpanKind, Trace};
 
-use super::conventions::{Conventions, Description, Exchange};
+use super::conventions::{Conventions, Description, ModelCall};
 use super::ids::{RunIds, remote_context};
 
 /// The spans of the run's latest segment, each after its children. `resumed_by` becomes a link.
@@ -52,7 +52,7 @@ struct Stretch<'a> {
 impl Stretch<'_> {
     /// Returns when the last of the spans that it added ended.
     fn add_all(&mut self, spans: &[Span], parent_id: SpanId) -> Option<u64> {
-        let (mut last_end, mut exchange) = (None, Exchange::default());
+        let (mut last_end, mut exchange) = (None, ModelCall::default());
         let is_work =
             |span: &&Span| matches!(span.kind, SpanKind::Step | SpanKind::Branch | SpanKind::Effect);
         for span in spans.iter().filter(is_work) {

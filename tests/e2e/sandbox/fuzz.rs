@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tenon_access::{Ceiling, HttpRequest, TenantGrant};
 use tenon_base::FaultKind;
-use tenon_graph::{Condition, Document, Report, State, Template, TemplateScope, Workflow};
+use tenon_graph::{Condition, Document, Graph, Report, State, Template, TemplateScope};
 use tenon_package::{Bundle, Digest, LOCK_FILE, PluginLock};
 use tokio::runtime::Runtime;
 
@@ -38,7 +38,7 @@ fn a_mutated_definition_is_read_or_refused_at_one_of_its_lines() {
             let problems = match Document::parse(file, text) {
                 Ok(document) => {
                     let report = Report::new(&document);
-                    Workflow::read("w", &report);
+                    Graph::read("w", &report);
                     report.finish()
                 }
                 Err(problem) => vec![*problem],

@@ -4,6 +4,7 @@ mod branches;
 mod check;
 mod children;
 mod commands;
+mod direct_calls;
 mod examples;
 mod failures;
 mod first_use;

@@ -7,7 +7,7 @@ use serde_json::json;
 use tenon_base::{Fault, QualifiedName, message};
 
 use crate::files::GuestPath;
-use crate::grant::remedy::{Remedy, quoted};
+use crate::grant::remedy::{GrantAdvice, quoted};
 use crate::needs::Setting;
 use crate::shorthand::text_or_table;
 use crate::{Grant, NeedItem};
@@ -84,7 +84,7 @@ impl DirNeed {
     }
 
     /// Suggests a folder inside the project, whatever path the guest chose.
-    fn remedy(&self, grant: &Grant) -> Remedy {
+    fn remedy(&self, grant: &Grant) -> GrantAdvice {
         let (mut path, mut mount) = (self.in_project(), String::new());
         if let Some(entry) = grant.dir_for(&self.path).filter(|entry| entry.mount == self.path) {
             path = &entry.path;
@@ -96,7 +96,7 @@ impl DirNeed {
             true => format!("{{ path = {}{mount}, write = true }}", quoted(path)),
             false => quoted(path),
         };
-        Remedy::new(format!("dirs = [{entry}]"), !grant.dirs.is_empty())
+        GrantAdvice::new(format!("dirs = [{entry}]"), !grant.dirs.is_empty())
     }
 }
 

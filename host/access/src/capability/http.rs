@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::grant::entry::{HttpEntry, Methods};
 use crate::grant::pattern::UrlPattern;
-use crate::grant::remedy::{self, Remedy, key, quoted};
+use crate::grant::remedy::{self, GrantAdvice, key, quoted};
 use crate::needs::Setting;
 use crate::request::parse_header_name;
 use crate::secrets::{SecretRef, is_variable_name};
@@ -41,7 +41,7 @@ impl Destination {
         let (id, wanted) = (format!("http:{}", self.url), format!("to {action}"));
         NeedItem::new(id, action, wanted, Setting::Http(self.clone()), move |grant| {
             let methods = self.methods.as_ref().map(|methods| remedy::methods(&methods.0));
-            (!self.is_met(grant)).then(|| Remedy::http(grant, &self.url.to_string(), methods))
+            (!self.is_met(grant)).then(|| GrantAdvice::http(grant, &self.url.to_string(), methods))
         })
     }
 }
@@ -88,7 +88,7 @@ impl CredentialNeed {
         let (id, wanted) = (format!("credential:{name}"), format!("the credential {name} for {host}{help}"));
         let description = format!("reach {host} with the credential {name}");
         NeedItem::new(id, description, wanted, Setting::Credential(self.clone()), move |grant| {
-            (!self.is_met(grant)).then(|| Remedy::http(grant, &host, Some(self.setting())))
+            (!self.is_met(grant)).then(|| GrantAdvice::http(grant, &host, Some(self.setting())))
         })
     }
 

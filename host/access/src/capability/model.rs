@@ -2,7 +2,7 @@
 
 use tenon_base::{Fault, QualifiedName};
 
-use crate::grant::remedy::Remedy;
+use crate::grant::remedy::GrantAdvice;
 use crate::needs::Setting;
 use crate::{Grant, NeedItem};
 
@@ -22,6 +22,6 @@ pub(super) fn need() -> NeedItem {
     NeedItem::new("model".into(), "call your models".into(), "to call a model".into(), Setting::Flag, remedy)
 }
 
-fn remedy(grant: &Grant) -> Option<Remedy> {
-    (!grant.model).then(|| Remedy::new("model = true".into(), false))
+fn remedy(grant: &Grant) -> Option<GrantAdvice> {
+    (!grant.model).then(|| GrantAdvice::new("model = true".into(), false))
 }

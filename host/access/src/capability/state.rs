@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, de};
 use tenon_base::{Fault, QualifiedName};
 
-use crate::grant::remedy::{Remedy, quoted};
+use crate::grant::remedy::{GrantAdvice, quoted};
 use crate::needs::Setting;
 use crate::{Grant, NeedItem};
 
@@ -75,8 +75,8 @@ fn need(access: &'static str, path: String, is_met: fn(&Grant, &str) -> bool) ->
     })
 }
 
-fn remedy(access: &str, path: &str) -> Remedy {
-    Remedy::new(format!("state = {{ {access} = [{}] }}", quoted(path)), false)
+fn remedy(access: &str, path: &str) -> GrantAdvice {
+    GrantAdvice::new(format!("state = {{ {access} = [{}] }}", quoted(path)), false)
 }
 
 fn covers(granted: &[String], path: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use tenon_base::{Fault, QualifiedName};
 
-use crate::grant::remedy::{Remedy, quoted};
+use crate::grant::remedy::{GrantAdvice, quoted};
 use crate::needs::Setting;
 use crate::{Grant, NeedItem};
 
@@ -24,7 +24,7 @@ pub(super) fn need(tool: String) -> NeedItem {
     NeedItem::new(id, action, wanted, setting, move |grant| remedy(grant, &tool))
 }
 
-fn remedy(grant: &Grant, tool: &str) -> Option<Remedy> {
+fn remedy(grant: &Grant, tool: &str) -> Option<GrantAdvice> {
     let is_granted = grant.tools.iter().any(|granted| granted == tool);
-    (!is_granted).then(|| Remedy::new(format!("tools = [{}]", quoted(tool)), !grant.tools.is_empty()))
+    (!is_granted).then(|| GrantAdvice::new(format!("tools = [{}]", quoted(tool)), !grant.tools.is_empty()))
 }

@@ -14,7 +14,7 @@ use tenon_base::{Fault, QualifiedName, fault};
 use self::entry::HttpEntry;
 use self::injection::Injection;
 use self::pattern::UrlPattern;
-use self::remedy::Remedy;
+use self::remedy::GrantAdvice;
 use crate::request::{RequestHead, destination};
 use crate::{Grant, HttpRequest, SecretText, Secrets, address};
 
@@ -94,6 +94,6 @@ impl Grant {
 
     fn http_denial(&self, who: &QualifiedName, head: &RequestHead, reason: &str) -> Fault {
         let action = format!("{} {}{reason}", head.method, destination(&head.url));
-        Remedy::request(self, head).denial(who, &action)
+        GrantAdvice::request(self, head).denial(who, &action)
     }
 }

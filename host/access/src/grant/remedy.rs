@@ -8,13 +8,13 @@ use crate::Grant;
 use crate::request::RequestHead;
 
 /// A line to add to a grant.
-pub(crate) struct Remedy {
+pub(crate) struct GrantAdvice {
     line: String,
     /// Whether the key exists. TOML forbids a repeated key, so the user must then extend its list.
     key_exists: bool,
 }
 
-impl Remedy {
+impl GrantAdvice {
     /// An `http` entry: a URL alone, or a table if there are `further` keys.
     pub fn http(grant: &Grant, url: &str, further: Option<String>) -> Self {
         let entry = match further {

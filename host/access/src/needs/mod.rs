@@ -12,7 +12,7 @@ use tenon_base::QualifiedName;
 pub use self::update::NeedsUpdate;
 use crate::capability::http::{CredentialNeed, Destination, Placement};
 use crate::grant::entry::Methods;
-use crate::grant::remedy::Remedy;
+use crate::grant::remedy::GrantAdvice;
 use crate::{CAPABILITIES, Grant, Needs};
 
 /// One thing that a component asks for. Each capability makes its own items.
@@ -27,7 +27,7 @@ pub struct NeedItem {
 }
 
 /// Returns `None` if the grant meets the need.
-type FindRemedy = dyn Fn(&Grant) -> Option<Remedy> + Send + Sync;
+type FindRemedy = dyn Fn(&Grant) -> Option<GrantAdvice> + Send + Sync;
 
 /// How granting a need changes a `[grants.NAME]` table.
 #[derive(Clone, PartialEq)]
@@ -101,7 +101,7 @@ impl NeedItem {
         description: String,
         wanted: String,
         setting: Setting,
-        remedy: impl Fn(&Grant) -> Option<Remedy> + Send + Sync + 'static,
+        remedy: impl Fn(&Grant) -> Option<GrantAdvice> + Send + Sync + 'static,
     ) -> Self {
         Self { id, description, wanted, setting, remedy: Arc::new(remedy) }
     }

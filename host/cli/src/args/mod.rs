@@ -362,7 +362,7 @@ fn languages() -> String {
 }
 
 fn templates() -> clap::builder::PossibleValuesParser {
-    let value = |template: &tenon::scaffold::Template| {
+    let value = |template: &tenon::scaffold::ProjectTemplate| {
         clap::builder::PossibleValue::new(template.id).help(template.description)
     };
     clap::builder::PossibleValuesParser::new(tenon::scaffold::TEMPLATES.iter().map(value))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tenon::authoring::{self, BuildOptions, Trial};
+use tenon::authoring::{self, BuildOptions, TrialSetup};
 use tenon::{Project, Result};
 
 use super::{CommandContext, within};
@@ -19,7 +19,7 @@ pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
     };
     let MockArgs { plugin, http } = mocks;
     let http = http.as_deref().map(|replies| input::json(replies, "the list of replies")).transpose()?;
-    let trial = Trial { plugin: plugin.take(), http };
+    let trial = TrialSetup { plugin: plugin.take(), http };
     *name = trial.reference(name);
     trial.open(dir)
 }

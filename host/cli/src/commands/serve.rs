@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tenon::{Result, Token, Tokens};
-use tenon_server::{Options, Server, Studio};
+use tenon_server::{Server, ServerOptions, Studio};
 
 use super::CommandContext;
 use crate::{Exit, args, view};
@@ -33,7 +33,7 @@ impl CommandContext {
     ) -> Result<Exit> {
         let given = std::env::var_os("TENON_TOKEN").map(|token| token.to_string_lossy().into_owned());
         let made = given.is_none().then(Tokens::new_secret);
-        let options = Options {
+        let options = ServerOptions {
             listen: args.listen,
             operator_token: given.or(made.clone()).unwrap_or_default(),
             is_studio: args.studio,

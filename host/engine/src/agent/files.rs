@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tenon_access::Halt;
 use tenon_base::{Fault, fault, message};
-use tenon_model::{Attachment, Message};
+use tenon_model::{Message, MessageFile};
 use tenon_store::Store;
 
 use crate::Run;
@@ -59,12 +59,12 @@ impl<'a> PromptFiles<'a> {
 
     async fn load_if_it_fits(
         &mut self,
-        attachment: &mut Attachment,
+        attachment: &mut MessageFile,
         tokens: usize,
     ) -> Result<Result<(), &'static str>, Fault> {
         const DOES_NOT_FIT: &str = "is left out, for lack of room";
         let bytes = MAX_BYTES.saturating_sub(self.bytes);
-        let fits = |file: &Attachment| file.size.is_none_or(|size| size <= bytes && file.tokens() <= tokens);
+        let fits = |file: &MessageFile| file.size.is_none_or(|size| size <= bytes && file.tokens() <= tokens);
         if !fits(attachment) {
             return Ok(Err(DOES_NOT_FIT));
         }
@@ -83,7 +83,7 @@ impl<'a> PromptFiles<'a> {
         Ok(Ok(()))
     }
 
-    async fn read(&self, attachment: &Attachment) -> Result<Option<Vec<u8>>, Halt> {
+    async fn read(&self, attachment: &MessageFile) -> Result<Option<Vec<u8>>, Halt> {
         let digest = attachment.digest.clone();
         let read = move |store: Arc<dyn Store>| async move {
             tenon_journal::Attachment::load(&digest, &*store).await
@@ -91,7 +91,7 @@ impl<'a> PromptFiles<'a> {
         self.run.read_store(read).await
     }
 
-    fn keep(&mut self, attachment: &mut Attachment, content: Vec<u8>, reserved: usize) {
+    fn keep(&mut self, attachment: &mut MessageFile, content: Vec<u8>, reserved: usize) {
         (self.bytes, self.reserved) = (self.bytes + content.len(), self.reserved + reserved);
         (attachment.size, attachment.bytes) = (Some(content.len()), Some(content.into()));
     }
@@ -112,7 +112,7 @@ fn fault_of(halt: Halt) -> Fault {
 }
 
 /// Base64 adds a third, and JSON spells a control character with up to six.
-fn memory_for(attachment: &Attachment, content: &[u8]) -> usize {
+fn memory_for(attachment: &MessageFile, content: &[u8]) -> usize {
     let escapes = |byte: &u8| match byte {
         b'\n' | b'\r' | b'\t' | b'"' | b'\\' => 1,
         ..b' ' => 5,

@@ -6,18 +6,18 @@ use tenon_base::{Fault, fault};
 use tenon_graph::{Intent, KnowledgeSearch, ModelNode, Schema, Template, Write, text_of};
 use tenon_journal::{AttachmentEntry, EventKind};
 use tenon_link::Agent;
-use tenon_model::{Attachment, Message};
+use tenon_model::{Message, MessageFile};
 
 use super::{AgentTurn, Reporting, budget};
 use crate::Stop;
 use crate::nodes::NodeContext;
-use crate::step::Change;
+use crate::step::NodeOutput;
 
 pub(crate) async fn model_node(
     work: &NodeContext<'_>,
     node: &ModelNode,
     agent: &Agent,
-) -> Result<Change, Stop> {
+) -> Result<NodeOutput, Stop> {
     let (call, visit) = (work.call(), &work.attempt.visit);
     let mut turn = AgentTurn::new(agent, work.state, vec![first_messages(work, node, agent)?]);
     let ModelNode { stream, publish_reply, .. } = *node;
@@ -32,7 +32,7 @@ pub(crate) async fn model_node(
     }
     let answered = turn.run(call).await?;
 
-    let mut change = Change::write(answered.writes);
+    let mut change = NodeOutput::write(answered.writes);
     if node.intents.is_empty() {
         change.writes.push(Write::new(&node.output_key, answered.value));
     } else {
@@ -74,7 +74,7 @@ fn first_messages(work: &NodeContext, node: &ModelNode, agent: &Agent) -> Result
         listed.map(|listed| Vec::<AttachmentEntry>::deserialize(&*listed)).transpose().map_err(|cause| {
             fault!(InvalidInput, "`attachments` in the state is wrong: {cause}"; "pass files with --attach")
         })?;
-    let attach = |AttachmentEntry { storage_key, mime_type, name, .. }| Attachment {
+    let attach = |AttachmentEntry { storage_key, mime_type, name, .. }| MessageFile {
         name,
         mime_type,
         digest: storage_key,

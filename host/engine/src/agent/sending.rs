@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tenon_base::{Fault, FaultKind, throttled};
 use tenon_journal::EventKind;
 use tenon_link::config::Config;
-use tenon_model::{CompletionError, Finish, Models, OnToken, Parameters, Request, Response, Token};
+use tenon_model::{CompletionError, Delta, Finish, Models, OnToken, Parameters, Request, Response};
 
 use super::history::ChatHistory;
 use super::model::{ModelOptions, Reporting};
@@ -51,10 +51,10 @@ impl Call {
         let visit = self.visit();
         let (node_id, has_streamed) = (&visit.node().id, AtomicBool::new(false));
         let Reporting { stream, publish_reply, publish_reasoning } = options.reporting;
-        let emit = |token: Token| match token {
+        let emit = |token: Delta| match token {
             // A reply that does not make the forced call is thrown away, so nobody may read it first.
-            Token::Text(_) if present.tool_choice.is_forced() => {}
-            Token::Text(delta) => {
+            Delta::Text(_) if present.tool_choice.is_forced() => {}
+            Delta::Text(delta) => {
                 has_streamed.store(true, Ordering::Relaxed);
                 visit.emit(|| EventKind::Token {
                     node_id: node_id.into(),
@@ -62,7 +62,7 @@ impl Call {
                     publish_reply,
                 });
             }
-            Token::Reasoning(delta) => visit.emit(|| EventKind::Reasoning {
+            Delta::Reasoning(delta) => visit.emit(|| EventKind::Reasoning {
                 node_id: node_id.into(),
                 delta: delta.into(),
                 publish_reasoning,
@@ -191,7 +191,7 @@ impl Call {
                     on_token
                         .into_iter()
                         .filter(|_| !response.text.is_empty())
-                        .for_each(|emit| emit(Token::Text("\n\n")));
+                        .for_each(|emit| emit(Delta::Text("\n\n")));
                 }
                 Err(error @ CompletionError { overflow: Some(overflow), .. }) => {
                     let sent = prompt.request.tokens();

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use tenon_base::{Fault, FaultKind, fault, message};
 use tenon_graph::{ApprovalRule, State, ToolChoice, ValueTemplate, suggest, text_of};
 use tenon_journal::{EffectClass, EventKind, Payload, PendingTool, raw_json};
-use tenon_link::{Agent, Offer, Tool, ToolBody};
+use tenon_link::{Agent, LinkedTool, Offer, ToolBody};
 use tenon_model::{Message, ToolCall, ToolDeclaration};
 
 use super::budget;
@@ -23,14 +23,14 @@ pub(super) struct Toolbox<'a> {
     agent: &'a Agent,
     state: &'a State,
     /// The tools by the name that the model sees, each with its fixed arguments.
-    tools: IndexMap<String, (Arc<Tool>, Map<String, Value>)>,
+    tools: IndexMap<String, (Arc<LinkedTool>, Map<String, Value>)>,
     /// What its tools run within.
     call_context: Arc<CallContext>,
     pub was_rejected: bool,
 }
 
 /// A call that can be made, or what the model is told instead.
-type Planned = Result<(Arc<Tool>, Value), String>;
+type Planned = Result<(Arc<LinkedTool>, Value), String>;
 
 impl<'a> Toolbox<'a> {
     pub async fn open(call: &Arc<Call>, agent: &'a Agent, state: &'a State) -> Result<Self, Stop> {
@@ -68,7 +68,12 @@ impl<'a> Toolbox<'a> {
         Ok(toolbox)
     }
 
-    fn add(&mut self, call: &Call, tool: Arc<Tool>, template: Option<&ValueTemplate>) -> Result<(), Fault> {
+    fn add(
+        &mut self,
+        call: &Call,
+        tool: Arc<LinkedTool>,
+        template: Option<&ValueTemplate>,
+    ) -> Result<(), Fault> {
         let rendered = template
             .map(|template| call.visit().read(self.state, call, |scope| template.render(scope)))
             .transpose()?;
@@ -88,7 +93,7 @@ impl<'a> Toolbox<'a> {
     }
 
     pub fn declarations(&self) -> Vec<ToolDeclaration> {
-        let declare = |(name, (tool, fixed)): (&String, &(Arc<Tool>, Map<String, Value>))| {
+        let declare = |(name, (tool, fixed)): (&String, &(Arc<LinkedTool>, Map<String, Value>))| {
             let source = tool.spec.input_schema.source();
             let mut input_schema =
                 if source.is_object() { source.clone() } else { json!({ "type": "object" }) };

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tenon_access::{DeadlineFuture, Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_base::{Fault, MemoryReservation, lock};
 use tenon_journal::{EventKind, Observations};
-use tenon_link::{Program, Tool, ToolBody};
+use tenon_link::{LinkedTool, Program, ToolBody};
 use tenon_sandbox::EntryPoint;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -66,7 +66,7 @@ enum Deferred {
 pub async fn call_directly(
     runner: &Runner,
     program: &Arc<Program>,
-    tool: &Arc<Tool>,
+    tool: &Arc<LinkedTool>,
     input: &mut Value,
     held: &MemoryReservation,
 ) -> DirectCall {

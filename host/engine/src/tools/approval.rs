@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tenon_base::{Fault, fault};
 use tenon_graph::Schema;
 use tenon_journal::{Decision, EffectClass, EffectKind, PauseKind, PendingTool};
-use tenon_link::{NodeType, Tool};
+use tenon_link::{LinkedTool, NodeType};
 
 use crate::call::Call;
 use crate::{CallContext, Stop, unreadable};
@@ -16,7 +16,7 @@ use crate::{CallContext, Stop, unreadable};
 /// A tool or a node type, which the operator may list in `require_approval`.
 #[derive(Clone)]
 pub(crate) enum Callee {
-    Tool(Arc<Tool>),
+    Tool(Arc<LinkedTool>),
     Node(Arc<NodeType>),
 }
 
@@ -40,7 +40,7 @@ impl Call {
     }
 
     /// Whether the tool's definition, the operator, or an agent around this call requires approval.
-    pub(crate) fn is_gated(&self, tool: &Tool, call_context: &CallContext) -> bool {
+    pub(crate) fn is_gated(&self, tool: &LinkedTool, call_context: &CallContext) -> bool {
         let is_named = |name: &str| tool.is_named(name);
         if tool.spec.require_approval
             || self.is_listed_by_bundle(is_named)

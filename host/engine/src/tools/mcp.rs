@@ -8,7 +8,7 @@ use tenon_access::{Reply, SendError};
 use tenon_base::{Fault, FaultKind, fault};
 use tenon_graph::{Binding, Schema, ToolSpec, is_typo_of, suggest};
 use tenon_journal::{EffectClass, EffectKind};
-use tenon_link::Tool;
+use tenon_link::LinkedTool;
 use tenon_mcp::{McpTool, ServerConfig};
 
 use crate::call::Call;
@@ -20,7 +20,7 @@ impl Call {
         self: &Arc<Self>,
         server: &str,
         binding: &Binding,
-    ) -> Result<Vec<Tool>, Stop> {
+    ) -> Result<Vec<LinkedTool>, Stop> {
         let list = |settings| async move {
             Ok(Reply::Value(json!(self.visit().run.environment.mcp.tools(server, &settings).await?)))
         };
@@ -58,7 +58,7 @@ impl Call {
         }
         // The server checks its own input, whatever dialect its schemas are in.
         let tool = |tool: McpTool| {
-            Tool::of_server(
+            LinkedTool::of_server(
                 server,
                 ToolSpec::new(tool.name, tool.description, Schema::unchecked(tool.input_schema)),
             )

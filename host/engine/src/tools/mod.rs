@@ -13,7 +13,7 @@ use tenon_access::{EffectResult, Halt};
 use tenon_base::{Fault, lock};
 use tenon_graph::{State, text_of};
 use tenon_journal::{EffectClass, EffectKind, Progress};
-use tenon_link::{Tool, ToolBody};
+use tenon_link::{LinkedTool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 pub(super) use self::approval::Callee;
@@ -49,7 +49,7 @@ impl Call {
     pub(super) fn nested_tool(
         self: &Arc<Self>,
         name: &str,
-        tool: Result<Arc<Tool>, Fault>,
+        tool: Result<Arc<LinkedTool>, Fault>,
         request: ToolRequest,
         call_context: Arc<CallContext>,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
@@ -63,7 +63,7 @@ impl Call {
 
     pub(super) fn run_tool<'a>(
         self: &'a Arc<Self>,
-        tool: &'a Arc<Tool>,
+        tool: &'a Arc<LinkedTool>,
         request: ToolRequest,
     ) -> BoxFuture<'a, Result<Value, Stop>> {
         let ToolRequest { mut input, state, gate } = request;
@@ -96,7 +96,12 @@ impl Call {
         })
     }
 
-    async fn run_host_tool(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
+    async fn run_host_tool(
+        self: &Arc<Self>,
+        tool: &LinkedTool,
+        input: Value,
+        state: State,
+    ) -> Result<Value, Stop> {
         let message = text_of(&input["input"]).into_owned();
         let call_context = || self.enclose(self.call_context.clone());
         Ok(match &tool.body {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tenon_access::{HttpResponse, Reply};
 use tenon_base::{Fault, fault};
 use tenon_graph::Webhook;
-use tenon_link::{Tool, check_restored};
+use tenon_link::{LinkedTool, check_restored};
 
 use crate::Stop;
 use crate::call::{Call, Sender};
@@ -21,7 +21,7 @@ impl Call {
     /// Returns the body: as a value if it is JSON, and otherwise as text.
     pub(super) async fn webhook(
         self: &Arc<Self>,
-        tool: &Tool,
+        tool: &LinkedTool,
         webhook: &Webhook,
         arguments: &Value,
     ) -> Result<Value, Stop> {
@@ -50,7 +50,7 @@ impl Call {
     }
 
     /// The body as text, in the charset that the response declares or else in UTF-8.
-    fn decode(&self, tool: &Tool, response: &HttpResponse) -> Result<String, Fault> {
+    fn decode(&self, tool: &LinkedTool, response: &HttpResponse) -> Result<String, Fault> {
         let declared = response.header("content-type").and_then(encoding::charset_of);
         let declared = declared.and_then(|label| Encoding::for_label_no_replacement(label.as_bytes()));
         let (text, used, is_malformed) = declared.unwrap_or(UTF_8).decode(&response.body);

@@ -38,7 +38,7 @@ enum Constraint<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum PathStep<'a> {
     Field(&'a str),
     Item(usize),
 }
@@ -117,7 +117,7 @@ impl<'a> Repair<'a> {
         }
         match &*value {
             Value::Object(object) => {
-                let member = |name: &String| self.member(constraint, value, Step::Field(name), 0);
+                let member = |name: &String| self.member(constraint, value, PathStep::Field(name), 0);
                 let constraints: Vec<_> = object.keys().map(member).collect();
                 let object = value.as_object_mut().expect("it was matched as an object");
                 // Removing comes last, so that running out of fuel cannot interrupt it.
@@ -129,7 +129,7 @@ impl<'a> Repair<'a> {
             // A null element is kept, because removing it would shift the elements after it.
             Value::Array(list) => {
                 for index in 0..list.len() {
-                    let own = self.member(constraint, value, Step::Item(index), 0);
+                    let own = self.member(constraint, value, PathStep::Item(index), 0);
                     self.visit(&own, &mut value[index], depth + 1);
                 }
             }
@@ -211,7 +211,7 @@ impl<'a> Repair<'a> {
         &self,
         constraint: &Constraint<'a>,
         parent: &Value,
-        step: Step,
+        step: PathStep,
         nesting: usize,
     ) -> Constraint<'a> {
         burn(FUEL_PER_SCHEMA);
@@ -296,9 +296,9 @@ fn own_types(keywords: &Map<String, Value>) -> Types {
     by_name & by_choice & keywords.get("const").map_or(ANY, listed)
 }
 
-fn own_member<'a>(keywords: &'a Map<String, Value>, step: Step) -> Option<&'a Value> {
+fn own_member<'a>(keywords: &'a Map<String, Value>, step: PathStep) -> Option<&'a Value> {
     match step {
-        Step::Field(name) => {
+        PathStep::Field(name) => {
             burn(name.len() / 16);
             // `patternProperties` is not evaluated here, and one of its patterns may match the field.
             let further = || {
@@ -306,7 +306,7 @@ fn own_member<'a>(keywords: &'a Map<String, Value>, step: Step) -> Option<&'a Va
             };
             keywords.get("properties").and_then(|properties| properties.get(name)).or_else(further)
         }
-        Step::Item(index) => match (keywords.get("prefixItems"), keywords.get("items")) {
+        PathStep::Item(index) => match (keywords.get("prefixItems"), keywords.get("items")) {
             (_, Some(Value::Array(tuple))) => tuple.get(index).or(keywords.get("additionalItems")),
             (prefix, rest) => prefix.and_then(|prefix| prefix.get(index)).or(rest),
         },

@@ -12,12 +12,12 @@ pub use self::action::{Action, BUILT_IN_TYPES, Each, Reference, ResultShape, Run
 pub use self::agents::{Intent, KnowledgeSearch, ModelNode, ToolExposure};
 use crate::{NodeSpec, Report, Schema, ToolSpec, suggest};
 
-/// A node's index in [`Workflow::nodes`].
+/// A node's index in [`Graph::nodes`].
 pub type NodeIndex = usize;
 
 /// A workflow's graph. It may be run only if reading it reported no error.
 #[derive(Debug)]
-pub struct Workflow {
+pub struct Graph {
     /// The workflow's file name, without the extension.
     pub name: String,
     /// What the workflow is for.
@@ -83,7 +83,7 @@ struct Edge {
     pointer: String,
 }
 
-impl Workflow {
+impl Graph {
     /// Reads a workflow in any of Studio's export formats, and reports the problems that need no other file.
     pub fn read(name: &str, report: &Report) -> Self {
         read::workflow(name, report)

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::agents::{self, BindingEdge, ToolExposure};
-use super::{Action, Checkpoint, Edge, Node, NodeIndex, Retry, Workflow, structure};
+use super::{Action, Checkpoint, Edge, Graph, Node, NodeIndex, Retry, structure};
 use crate::fields::Fields;
 use crate::{BUILT_IN_TYPES, Location, NodeSpec, Report, suggest};
 
@@ -29,14 +29,14 @@ const CANVAS_FIELDS: &[&str] = &[
     "markerEnd",
 ];
 
-pub(super) fn workflow(name: &str, report: &Report) -> Workflow {
+pub(super) fn workflow(name: &str, report: &Report) -> Graph {
     let root = Fields::root(report);
     let meta = root.object("meta");
     let wrapped = root.get("graph").map(|_| root.object("graph"));
     let graph = wrapped.as_ref().unwrap_or(&root);
     let outer = [&root, graph, &meta];
     let with_schema = outer.iter().find(|fields| fields.get("input_schema").is_some());
-    let mut workflow = Workflow {
+    let mut workflow = Graph {
         name: name.to_owned(),
         description: outer.iter().find_map(|fields| fields.name("description")).unwrap_or_default(),
         input_schema: with_schema.map(|fields| fields.schema("input_schema")).unwrap_or_default(),

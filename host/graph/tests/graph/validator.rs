@@ -1,7 +1,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tenon_base::Problem;
-use tenon_graph::{Action, BUILT_IN_TYPES, Document, Report, Workflow};
+use tenon_graph::{Action, BUILT_IN_TYPES, Document, Graph, Report};
 
 use crate::support::{pick, seeds, value};
 
@@ -17,12 +17,12 @@ const KINDS: &[(&str, &[&str])] = &[
 /// These node types need a model or a server, or never run.
 const UNTESTED_TYPES: &[&str] = &["agent", "llm", "intent_classifier", "rag", "mcp", "note"];
 
-struct Graph {
+struct RandomGraph {
     kinds: Vec<&'static str>,
     edges: Vec<(usize, &'static str, usize)>,
 }
 
-impl Graph {
+impl RandomGraph {
     /// Node 0 is the start. Most edges lead forward, so that many graphs have no cycle.
     fn random(rng: &mut Rng) -> Self {
         let size = rng.usize(2..9);
@@ -73,17 +73,17 @@ impl Graph {
     }
 }
 
-fn read(graph: &Value) -> (Workflow, Vec<Problem>) {
+fn read(graph: &Value) -> (Graph, Vec<Problem>) {
     let document = Document::parse("w.json", &format!("{graph:#}")).unwrap();
     let report = Report::new(&document);
-    (Workflow::read("w", &report), report.finish())
+    (Graph::read("w", &report), report.finish())
 }
 
 #[test]
 fn cycles_and_reach_agree_with_brute_force_and_a_valid_graph_keeps_its_edges() {
     let (mut cyclic, mut valid) = (0, 0);
     for mut rng in seeds(2000) {
-        let graph = Graph::random(&mut rng);
+        let graph = RandomGraph::random(&mut rng);
         let (json, size) = (graph.to_json(&mut rng), graph.kinds.len());
         let (workflow, problems) = read(&json);
         let says = |words: &str| problems.iter().any(|problem| problem.message.contains(words));
@@ -116,7 +116,7 @@ fn a_damaged_graph_gets_problems_with_a_place_and_a_remedy() {
     let types: Vec<_> =
         BUILT_IN_TYPES.iter().copied().filter(|kind| !UNTESTED_TYPES.contains(kind)).collect();
     for mut rng in seeds(2000) {
-        let mut json = Graph::random(&mut rng).to_json(&mut rng);
+        let mut json = RandomGraph::random(&mut rng).to_json(&mut rng);
         for _ in 0..rng.usize(1..5) {
             let (at, field) = (rng.usize(..4), pick(&mut rng, &fields));
             let places = [format!("/nodes/{at}"), format!("/nodes/{at}/data"), format!("/edges/{at}")];

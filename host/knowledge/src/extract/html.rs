@@ -40,7 +40,7 @@ const MAX_INDENTS: usize = 8;
 pub fn to_markdown(html: &str) -> String {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
-    let mut page = Page::default();
+    let mut page = HtmlPage::default();
     // This holds the name of the open invisible element, and how many elements of that name are open.
     let mut invisible: Option<(Vec<u8>, usize)> = None;
     for token in Tokenizer::new_with_emitter(html, emitter).flatten() {
@@ -65,7 +65,7 @@ pub fn to_markdown(html: &str) -> String {
 }
 
 #[derive(Default)]
-struct Page {
+struct HtmlPage {
     text: String,
     /// The line breaks to write before the next text. They are deferred so that empty elements add nothing.
     newlines: usize,
@@ -77,7 +77,7 @@ struct Page {
     in_code: bool,
 }
 
-impl Page {
+impl HtmlPage {
     fn open(&mut self, name: &str, tag: &StartTag<()>) {
         self.break_around(name);
         match name {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::segment::{self, SegmentInfo};
 use super::{IndexError, records};
-use crate::folder::Stamp;
-use crate::{Digest, KnowledgeSettings, Refreshed, Skipped};
+use crate::folder::FileVersion;
+use crate::{ContentHash, KnowledgeSettings, Refreshed, Skipped};
 
 const FILE: &str = "manifest";
 
@@ -25,8 +25,8 @@ pub struct IndexManifest {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DocumentInfo {
-    pub stamp: Option<Stamp>,
-    pub digest: Digest,
+    pub stamp: Option<FileVersion>,
+    pub digest: ContentHash,
     /// Why the file has no chunks.
     pub skipped: Option<String>,
 }

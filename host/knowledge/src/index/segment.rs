@@ -11,7 +11,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{IndexError, records};
-use crate::{Digest, digest, terms};
+use crate::{ContentHash, digest, terms};
 
 pub const SUFFIX: &str = ".segment";
 
@@ -83,7 +83,7 @@ impl<'a> Segment<'a> {
     }
 
     /// The digest of each chunk's text, which is the key of its vector.
-    pub fn digests(&mut self) -> Result<Vec<Digest>, IndexError> {
+    pub fn digests(&mut self) -> Result<Vec<ContentHash>, IndexError> {
         self.records.get(DIGESTS_RECORD)
     }
 
@@ -128,7 +128,7 @@ impl SegmentWriter {
 
     fn write_segment(&mut self, index_dir: &Path) -> io::Result<()> {
         let Self { mut written, documents, chunks, text_bytes } = std::mem::take(self);
-        let digests: Vec<Digest> = chunks.iter().map(|chunk| digest(chunk.text.as_bytes())).collect();
+        let digests: Vec<ContentHash> = chunks.iter().map(|chunk| digest(chunk.text.as_bytes())).collect();
         let (lengths, buckets) = invert(&chunks);
 
         let mut writer = records::Writer::default();

@@ -6,22 +6,22 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tenon_base::Owner;
 use tenon_graph::{
-    Action, AgentSettings, ApprovalRule, Binding, Document, ModelNode, Node, OutputSchema, Reference, Schema,
-    ToolExposure, ToolSpec, ValueTemplate, Workflow, suggest,
+    Action, AgentSettings, ApprovalRule, Binding, Document, Graph, ModelNode, Node, OutputSchema, Reference,
+    Schema, ToolExposure, ToolSpec, ValueTemplate, suggest,
 };
 use tenon_model::ProviderTool;
 
 use super::tools::message_schema;
 use super::{Found, Linker, unresolved};
 use crate::models::AgentUse;
-use crate::{Agent, Catalog, Kind, NodeType, Offer, Target, Tool, ToolBody};
+use crate::{Agent, Catalog, Kind, LinkedTool, NodeType, Offer, Target, ToolBody};
 
 const MAX_SPECIALIST_DEPTH: usize = 8;
 
 /// The workflow in which `node:` refs are looked up.
 #[derive(Clone, Copy)]
 pub(super) struct WorkflowScope<'a> {
-    pub graph: &'a Workflow,
+    pub graph: &'a Graph,
     pub document: &'a Document,
 }
 
@@ -59,7 +59,7 @@ impl Linker<'_> {
         self.agent_uses.extend(agent.map(|agent| AgentUse { agent, file: file.to_owned(), node: None }));
     }
 
-    pub(super) async fn agent_tool(&mut self, name: &str) -> Found<Tool> {
+    pub(super) async fn agent_tool(&mut self, name: &str) -> Found<LinkedTool> {
         let file = self.agent_file(name)?;
         self.enter(&file)?;
         let agent = self.stored_agent(&file, None).await;
@@ -69,7 +69,7 @@ impl Linker<'_> {
             let description = agent.settings.description.clone().unwrap_or_else(default);
             let spec = ToolSpec::new(&agent.name, description, message_schema(None, true));
             let (name, aliases) = (format!("agent:{}", agent.name), self.catalog.refs("agent:", &file));
-            Tool { aliases, ..Tool::new(name, spec, ToolBody::Specialist(agent.into())) }
+            LinkedTool { aliases, ..LinkedTool::new(name, spec, ToolBody::Specialist(agent.into())) }
         }))
     }
 
@@ -311,7 +311,7 @@ impl Linker<'_> {
         };
         let tool = binding
             .includes(&spec.name)
-            .then(|| Arc::new(Tool { aliases, ..Tool::new(format!("node:{id}"), spec, body) }));
+            .then(|| Arc::new(LinkedTool { aliases, ..LinkedTool::new(format!("node:{id}"), spec, body) }));
         agent.offers.extend(tool.map(|tool| Offer::Tool(tool, binding.fixed.clone())));
         Ok(Some(()))
     }

@@ -14,7 +14,7 @@ use crate::config::{self, PluginSource, read_docs};
 use crate::{Catalog, Kind, Provenance, Wasm};
 
 /// A plugin before it is loaded.
-struct Located {
+struct FoundPlugin {
     digest: Digest,
     wasm: Wasm,
     provenance: Provenance,
@@ -76,8 +76,8 @@ impl Linker<'_> {
         Ok(component)
     }
 
-    async fn locate(&self, name: &str) -> tenon_base::Result<Located> {
-        let held = |wasm: Arc<[u8]>, digest, signature, docs| Located {
+    async fn locate(&self, name: &str) -> tenon_base::Result<FoundPlugin> {
+        let held = |wasm: Arc<[u8]>, digest, signature, docs| FoundPlugin {
             digest,
             wasm: Wasm::Bytes(wasm),
             provenance: Provenance { id: None, signature, docs },
@@ -85,7 +85,7 @@ impl Linker<'_> {
         };
         if let Some(pin) = &self.pinned {
             let hex = &pin.plugins[name];
-            return Ok(Located {
+            return Ok(FoundPlugin {
                 digest: format!("sha256:{hex}").parse().map_err(tenon_base::Error::invalid)?,
                 wasm: pin.components[hex].clone(),
                 provenance: pin.provenance.get(name).cloned().unwrap_or_default(),
@@ -113,7 +113,7 @@ impl Linker<'_> {
             }
             Wasm::Bytes(cache.load(name, &source, &digest).await?.into())
         };
-        Ok(Located {
+        Ok(FoundPlugin {
             digest,
             wasm,
             provenance: Provenance { id: settings.id.clone(), signature, docs },
@@ -123,7 +123,7 @@ impl Linker<'_> {
 
     /// Names a plugin. A run keeps its plugin after `plugin remove`, but under another name, so that it cannot
     /// get the grant of a later plugin.
-    fn identity_of(&self, name: &str, Located { digest, provenance, .. }: &Located) -> Identity {
+    fn identity_of(&self, name: &str, FoundPlugin { digest, provenance, .. }: &FoundPlugin) -> Identity {
         if let Some(bundle) = self.bundle() {
             return Identity::own(QualifiedName::in_bundle(&bundle.key, name));
         }
@@ -141,7 +141,7 @@ impl Linker<'_> {
         }
     }
 
-    fn verify(&self, name: &str, found: &Located, component: &Component) -> tenon_base::Result<()> {
+    fn verify(&self, name: &str, found: &FoundPlugin, component: &Component) -> tenon_base::Result<()> {
         let trust = self.config.signature_policy(component.name.as_str());
         // Needs that cannot be read are reported with the grant.
         let needs = Needs::deserialize(&component.manifest.needs).unwrap_or_default();

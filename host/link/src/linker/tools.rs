@@ -5,16 +5,16 @@ use std::sync::Arc;
 use serde_json::json;
 use tenon_access::{HttpRequest, SecretText};
 use tenon_base::QualifiedName;
-use tenon_graph::{Document, HostTool, Schema, ToolSpec, Webhook, Workflow, suggest};
+use tenon_graph::{Document, Graph, HostTool, Schema, ToolSpec, Webhook, suggest};
 
 use super::{Found, Linker};
 use crate::catalog::Unresolved;
 use crate::component::Component;
-use crate::{Catalog, Kind, Tool, ToolBody};
+use crate::{Catalog, Kind, LinkedTool, ToolBody};
 
 impl Linker<'_> {
     /// The one tool that `reference` names.
-    pub async fn tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
+    pub async fn tool(&mut self, reference: &str) -> Found<Arc<LinkedTool>> {
         let reference = reference.strip_prefix("tool:").unwrap_or(reference);
         let tool = match reference.split_once(':') {
             Some(("workflow", name)) => Some(self.workflow_tool(name)?),
@@ -53,13 +53,13 @@ impl Linker<'_> {
         first.map(|plugin| format!("; a plugin's tool is named as in `{plugin}/TOOL`")).unwrap_or_default()
     }
 
-    pub(crate) async fn project_tool(&mut self, file: &str) -> Option<Tool> {
+    pub(crate) async fn project_tool(&mut self, file: &str) -> Option<LinkedTool> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file).to_owned());
         let aliases = document.aliases();
         let Some((spec, service)) = self.reporting(&document, |report| HostTool::read(&name, report)) else {
             let component = self.builder(Kind::Tool, file).await?;
             let spec = component.manifest.tools[0].clone();
-            return Some(Tool { aliases, ..Tool::new(name, spec, ToolBody::Guest(component)) });
+            return Some(LinkedTool { aliases, ..LinkedTool::new(name, spec, ToolBody::Guest(component)) });
         };
         let body = match service {
             HostTool::Webhook(webhook) => {
@@ -74,10 +74,10 @@ impl Linker<'_> {
                 ToolBody::Search { base, top_k: search.top_k, threshold: search.threshold }
             }
         };
-        Some(Tool { aliases, ..Tool::new(name, spec, body) })
+        Some(LinkedTool { aliases, ..LinkedTool::new(name, spec, body) })
     }
 
-    async fn plugin_tool(&mut self, reference: &str) -> Found<Arc<Tool>> {
+    async fn plugin_tool(&mut self, reference: &str) -> Found<Arc<LinkedTool>> {
         let names =
             |component: &Component| component.manifest.tools.iter().map(|tool| tool.name.clone()).collect();
         let offered = self.offered(Kind::Tool, reference, &[], names).await?;
@@ -85,29 +85,32 @@ impl Linker<'_> {
         Ok(offered.map(|(_, component, index)| plugin_member(plugin, &component, index)))
     }
 
-    fn workflow_tool(&mut self, name: &str) -> Result<Tool, Unresolved> {
+    fn workflow_tool(&mut self, name: &str) -> Result<LinkedTool, Unresolved> {
         let file = self.catalog.find(Kind::Workflow, name, &[])?;
         self.queue_workflow(&file);
         let name = Catalog::name_of(&file);
         // The workflow's own problems are reported when the workflow is linked.
         let document = self.catalog.document(&file).ok();
-        let graph = document.map(|document| Workflow::read(name, &tenon_graph::Report::new(&document)));
+        let graph = document.map(|document| Graph::read(name, &tenon_graph::Report::new(&document)));
         let (description, schema) =
             graph.map(|graph| (graph.description, graph.input_schema)).unwrap_or_default();
         let schema = if schema.source().is_object() { schema } else { message_schema(None, false) };
         let (spec, aliases) =
             (ToolSpec::new(name, description, schema), self.catalog.refs("workflow:", &file));
-        Ok(Tool { aliases, ..Tool::new(format!("workflow:{name}"), spec, ToolBody::Workflow(file)) })
+        Ok(LinkedTool {
+            aliases,
+            ..LinkedTool::new(format!("workflow:{name}"), spec, ToolBody::Workflow(file))
+        })
     }
 
-    fn mcp_tool(&mut self, server_and_tool: &str) -> Result<Tool, Unresolved> {
+    fn mcp_tool(&mut self, server_and_tool: &str) -> Result<LinkedTool, Unresolved> {
         let (server, tool) = server_and_tool.split_once(':').unwrap_or((server_and_tool, ""));
         self.mcp_server(server, &[tool])?;
         if tool.is_empty() {
             let help = format!("add `tool_name`, or write `mcp:{server}:TOOL`");
             return Err((format!("this names the server `{server}`, and none of its tools"), help));
         }
-        Ok(Tool::of_server(server, ToolSpec::new(tool, "", Schema::default())))
+        Ok(LinkedTool::of_server(server, ToolSpec::new(tool, "", Schema::default())))
     }
 
     pub(super) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
@@ -127,12 +130,16 @@ impl Linker<'_> {
     }
 
     /// The tools of a built-in toolkit or of a plugin.
-    pub async fn toolkit(&mut self, key: &str) -> Found<Vec<Arc<Tool>>> {
+    pub async fn toolkit(&mut self, key: &str) -> Found<Vec<Arc<LinkedTool>>> {
         if let Some(toolkit) = tenon_toolkit::toolkit(key) {
             let member = |tool: &'static tenon_toolkit::BuiltInTool| {
                 let schema = Schema::compile(&tool.input_schema).expect("a toolkit's schemas are valid");
                 let spec = ToolSpec::new(tool.name, tool.description, schema);
-                Arc::new(Tool::new(format!("toolkit:{key}:{}", tool.name), spec, ToolBody::Toolkit(tool)))
+                Arc::new(LinkedTool::new(
+                    format!("toolkit:{key}:{}", tool.name),
+                    spec,
+                    ToolBody::Toolkit(tool),
+                ))
             };
             return Ok(Some(toolkit.tools.iter().map(member).collect()));
         }
@@ -147,7 +154,7 @@ impl Linker<'_> {
         Ok(self.plugin(key).await.map(members))
     }
 
-    async fn toolkit_member(&mut self, key_and_tool: &str) -> Found<Arc<Tool>> {
+    async fn toolkit_member(&mut self, key_and_tool: &str) -> Found<Arc<LinkedTool>> {
         let (key, member) = key_and_tool.split_once(':').unwrap_or((key_and_tool, ""));
         let Some(tools) = self.toolkit(key).await? else { return Ok(None) };
         let found = tools.iter().find(|tool| tool.spec.name == member).cloned();
@@ -177,16 +184,16 @@ impl Linker<'_> {
     }
 }
 
-impl Tool {
+impl LinkedTool {
     pub fn of_server(server: &str, spec: ToolSpec) -> Self {
         Self::new(format!("mcp:{server}:{}", spec.name), spec, ToolBody::Mcp(server.to_owned()))
     }
 }
 
-fn plugin_member(key: &str, plugin: &Arc<Component>, index: usize) -> Arc<Tool> {
+fn plugin_member(key: &str, plugin: &Arc<Component>, index: usize) -> Arc<LinkedTool> {
     let spec = plugin.manifest.tools[index].clone();
     let (name, aliases) = (format!("{key}/{}", spec.name), vec![format!("toolkit:{key}:{}", spec.name)]);
-    Arc::new(Tool { aliases, ..Tool::new(name, spec, ToolBody::Guest(plugin.clone())) })
+    Arc::new(LinkedTool { aliases, ..LinkedTool::new(name, spec, ToolBody::Guest(plugin.clone())) })
 }
 
 /// The schema of a tool that takes one message, as `input`.

@@ -4,7 +4,7 @@ use jiff::ToSpan;
 
 use super::*;
 use crate::provider::{PRESETS, Provider};
-use crate::{ProviderConfig, Usage};
+use crate::{ProviderConfig, TokenUsage};
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str, CatalogRow)> {
     PARTS.1.lines().map(CatalogRow).map(|row| (row.text("vendor").unwrap(), row.text("model").unwrap(), row))
@@ -86,7 +86,7 @@ fn abilities_are_read_from_their_columns() {
 fn cached_tokens_and_long_prompts_have_their_own_prices() {
     let row = CatalogRow("v\tm\t\t\t2\t10\t0.2\t2.5\t200000\t4\t15\t0.4");
     let cost = |prompt_tokens, cache_read_tokens, cache_write_tokens| {
-        let usage = Usage {
+        let usage = TokenUsage {
             prompt_tokens,
             cache_read_tokens,
             cache_write_tokens,

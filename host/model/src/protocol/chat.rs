@@ -17,7 +17,7 @@ const KEPT_MEMBERS: [&str; 3] = ["reasoning_content", "reasoning_details", "extr
 
 /// Whose dialect is spoken.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Chat {
+pub(crate) enum ChatDialect {
     /// For any vendor that needs no special case.
     Compatible,
     /// Takes every model at its preset's own address for one of OpenAI's.
@@ -29,7 +29,7 @@ pub(crate) enum Chat {
     Groq,
 }
 
-impl Protocol for Chat {
+impl Protocol for ChatDialect {
     fn name(&self) -> &'static str {
         "Chat Completions"
     }
@@ -151,7 +151,7 @@ impl Protocol for Chat {
     }
 }
 
-impl Chat {
+impl ChatDialect {
     fn ask_for_reasoning(self, call: &RequestContext, body: &mut Json) {
         let level = call.settings.parameters.reasoning;
         if self == Self::DeepSeek {

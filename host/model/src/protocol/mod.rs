@@ -13,7 +13,7 @@ use serde_json::Value;
 use tenon_base::{Fault, fault};
 
 pub(crate) use self::anthropic::Anthropic;
-pub(crate) use self::chat::Chat;
+pub(crate) use self::chat::ChatDialect;
 pub(crate) use self::gemini::{Gemini, model_path as gemini_model_path};
 pub(crate) use self::ollama::Ollama;
 pub(crate) use self::responses::Responses;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::embed::EmbeddingApi;
-use crate::protocol::{Anthropic, Chat, Gemini, Ollama, Protocol, Responses};
+use crate::protocol::{Anthropic, ChatDialect, Gemini, Ollama, Protocol, Responses};
 
 /// The value of `api`: the name of the built-in provider whose protocol and defaults apply.
 #[derive(Clone, Copy, Deserialize)]
@@ -93,7 +93,7 @@ const PLAIN: Preset = Preset {
 
 pub(crate) const OPENAI: Preset = Preset {
     name: "openai",
-    protocol: Some(&Chat::OpenAi),
+    protocol: Some(&ChatDialect::OpenAi),
     service: Platform::OpenAi,
     base_url: "https://api.openai.com/v1",
     url_variables: &["OPENAI_BASE_URL"],
@@ -147,7 +147,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "mistral",
-        protocol: Some(&Chat::Mistral),
+        protocol: Some(&ChatDialect::Mistral),
         base_url: "https://api.mistral.ai/v1",
         key_variables: &["MISTRAL_API_KEY", "MISTRAL_KEY"],
         default_model: Some("mistral-small-latest"),
@@ -160,7 +160,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "deepseek",
-        protocol: Some(&Chat::DeepSeek),
+        protocol: Some(&ChatDialect::DeepSeek),
         base_url: "https://api.deepseek.com/v1",
         key_variables: &["DEEPSEEK_API_KEY", "DEEPSEEK_KEY"],
         default_model: Some("deepseek-flash"),
@@ -169,14 +169,14 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "huggingface",
-        protocol: Some(&Chat::Compatible),
+        protocol: Some(&ChatDialect::Compatible),
         base_url: "https://router.huggingface.co/v1",
         key_variables: &["HF_TOKEN", "HUGGINGFACE_KEY"],
         ..PLAIN
     },
     Preset {
         name: "cohere",
-        protocol: Some(&Chat::Cohere),
+        protocol: Some(&ChatDialect::Cohere),
         base_url: "https://api.cohere.ai/compatibility/v1",
         key_variables: &["CO_API_KEY", "COHERE_API_KEY", "COHERE_KEY"],
         default_model: Some("command-a-03-2025"),
@@ -187,7 +187,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "azure",
-        protocol: Some(&Chat::OpenAi),
+        protocol: Some(&ChatDialect::OpenAi),
         service: Platform::Azure,
         url_variables: &["AZURE_OPENAI_ENDPOINT"],
         key_variables: &["AZURE_OPENAI_API_KEY"],
@@ -197,7 +197,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "openrouter",
-        protocol: Some(&Chat::OpenRouter),
+        protocol: Some(&ChatDialect::OpenRouter),
         base_url: "https://openrouter.ai/api/v1",
         key_variables: &["OPENROUTER_API_KEY"],
         embedder: Some(EmbeddingApi::OpenAi),
@@ -206,7 +206,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "groq",
-        protocol: Some(&Chat::Groq),
+        protocol: Some(&ChatDialect::Groq),
         base_url: "https://api.groq.com/openai/v1",
         key_variables: &["GROQ_API_KEY"],
         default_model: Some("openai/gpt-oss-120b"),
@@ -215,7 +215,7 @@ pub(crate) static PRESETS: &[Preset] = &[
     },
     Preset {
         name: "bedrock",
-        protocol: Some(&Chat::Compatible),
+        protocol: Some(&ChatDialect::Compatible),
         service: Platform::Bedrock,
         key_variables: &["AWS_BEARER_TOKEN_BEDROCK"],
         headers: &[("anthropic-version", "2023-06-01")],

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, de};
 
-use crate::Usage;
+use crate::TokenUsage;
 
 /// A model's price. The default is free.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -37,17 +37,17 @@ impl From<Rates> for Price {
 
 impl Price {
     /// These counts of tokens, with their cost.
-    pub(crate) fn charge(price: Option<Self>, usage: Usage) -> Usage {
+    pub(crate) fn charge(price: Option<Self>, usage: TokenUsage) -> TokenUsage {
         let cost = price.map(|price| match price.long {
             Some((tokens, rates)) if usage.prompt_tokens > tokens => rates.cost(usage),
             _ => price.usual.cost(usage),
         });
-        Usage { cost, ..usage }
+        TokenUsage { cost, ..usage }
     }
 }
 
 impl Rates {
-    fn cost(self, usage: Usage) -> f64 {
+    fn cost(self, usage: TokenUsage) -> f64 {
         let cached = usage.cache_read_tokens.saturating_add(usage.cache_write_tokens);
         (usage.prompt_tokens.saturating_sub(cached) as f64 * self.prompt_per_1k
             + usage.cache_read_tokens as f64 * self.cache_read_per_1k.unwrap_or(self.prompt_per_1k)

@@ -1,6 +1,6 @@
 //! The counts of tokens that a provider reports while a reply arrives.
 
-use crate::{Price, Usage};
+use crate::{Price, TokenUsage};
 
 /// A count is `None` until the provider gives it.
 #[derive(Clone, Copy, Default)]
@@ -38,16 +38,21 @@ impl Counts {
     }
 
     /// `None` if the provider counted nothing.
-    pub fn usage(self, price: Option<Price>) -> Option<Usage> {
+    pub fn usage(self, price: Option<Price>) -> Option<TokenUsage> {
         self.prompt.or(self.completion)?;
         let prompt_tokens = self.prompt.unwrap_or(0);
         // A server's wrong figures must not make a cost negative.
         let cache_read_tokens = self.cache_read.unwrap_or(0).min(prompt_tokens);
         let cache_write_tokens = self.cache_write.unwrap_or(0).min(prompt_tokens - cache_read_tokens);
         let completion_tokens = self.completion.unwrap_or(0);
-        let counted =
-            Usage { prompt_tokens, cache_read_tokens, cache_write_tokens, completion_tokens, cost: None };
+        let counted = TokenUsage {
+            prompt_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            completion_tokens,
+            cost: None,
+        };
         let usage = Price::charge(price, counted);
-        Some(Usage { cost: usage.cost.or(self.cost.filter(|cost| *cost >= 0.0)), ..usage })
+        Some(TokenUsage { cost: usage.cost.or(self.cost.filter(|cost| *cost >= 0.0)), ..usage })
     }
 }

@@ -2,7 +2,7 @@
 
 use tenon_access::Masker;
 
-use crate::{OnToken, Token};
+use crate::{Delta, OnToken};
 
 /// Fewer of a key's first bytes tell nothing, and to wait at those would delay ordinary words.
 const LEAST_HELD: usize = 4;
@@ -10,7 +10,7 @@ const LEAST_HELD: usize = 4;
 pub(crate) struct LiveText<'a> {
     on_token: OnToken<'a>,
     /// Makes a piece the reply's text or its reasoning.
-    token: fn(&str) -> Token<'_>,
+    token: fn(&str) -> Delta<'_>,
     /// The key, and what stands for it.
     key: Option<(String, String)>,
     /// How much of the reply's text has been passed on.
@@ -18,7 +18,7 @@ pub(crate) struct LiveText<'a> {
 }
 
 impl<'a> LiveText<'a> {
-    pub fn new(on_token: OnToken<'a>, token: fn(&str) -> Token<'_>) -> Self {
+    pub fn new(on_token: OnToken<'a>, token: fn(&str) -> Delta<'_>) -> Self {
         Self { on_token, token, key: None, passed: 0 }
     }
 

@@ -15,7 +15,7 @@ pub(crate) use self::fragments::Fragment;
 use self::live::LiveText;
 use crate::history::is_blank;
 use crate::protocol::Protocol;
-use crate::{Citation, Finish, OnToken, Price, Request, Response, Token, ToolCall, Usage, names};
+use crate::{Citation, Delta, Finish, OnToken, Price, Request, Response, TokenUsage, ToolCall, names};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum PauseCause {
@@ -54,8 +54,8 @@ impl<'a> PartialReply<'a> {
     pub fn new(request: &'a Request, on_token: Option<OnToken<'a>>) -> Self {
         let live = |on_token| {
             [
-                LiveText::new(on_token, |text| Token::Text(text)),
-                LiveText::new(on_token, |text| Token::Reasoning(text)),
+                LiveText::new(on_token, |text| Delta::Text(text)),
+                LiveText::new(on_token, |text| Delta::Reasoning(text)),
             ]
         };
         Self {
@@ -159,7 +159,7 @@ impl<'a> PartialReply<'a> {
         let usage = self
             .counts
             .usage(price)
-            .unwrap_or_else(|| Usage::estimate_call(request, &self.text, &tool_calls));
+            .unwrap_or_else(|| TokenUsage::estimate_call(request, &self.text, &tool_calls));
         let (finish, text) = match self.finish {
             _ if !self.refusal.is_empty() => (Finish::Refusal, self.refusal),
             Some(finish @ (Finish::Length | Finish::Refusal)) => (finish, self.text),

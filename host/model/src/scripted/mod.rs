@@ -10,7 +10,7 @@ use tenon_graph::{Reasoning, ToolChoice};
 
 use crate::json::into_text;
 use crate::names::fingerprint;
-use crate::{Citation, Finish, Message, OnToken, Price, Request, Response, Token, ToolCall, Usage};
+use crate::{Citation, Delta, Finish, Message, OnToken, Price, Request, Response, TokenUsage, ToolCall};
 
 const DIMENSIONS: usize = 256;
 
@@ -88,10 +88,10 @@ pub(crate) fn complete(
     let thinks = request.parameters.reasoning != Some(Reasoning::None);
     let reasoning = if thinks { reply.reasoning.clone() } else { String::new() };
     if let Some(on_token) = on_token {
-        reasoning.split_inclusive(' ').for_each(|word| on_token(Token::Reasoning(word)));
-        text.split_inclusive(' ').for_each(|word| on_token(Token::Text(word)));
+        reasoning.split_inclusive(' ').for_each(|word| on_token(Delta::Reasoning(word)));
+        text.split_inclusive(' ').for_each(|word| on_token(Delta::Text(word)));
     }
-    let usage = priced(Usage::estimate_call(request, &text, &tool_calls), price);
+    let usage = priced(TokenUsage::estimate_call(request, &text, &tool_calls), price);
     let citations = reply.citations.clone();
     Ok(Response { text, reasoning, citations, tool_calls, finish, usage, ..Response::default() })
 }
@@ -107,7 +107,7 @@ fn forced_call(request: &Request) -> Option<ScriptedCall> {
 }
 
 /// Counts of hashed words, so that texts which share words are near each other.
-pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, Usage) {
+pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, TokenUsage) {
     let vector = |text: &String| {
         let mut counts = vec![0.0_f32; DIMENSIONS];
         for word in text
@@ -122,12 +122,12 @@ pub(crate) fn embed(texts: &[String], price: Option<Price>) -> (Vec<Vec<f32>>, U
     };
     (
         texts.iter().map(vector).collect(),
-        priced(Usage::estimate(texts.iter().map(String::len).sum(), 0), price),
+        priced(TokenUsage::estimate(texts.iter().map(String::len).sum(), 0), price),
     )
 }
 
 /// Free, unless the operator sets a price in order to try a cap on cost.
-fn priced(usage: Usage, price: Option<Price>) -> Usage {
+fn priced(usage: TokenUsage, price: Option<Price>) -> TokenUsage {
     Price::charge(Some(price.unwrap_or_default()), usage)
 }
 

@@ -35,12 +35,12 @@ pub(crate) struct Endpoint<'a> {
 }
 
 /// The body of a successful response, held to the limit on silence.
-pub(crate) struct Body<'a> {
+pub(crate) struct ResponseBody<'a> {
     stream: HttpStream,
     endpoint: &'a Endpoint<'a>,
 }
 
-impl Body<'_> {
+impl ResponseBody<'_> {
     pub async fn lines(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         self.endpoint.unless_idle(self.stream.lines()).await?
     }
@@ -52,7 +52,12 @@ impl Body<'_> {
 
 impl Endpoint<'_> {
     /// Sends once, and returns a successful response.
-    pub async fn post(&self, path: &str, body: &Json<'_>, model: &str) -> Result<Body<'_>, AttemptError> {
+    pub async fn post(
+        &self,
+        path: &str,
+        body: &Json<'_>,
+        model: &str,
+    ) -> Result<ResponseBody<'_>, AttemptError> {
         let request = HttpRequest {
             method: "POST".to_owned(),
             url: format!("{}{path}", self.base_url),
@@ -63,7 +68,7 @@ impl Endpoint<'_> {
         let sent = self.unless_idle(sending).await.map_err(|fault| self.undelivered(fault))?;
         let stream = sent.map_err(|error| self.undelivered(error.fault))?;
         match stream.head().status {
-            200..300 => Ok(Body { stream, endpoint: self }),
+            200..300 => Ok(ResponseBody { stream, endpoint: self }),
             _ => Err(self.rejection(stream.head(), model)),
         }
     }

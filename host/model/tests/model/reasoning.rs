@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 use tenon_base::FaultKind;
-use tenon_model::{Finish, Message, Request, Response, Token};
+use tenon_model::{Delta, Finish, Message, Request, Response};
 
 use crate::server::Answer;
 use crate::support::*;
@@ -13,9 +13,9 @@ use crate::support::*;
 async fn stream(provider: &str, answers: impl Into<Vec<Answer>>) -> (Response, [String; 2]) {
     let (models, _server) = serve(provider, "", answers);
     let streamed = Mutex::new(<[String; 2]>::default());
-    let on_token = |token: Token| match token {
-        Token::Reasoning(piece) => streamed.lock().unwrap()[0].push_str(piece),
-        Token::Text(piece) => streamed.lock().unwrap()[1].push_str(piece),
+    let on_token = |token: Delta| match token {
+        Delta::Reasoning(piece) => streamed.lock().unwrap()[0].push_str(piece),
+        Delta::Text(piece) => streamed.lock().unwrap()[1].push_str(piece),
     };
     let response = models.complete(&request(provider, "m"), None, Some(&on_token)).await.unwrap();
     (response, streamed.into_inner().unwrap())

@@ -2,7 +2,7 @@
 
 use tenon_access::{Secrets, VariableKind, Vault};
 use tenon_base::FaultKind::{Config, InvalidInput};
-use tenon_model::{Models, Parameters, ProviderConfig, Request, Usage};
+use tenon_model::{Models, Parameters, ProviderConfig, Request, TokenUsage};
 
 use crate::server::{Answer, Server};
 use crate::support::*;
@@ -142,9 +142,9 @@ async fn an_unknown_price_or_count_makes_the_cost_unknown() {
         usages.push(models.complete(&request("openai", model), None, None).await.unwrap().usage);
     }
     assert_eq!(usages.iter().map(|usage| usage.cost).collect::<Vec<_>>(), [Some(3.0), None, None]);
-    assert_eq!((Usage::default() + usages[0] + usages[0]).cost, Some(6.0));
+    assert_eq!((TokenUsage::default() + usages[0] + usages[0]).cost, Some(6.0));
     assert_eq!(
-        usages.into_iter().sum::<Usage>(),
-        Usage { prompt_tokens: 2005, completion_tokens: 1001, cost: None, ..Usage::default() }
+        usages.into_iter().sum::<TokenUsage>(),
+        TokenUsage { prompt_tokens: 2005, completion_tokens: 1001, cost: None, ..TokenUsage::default() }
     );
 }

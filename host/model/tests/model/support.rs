@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tenon_access::{Egress, Secrets};
 use tenon_base::{Fault, FaultKind};
 use tenon_model::{
-    Attachment, CompletionError, Finish, Message, Models, ProviderTool, Request, Response, Token,
+    CompletionError, Delta, Finish, Message, MessageFile, Models, ProviderTool, Request, Response,
     ToolDeclaration,
 };
 
@@ -56,7 +56,7 @@ pub fn hosted(kind: &str, options: Value) -> ProviderTool {
 
 /// A user's message with a file of each type, all holding `hi`, which is `aGk=` in base64.
 pub fn files(mime_types: &[&str]) -> Message {
-    let file = |mime_type: &&str| Attachment {
+    let file = |mime_type: &&str| MessageFile {
         name: "file".into(),
         mime_type: (*mime_type).into(),
         digest: String::new(),
@@ -73,8 +73,8 @@ pub fn result(call_id: &str, text: &str, is_error: bool) -> Message {
 /// The result, and the tokens that were emitted on the way.
 pub async fn ask(models: &Models, request: &Request, stream: bool) -> (Result<Response, Fault>, Vec<String>) {
     let tokens = Mutex::new(Vec::new());
-    let on_token = |token: Token| {
-        if let Token::Text(text) = token {
+    let on_token = |token: Delta| {
+        if let Delta::Text(text) = token {
             tokens.lock().unwrap().push(text.to_owned())
         }
     };

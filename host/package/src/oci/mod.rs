@@ -45,14 +45,14 @@ pub struct Artifact<'a> {
 #[derive(Deserialize)]
 struct OciManifest {
     #[serde(default)]
-    layers: Vec<Descriptor>,
+    layers: Vec<OciDescriptor>,
     #[serde(default)]
     annotations: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Descriptor {
+struct OciDescriptor {
     media_type: String,
     digest: Digest,
     size: u64,
@@ -71,7 +71,7 @@ impl OciReference {
         let mut manifest: OciManifest = serde_json::from_slice(&text).map_err(
             |cause| refused!(Invalid, "the manifest of {self} is not valid ({cause})"; "check the reference"),
         )?;
-        manifest.layers.retain(Descriptor::is_wasm);
+        manifest.layers.retain(OciDescriptor::is_wasm);
         let [layer] = &manifest.layers[..] else {
             return refuse(message!(
                 "{self} is not a wasm artifact, as it has {} layers of the type {}", manifest.layers.len(), LAYERS[0];
@@ -130,7 +130,12 @@ impl OciReference {
         http::read(response, MAX_PLUGIN_BYTES).await
     }
 
-    async fn upload(&self, session: &mut Session<'_>, media_type: &str, bytes: &[u8]) -> Result<Descriptor> {
+    async fn upload(
+        &self,
+        session: &mut Session<'_>,
+        media_type: &str,
+        bytes: &[u8],
+    ) -> Result<OciDescriptor> {
         let start = self.url("blobs/uploads/");
         let begun = session.send(Method::POST, &start, |request| request.header("content-length", 0)).await?;
         let location = begun.headers().get(LOCATION).and_then(|place| start.join(place.to_str().ok()?).ok());
@@ -146,7 +151,7 @@ impl OciReference {
         };
         session.send(Method::PUT, &url, fill).await?;
         let (media_type, size) = (media_type.to_owned(), bytes.len() as u64);
-        Ok(Descriptor { media_type, digest, size, annotations: BTreeMap::new() })
+        Ok(OciDescriptor { media_type, digest, size, annotations: BTreeMap::new() })
     }
 
     fn check(&self, digest: &Digest, bytes: &[u8]) -> Result<()> {
@@ -159,7 +164,7 @@ impl OciReference {
     }
 }
 
-impl Descriptor {
+impl OciDescriptor {
     /// `oras push` without a media type records only the file's name, so a `.wasm` title counts too.
     fn is_wasm(&self) -> bool {
         LAYERS.contains(&&*self.media_type)

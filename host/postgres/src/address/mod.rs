@@ -14,7 +14,7 @@ use url::{ParseError, Url};
 
 use self::parameters::UrlParameters;
 use self::tunnel::Tunnel;
-use crate::failure::Failure;
+use crate::failure::PgError;
 use crate::pool::with_timeout;
 
 pub const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -76,13 +76,13 @@ impl DatabaseUrl {
     }
 
     /// Opens a connection on which nothing has been sent yet.
-    pub async fn connect(&self) -> Result<PgConnection, Failure> {
+    pub async fn connect(&self) -> Result<PgConnection, PgError> {
         let connecting = async { Ok(PgConnection::connect_with(&self.options_for_one().await?).await?) };
         with_timeout(self.connect_timeout, Box::pin(connecting)).await
     }
 
     /// Options with which sqlx can make one connection.
-    pub async fn options_for_one(&self) -> Result<PgConnectOptions, Failure> {
+    pub async fn options_for_one(&self) -> Result<PgConnectOptions, PgError> {
         match &self.tunnel {
             Some(tunnel) => tunnel.open(&self.options).await,
             None => Ok(self.options.clone()),

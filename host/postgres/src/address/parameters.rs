@@ -2,7 +2,6 @@
 //! does not know, but a misspelt `sslmode` must not go unnoticed.
 
 use std::collections::HashMap;
-use std::env;
 use std::str::FromStr;
 
 use tenon_base::StoreError;

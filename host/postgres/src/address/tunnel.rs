@@ -25,7 +25,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::bare_host;
-use crate::failure::Failure;
+use crate::failure::PgError;
 use crate::statement::TIMEOUT;
 
 /// The message by which a client asks PostgreSQL for TLS: its length, and the code 80877103.
@@ -41,11 +41,11 @@ pub struct Tunnel {
 
 impl Tunnel {
     /// Connects to the server, and returns options that lead sqlx to that one connection.
-    pub async fn open(&self, options: &PgConnectOptions) -> Result<PgConnectOptions, Failure> {
+    pub async fn open(&self, options: &PgConnectOptions) -> Result<PgConnectOptions, PgError> {
         let mut server = self.handshake(options).await?;
         let no_socket = |cause: io::Error| {
             let remedy = "set TMPDIR to a folder that Tenon can write to, with a short path";
-            Failure::permanent(format!("a socket for its TLS connection cannot be made: {cause}"), remedy)
+            PgError::permanent(format!("a socket for its TLS connection cannot be made: {cause}"), remedy)
         };
         let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
         let folder = folder.map_err(no_socket)?;
@@ -73,7 +73,7 @@ impl Tunnel {
         Ok(options)
     }
 
-    async fn handshake(&self, options: &PgConnectOptions) -> Result<TlsStream<TcpStream>, Failure> {
+    async fn handshake(&self, options: &PgConnectOptions) -> Result<TlsStream<TcpStream>, PgError> {
         let (connector, host) = (TlsConnector::from(Arc::new(self.config()?)), bare_host(options));
         let name = ServerName::try_from(host.to_owned()).map_err(tls_error)?;
         let mut stream = TcpStream::connect((host, options.get_port())).await?;
@@ -85,7 +85,7 @@ impl Tunnel {
         Ok(connector.connect(name, stream).await?)
     }
 
-    fn config(&self) -> Result<ClientConfig, Failure> {
+    fn config(&self) -> Result<ClientConfig, PgError> {
         let mut roots = RootCertStore::empty();
         if roots.add_parsable_certificates(certificates("sslrootcert", &self.authority)?).0 == 0 {
             return Err(unreadable("sslrootcert", "it holds no certificate"));
@@ -106,32 +106,32 @@ impl Tunnel {
                 config.with_client_auth_cert(certificates("sslcert", certificate)?, key).map_err(tls_error)
             }
             (None, None) => Ok(config.with_no_client_auth()),
-            _ => Err(Failure::permanent("it has only one of `sslcert` and `sslkey`", "give both or neither")),
+            _ => Err(PgError::permanent("it has only one of `sslcert` and `sslkey`", "give both or neither")),
         }
     }
 }
 
 /// A value may be the PEM text itself, since some platforms offer variables and no files.
-fn pem(parameter: &str, value: &Path) -> Result<Vec<u8>, Failure> {
+fn pem(parameter: &str, value: &Path) -> Result<Vec<u8>, PgError> {
     match value.as_os_str().as_encoded_bytes().trim_ascii() {
         text if text.starts_with(b"-----BEGIN") => Ok(text.to_vec()),
         _ => std::fs::read(value).map_err(|cause| unreadable(parameter, cause)),
     }
 }
 
-fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, Failure> {
+fn certificates(parameter: &str, file: &Path) -> Result<Vec<CertificateDer<'static>>, PgError> {
     CertificateDer::pem_slice_iter(&pem(parameter, file)?)
         .collect::<Result<_, _>>()
         .map_err(|cause| unreadable(parameter, cause))
 }
 
 /// Runs wait for such a file, since it may be in the middle of being renewed.
-fn unreadable(parameter: &str, cause: impl Display) -> Failure {
+fn unreadable(parameter: &str, cause: impl Display) -> PgError {
     let remedy = "check that it is a PEM file that Tenon may read";
-    Failure::outage(format!("the file of `{parameter}` cannot be used ({cause})"), remedy)
+    PgError::outage(format!("the file of `{parameter}` cannot be used ({cause})"), remedy)
 }
 
-fn tls_error(cause: impl Display) -> Failure {
+fn tls_error(cause: impl Display) -> PgError {
     sqlx::Error::Tls(cause.to_string().into()).into()
 }
 

@@ -9,7 +9,7 @@ use tenon_store::{LocalStore, RunFilter, Status, Store, TenantInventory, limits}
 
 use self::tables::{BATCHES, BLOBS, BulkLoader, KV, NEEDS, RUNS};
 use crate::append::MAX_BYTES;
-use crate::failure::Failure;
+use crate::failure::PgError;
 use crate::pool::close;
 use crate::runs::stored_status;
 use crate::statement::Statement;
@@ -53,11 +53,11 @@ impl Key {
 }
 
 enum MoveError {
-    Database(Failure),
+    Database(PgError),
     Local(StoreError),
 }
 
-impl<T: Into<Failure>> From<T> for MoveError {
+impl<T: Into<PgError>> From<T> for MoveError {
     fn from(failure: T) -> Self {
         Self::Database(failure.into())
     }
@@ -149,7 +149,7 @@ impl Transfer {
             None if has_data => "it has runs or data already",
             None => return Ok(false),
         };
-        Err(Failure::permanent(cause, "stores are not merged, so move to an empty database").into())
+        Err(PgError::permanent(cause, "stores are not merged, so move to an empty database").into())
     }
 
     async fn data(
@@ -224,14 +224,14 @@ impl Transfer {
     }
 
     /// Sends the buffered rows. A row is sent before the rows that refer to it.
-    async fn send(&mut self) -> Result<(), Failure> {
+    async fn send(&mut self) -> Result<(), PgError> {
         for filler in [&mut self.blobs, &mut self.kv, &mut self.runs, &mut self.batches, &mut self.needs] {
             filler.send(&mut self.connection).await?;
         }
         Ok(())
     }
 
-    async fn verify(&mut self) -> Result<(), Failure> {
+    async fn verify(&mut self) -> Result<(), PgError> {
         self.send().await?;
         let plan = "SET LOCAL enable_seqscan = on; ANALYZE tenon.runs, tenon.batches, tenon.kv, tenon.blobs, tenon.needs";
         self.connection.execute(plan).await?;

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 use sqlx::PgConnection;
 
-use crate::failure::Failure;
+use crate::failure::PgError;
 
 const ROWS_AT_ONCE: usize = 2000;
 const BYTES_AT_ONCE: usize = 8 << 20;
@@ -88,7 +88,7 @@ impl BulkLoader {
         self.bytes >= BYTES_AT_ONCE || self.columns[0].len() >= ROWS_AT_ONCE
     }
 
-    pub async fn send(&mut self, connection: &mut PgConnection) -> Result<(), Failure> {
+    pub async fn send(&mut self, connection: &mut PgConnection) -> Result<(), PgError> {
         if !self.columns.is_empty() {
             let insert = self
                 .columns
@@ -101,7 +101,7 @@ impl BulkLoader {
     }
 
     /// Compares the table's count and hash of rows with those of the rows that were sent.
-    pub async fn verify(&self, connection: &mut PgConnection) -> Result<(), Failure> {
+    pub async fn verify(&self, connection: &mut PgConnection) -> Result<(), PgError> {
         let sql = format!(
             "SELECT count(*), coalesce(sum(('x' || left(encode(hash, 'hex'), 16))::bit(64)::bigint), 0)::text
              FROM ({}) AS stored (columns), LATERAL (
@@ -112,7 +112,7 @@ impl BulkLoader {
         let stored: (i64, String) = sqlx::query_as(&sql).fetch_one(connection).await?;
         if stored != (self.rows.cast_signed(), self.checksum.to_string()) {
             let cause = format!("its copy of the {} differs from the local store", self.table.name);
-            return Err(Failure::permanent(cause, "nothing was moved, so try again"));
+            return Err(PgError::permanent(cause, "nothing was moved, so try again"));
         }
         Ok(())
     }

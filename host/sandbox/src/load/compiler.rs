@@ -5,7 +5,7 @@
 
 use std::io::{self, Write};
 use std::process::{Command, Output, Stdio};
-use std::{env, thread};
+use std::thread;
 
 use tenon_base::{Fault, fault};
 use wasmtime::Engine;

@@ -28,10 +28,10 @@ use crate::limits::BufferCounter;
 
 const MAX_HEADER_BYTES: usize = 16 << 10;
 
-type Store<'a> = StoreContextMut<'a, InstanceState>;
+type GuestStore<'a> = StoreContextMut<'a, InstanceState>;
 type Future = Resource<types::FutureIncomingResponse>;
-type Body = Resource<types::OutgoingBody>;
-type Request = Resource<types::OutgoingRequest>;
+type BodyHandle = Resource<types::OutgoingBody>;
+type RequestHandle = Resource<types::OutgoingRequest>;
 type ResponseResult = Result<Resource<types::IncomingResponse>, ErrorCode>;
 
 pub(super) type SharedRequest = Arc<Mutex<PendingRequest>>;
@@ -81,7 +81,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<InstanceState>) -> Result<()> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     linker.instance(&format!("wasi:http/outgoing-handler@{VERSION}"))?.func_wrap(
         "handle",
-        |mut store: Store, (request, options): (Request, Option<Resource<RequestOptions>>)| {
+        |mut store: GuestStore, (request, options): (RequestHandle, Option<Resource<RequestOptions>>)| {
             options.map(|options| store.data_mut().wasi().table.delete(options)).transpose()?;
             Ok((store.data_mut().submit_request(request)?,))
         },
@@ -95,17 +95,23 @@ pub(super) fn add_to_linker(linker: &mut Linker<InstanceState>) -> Result<()> {
 /// Counts the strings of requests, because a guest could fill many requests with long strings.
 fn replace_requests(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
     let name = |part| format!("[method]outgoing-request.set-{part}");
-    types.func_wrap(&name("method"), |mut store: Store, (request, method): (Request, Method)| {
-        store.data().count_text(if let Method::Other(name) = &method { Some(name) } else { None })?;
-        Ok((store.data_mut().http().set_method(request, method)?,))
-    })?;
-    types.func_wrap(&name("authority"), |mut store: Store, (request, text): (Request, Option<String>)| {
-        store.data().count_text(text.as_ref())?;
-        Ok((store.data_mut().http().set_authority(request, text)?,))
-    })?;
+    types.func_wrap(
+        &name("method"),
+        |mut store: GuestStore, (request, method): (RequestHandle, Method)| {
+            store.data().count_text(if let Method::Other(name) = &method { Some(name) } else { None })?;
+            Ok((store.data_mut().http().set_method(request, method)?,))
+        },
+    )?;
+    types.func_wrap(
+        &name("authority"),
+        |mut store: GuestStore, (request, text): (RequestHandle, Option<String>)| {
+            store.data().count_text(text.as_ref())?;
+            Ok((store.data_mut().http().set_authority(request, text)?,))
+        },
+    )?;
     types.func_wrap(
         &name("path-with-query"),
-        |mut store: Store, (request, text): (Request, Option<String>)| {
+        |mut store: GuestStore, (request, text): (RequestHandle, Option<String>)| {
             store.data().count_text(text.as_ref())?;
             Ok((store.data_mut().http().set_path_with_query(request, text)?,))
         },
@@ -113,18 +119,21 @@ fn replace_requests(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
 }
 
 fn replace_bodies(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
-    types.func_wrap("[method]outgoing-request.body", |mut store: Store, (request,): (Request,)| {
-        let wasi = store.data_mut().wasi();
-        if wasi.table.get_mut(&request)?.body.replace(buffered_body(Vec::new())).is_some() {
-            return Ok((Err(()),));
-        }
-        let exchange =
-            Arc::new(Mutex::new(PendingRequest { is_body_open: true, ..PendingRequest::default() }));
-        wasi.http.bodies.insert(request.rep(), exchange.clone());
-        let body: Body = cast(&wasi.table.push(exchange)?);
-        Ok((Ok(body),))
-    })?;
-    types.func_wrap("[method]outgoing-body.write", |mut store: Store, (body,): (Body,)| {
+    types.func_wrap(
+        "[method]outgoing-request.body",
+        |mut store: GuestStore, (request,): (RequestHandle,)| {
+            let wasi = store.data_mut().wasi();
+            if wasi.table.get_mut(&request)?.body.replace(buffered_body(Vec::new())).is_some() {
+                return Ok((Err(()),));
+            }
+            let exchange =
+                Arc::new(Mutex::new(PendingRequest { is_body_open: true, ..PendingRequest::default() }));
+            wasi.http.bodies.insert(request.rep(), exchange.clone());
+            let body: BodyHandle = cast(&wasi.table.push(exchange)?);
+            Ok((Ok(body),))
+        },
+    )?;
+    types.func_wrap("[method]outgoing-body.write", |mut store: GuestStore, (body,): (BodyHandle,)| {
         let call = store.data_mut();
         let sink = call.wasi().table.get::<SharedRequest>(&cast(&body))?.clone();
         let stream: DynOutputStream = Box::new(SinkStream { sink, buffers: call.usage.buffers.clone() });
@@ -132,7 +141,7 @@ fn replace_bodies(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
     })?;
     types.func_wrap(
         "[static]outgoing-body.finish",
-        |mut store: Store, (body, trailers): (Body, Option<Resource<FieldMap>>)| {
+        |mut store: GuestStore, (body, trailers): (BodyHandle, Option<Resource<FieldMap>>)| {
             let call = store.data_mut();
             trailers.map(|trailers| call.wasi().table.delete(trailers)).transpose()?;
             let exchange: SharedRequest = call.wasi().table.delete(cast(&body))?;
@@ -153,14 +162,14 @@ fn replace_bodies(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
 fn replace_futures(types: &mut LinkerInstance<InstanceState>) -> Result<()> {
     types.func_wrap(
         "[method]future-incoming-response.subscribe",
-        |mut store: Store, (future,): (Future,)| {
+        |mut store: GuestStore, (future,): (Future,)| {
             let exchange = store.data_mut().wasi().table.get::<SharedRequest>(&cast(&future))?.clone();
             Ok((store.data_mut().pollable(Some(Wait::Response(exchange)))?,))
         },
     )?;
     types.func_wrap_async(
         "[method]future-incoming-response.get",
-        |mut store: Store, (future,): (Future,)| {
+        |mut store: GuestStore, (future,): (Future,)| {
             Box::new(async move { Ok((store.data_mut().take_response(future).await?,)) })
         },
     )?;
@@ -175,7 +184,7 @@ impl InstanceState {
         self.usage.buffers.add(text.map_or(0, String::len)).map_err(halt)
     }
 
-    fn submit_request(&mut self, handle: Request) -> Result<Result<Future, ErrorCode>> {
+    fn submit_request(&mut self, handle: RequestHandle) -> Result<Result<Future, ErrorCode>> {
         let wasi = self.wasi();
         let taken = wasi.http.bodies.remove(&handle.rep());
         let request = wasi.table.delete(handle)?;

@@ -13,14 +13,14 @@ use tenon::Scope;
 use super::{McpHandler, parsed_size};
 use crate::auth::{Caller, unauthorized};
 use crate::body::{MAX_TEXT_BYTES, RawBody};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
-pub async fn post(caller: Caller, head: Parts, RawBody(body): RawBody) -> Answer {
+pub async fn post(caller: Caller, head: Parts, RawBody(body): RawBody) -> ApiResult {
     let handler = McpHandler(caller.needs(&[Scope::Run])?.service.exposure(Vec::new()));
     let memory = &caller.resources.memory;
     let size = memory.compute(|| parsed_size(&body));
-    let size = size.map_err(|why| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", why))?;
-    tenon_graph::check_json_keys(&body).map_err(|fault| Refusal::invalid(fault.message))?;
+    let size = size.map_err(|why| ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", why))?;
+    tenon_graph::check_json_keys(&body).map_err(|fault| ApiError::invalid(fault.message))?;
     // rmcp makes three copies of the message, and one has been counted with the body.
     memory.reserve(2 * size)?;
     // The guard has checked Host and Origin, and knows the names that the operator allows.
@@ -52,5 +52,5 @@ pub async fn post(caller: Caller, head: Parts, RawBody(body): RawBody) -> Answer
         return Ok(Response::from_parts(head, body));
     }
     let text = to_bytes(body, MAX_TEXT_BYTES).await.unwrap_or_default();
-    Err(Refusal::new(head.status, "invalid_input", String::from_utf8_lossy(&text)))
+    Err(ApiError::new(head.status, "invalid_input", String::from_utf8_lossy(&text)))
 }

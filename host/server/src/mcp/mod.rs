@@ -18,7 +18,7 @@ use tenon::{Called, Error, Event, EventKind, Exposure, Result, Schema, ToolSpec}
 use tenon_base::refused;
 use tokio::sync::mpsc;
 
-use crate::error::Refusal;
+use crate::error::ApiError;
 
 const RESUME: &str = "tenon_resume";
 /// The most notifications that are queued. A client that reads slowly misses the rest.
@@ -97,7 +97,7 @@ impl ServerHandler for McpHandler {
                 Err(ErrorData::invalid_params(message.worded(results::remedy), None))
             }
             Err(error) => {
-                Ok(results::error(Refusal::invalid(error.message().worded(results::remedy)).message).into())
+                Ok(results::error(ApiError::invalid(error.message().worded(results::remedy)).message).into())
             }
         }
     }

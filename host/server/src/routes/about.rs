@@ -14,7 +14,7 @@ use tenon::{Change, Health};
 use tenon_graph::Document;
 
 use crate::auth::{Caller, READS_RUNS};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::{AppState, run_polling, sse};
 
 pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
@@ -36,9 +36,9 @@ pub async fn openapi() -> Json<&'static Value> {
     Json(&OPENAPI)
 }
 
-pub async fn metrics(caller: Caller, State(app): State<AppState>) -> Answer {
+pub async fn metrics(caller: Caller, State(app): State<AppState>) -> ApiResult {
     if caller.project().tenant_name().is_some() {
-        return Err(Refusal::forbidden("the metrics count all tenants together; /api/usage has your own"));
+        return Err(ApiError::forbidden("the metrics count all tenants together; /api/usage has your own"));
     }
     let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     Ok(([(header::CONTENT_TYPE, content_type)], app.metrics.text(&caller.service)).into_response())
@@ -54,11 +54,11 @@ pub async fn session(caller: Caller) -> Json<Value> {
     Json(session)
 }
 
-pub async fn changes(caller: Caller, headers: HeaderMap) -> Answer {
+pub async fn changes(caller: Caller, headers: HeaderMap) -> ApiResult {
     // A client that reads whole responses would wait for ever.
     if !sse::is_wanted(&headers)? {
         let message = "this is a stream without end; send `Accept: text/event-stream`";
-        return Err(Refusal::new(StatusCode::NOT_ACCEPTABLE, "invalid_input", message));
+        return Err(ApiError::new(StatusCode::NOT_ACCEPTABLE, "invalid_input", message));
     }
     let reads_runs = caller.needs(READS_RUNS).is_ok();
     let is_shown = move |change: &Change| ready(reads_runs || !matches!(change, Change::Run { .. }));

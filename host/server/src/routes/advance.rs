@@ -13,7 +13,7 @@ use tenon::{Attachment, Decision, Input, Resume, RunHandle, Runnable, Scope, Sta
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{JsonBody, Path, Query, RawBody, header};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::{AppState, sse};
 
 const MAX_ATTACHMENTS: usize = 10;
@@ -83,9 +83,9 @@ pub struct RunHeaders {
 }
 
 impl FromRequestParts<AppState> for RunHeaders {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(Parts { headers, .. }: &mut Parts, _: &AppState) -> Answer<Self> {
+    async fn from_request_parts(Parts { headers, .. }: &mut Parts, _: &AppState) -> ApiResult<Self> {
         let idempotency_key = header(headers, "idempotency-key")?.map(str::to_owned);
         let events_after = sse::is_wanted(headers)?.then(|| sse::last_event_id(headers)).transpose()?;
         Ok(Self { idempotency_key, events_after })
@@ -96,10 +96,10 @@ pub async fn start(
     caller: Caller,
     headers: RunHeaders,
     JsonBody(mut start): JsonBody<StartRequest>,
-) -> Answer {
+) -> ApiResult {
     match (start.workflow.take(), &start.agent) {
         (Some(name), None) => begin(caller, headers, Runnable::Workflow(name), start).await,
-        _ => Err(Refusal::invalid("give a `workflow`, and no `agent`; /api/chat talks to agents")),
+        _ => Err(ApiError::invalid("give a `workflow`, and no `agent`; /api/chat talks to agents")),
     }
 }
 
@@ -107,18 +107,23 @@ pub async fn chat(
     caller: Caller,
     headers: RunHeaders,
     JsonBody(mut start): JsonBody<StartRequest>,
-) -> Answer {
+) -> ApiResult {
     match (start.agent.take(), &start.message, &start.workflow) {
         (Some(name), Some(_), None) => begin(caller, headers, Runnable::Agent(name), start).await,
-        _ => Err(Refusal::invalid("give an `agent` and a `message`, and no `workflow`")),
+        _ => Err(ApiError::invalid("give an `agent` and a `message`, and no `workflow`")),
     }
 }
 
-async fn begin(caller: Caller, mut headers: RunHeaders, runnable: Runnable, start: StartRequest) -> Answer {
+async fn begin(
+    caller: Caller,
+    mut headers: RunHeaders,
+    runnable: Runnable,
+    start: StartRequest,
+) -> ApiResult {
     caller.needs(&[Scope::Run])?;
     let id = match (start.id, headers.idempotency_key.take()) {
         (Some(id), Some(key)) if id != key => {
-            return Err(Refusal::invalid("`id` and `Idempotency-Key` differ; give one of them"));
+            return Err(ApiError::invalid("`id` and `Idempotency-Key` differ; give one of them"));
         }
         (id, key) => id.or(key),
     };
@@ -147,7 +152,7 @@ pub async fn resume(
     Path(id): Path<String>,
     mut headers: RunHeaders,
     JsonBody(mut request): JsonBody<ResumeRequest>,
-) -> Answer {
+) -> ApiResult {
     let answer = request.take_answer()?;
     caller.needs(Scope::for_resuming(answer.as_ref()))?;
     let attachments = attachments(&caller, request.attachments).await?;
@@ -162,7 +167,7 @@ pub async fn resume(
     headers.respond(caller, launched, request.background, None).await
 }
 
-pub async fn cancel(caller: Caller, Path(id): Path<String>) -> Answer {
+pub async fn cancel(caller: Caller, Path(id): Path<String>) -> ApiResult {
     Ok(caller.reply(caller.needs(&[Scope::Run])?.service.cancel(&id).await?))
 }
 
@@ -171,11 +176,11 @@ pub async fn fork(
     Path(id): Path<String>,
     headers: RunHeaders,
     JsonBody(fork): JsonBody<ForkRequest>,
-) -> Answer {
+) -> ApiResult {
     // A fork may keep an approval that lets later steps run again, so forking needs both scopes.
     caller.needs(&[Scope::Run])?.needs(&[Scope::Approve])?;
     if headers.idempotency_key.is_some() {
-        return Err(Refusal::invalid("every fork is a new run, so leave out `Idempotency-Key`"));
+        return Err(ApiError::invalid("every fork is a new run, so leave out `Idempotency-Key`"));
     }
     let launched = caller.service.fork(&id, fork.from, fork.latest).await?;
     headers.respond(caller, launched, fork.background, None).await
@@ -186,22 +191,24 @@ pub async fn upload(
     Query(UploadQuery { name }): Query<UploadQuery>,
     headers: HeaderMap,
     RawBody(content): RawBody<{ Attachment::MAX_BYTES }>,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> ApiResult<(StatusCode, Json<Value>)> {
     let project = caller.needs(READS_RUNS)?.project();
     if header(&headers, "content-type")?.is_some_and(|kind| kind.starts_with("multipart/")) {
-        return Err(Refusal::invalid("send the file itself and no form, as `curl --data-binary @FILE` does"));
+        return Err(ApiError::invalid(
+            "send the file itself and no form, as `curl --data-binary @FILE` does",
+        ));
     }
     Ok((StatusCode::CREATED, Json(project.uploads().save(Attachment::new(&name, &content)?).await?)))
 }
 
-pub fn check_attachment_count(count: usize) -> Answer<()> {
+pub fn check_attachment_count(count: usize) -> ApiResult<()> {
     if count > MAX_ATTACHMENTS {
-        return Err(Refusal::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
+        return Err(ApiError::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
     }
     Ok(())
 }
 
-async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attachment>> {
+async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> ApiResult<Vec<Attachment>> {
     check_attachment_count(listed.len())?;
     let mut attachments = Vec::new();
     for Uploaded { storage_key, name } in listed {
@@ -213,7 +220,7 @@ async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attac
 }
 
 impl ResumeRequest {
-    fn take_answer(&mut self) -> Answer<Option<tenon::Answer>> {
+    fn take_answer(&mut self) -> ApiResult<Option<tenon::Answer>> {
         let (approve, reject) = (self.approve == Some(true), self.reject == Some(true));
         let (message, is_decision) = (self.message.take(), approve || reject);
         let verdicts = [approve, reject, self.retry, self.fail, self.done.is_some()];
@@ -240,7 +247,7 @@ impl ResumeRequest {
                 return Ok(self.done.take().map(tenon::Answer::Done).or(message.map(tenon::Answer::Text)));
             }
         };
-        Err(Refusal::invalid(wrong))
+        Err(ApiError::invalid(wrong))
     }
 }
 
@@ -251,7 +258,7 @@ impl RunHeaders {
         run: RunHandle,
         in_background: bool,
         thread: Option<String>,
-    ) -> Answer {
+    ) -> ApiResult {
         if in_background && run.is_under_way() {
             let mut accepted = json!({ "run_id": run.run_id(), "status": Status::Running });
             thread.into_iter().for_each(|thread| accepted["thread_id"] = thread.into());

@@ -12,15 +12,15 @@ use tenon::{DefinitionSummary, Edit, Kind, Leftovers, LocatedProblem, Scope, Sub
 use crate::AppState;
 use crate::auth::Caller;
 use crate::body::{self, Path, Query, TextBody};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 /// The definition that a path names.
 pub struct DefinitionPath(Kind, String);
 
 impl FromRequestParts<AppState> for DefinitionPath {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, app: &AppState) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, app: &AppState) -> ApiResult<Self> {
         let Path((folder, name)) = Path::<(String, String)>::from_request_parts(parts, app).await?;
         let kind = Kind::ALL.into_iter().find(|kind| kind.folder() == folder);
         Ok(Self(kind.ok_or_else(super::no_such_path)?, name))
@@ -29,12 +29,12 @@ impl FromRequestParts<AppState> for DefinitionPath {
 
 impl DefinitionPath {
     /// Whether this caller's change to the definition goes to the store, and not to the project's files.
-    fn is_submission(&self, caller: &Caller) -> Answer<bool> {
+    fn is_submission(&self, caller: &Caller) -> ApiResult<bool> {
         Ok(!caller.needs(&[Scope::Author])?.edits_files
             || caller.project().submissions().contains(self.0, &self.1))
     }
 
-    fn with(self, headers: &HeaderMap, text: String) -> Answer<Edit> {
+    fn with(self, headers: &HeaderMap, text: String) -> ApiResult<Edit> {
         // YAML takes JSON too, so it is the safer guess.
         let is_json = body::header(headers, "content-type")?.is_some_and(|kind| kind.contains("json"));
         Ok(Edit { kind: self.0, name: self.1, text, is_json })
@@ -46,12 +46,12 @@ pub struct SaveOptions {
     leftovers: Option<Leftovers>,
 }
 
-pub async fn list(caller: Caller) -> Answer<Json<Vec<DefinitionSummary>>> {
+pub async fn list(caller: Caller) -> ApiResult<Json<Vec<DefinitionSummary>>> {
     let project = caller.needs(&[Scope::Author])?.project();
     Ok(Json(Kind::ALL.into_iter().flat_map(|kind| project.definitions().list(kind)).collect()))
 }
 
-pub async fn check_all(caller: Caller) -> Answer<Json<Value>> {
+pub async fn check_all(caller: Caller) -> ApiResult<Json<Value>> {
     Ok(Json(verdict(&caller.needs(&[Scope::Author])?.project().definitions().check_all().await)))
 }
 
@@ -60,14 +60,14 @@ pub async fn check(
     named: DefinitionPath,
     headers: HeaderMap,
     TextBody(text): TextBody,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let project = caller.needs(&[Scope::Author])?.project();
     Ok(Json(verdict(
         &project.definitions().check_edit(named.with(&headers, text)?, caller.edits_files).await?,
     )))
 }
 
-pub async fn read(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> Answer {
+pub async fn read(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> ApiResult {
     let text = caller.needs(&[Scope::Author])?.project().definitions().get(kind, &name)?;
     let text = if caller.edits_files { text } else { text.without_keys() };
     let mut definition = json!(text);
@@ -81,7 +81,7 @@ pub async fn save(
     Query(options): Query<SaveOptions>,
     headers: HeaderMap,
     TextBody(text): TextBody,
-) -> Answer {
+) -> ApiResult {
     if named.is_submission(&caller)? {
         return submit(&caller, named.0.into(), &named.1, text.into(), &headers).await;
     }
@@ -91,7 +91,7 @@ pub async fn save(
     Ok(report_saved(&caller, saved, edit).await)
 }
 
-pub async fn delete(caller: Caller, named: DefinitionPath, headers: HeaderMap) -> Answer<StatusCode> {
+pub async fn delete(caller: Caller, named: DefinitionPath, headers: HeaderMap) -> ApiResult<StatusCode> {
     let (project, DefinitionPath(kind, name), version) = (caller.project(), &named, version(&headers)?);
     match named.is_submission(&caller)? {
         true => project.submissions().withdraw((*kind).into(), name, version).await?,
@@ -100,7 +100,7 @@ pub async fn delete(caller: Caller, named: DefinitionPath, headers: HeaderMap) -
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn read_source(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> Answer {
+pub async fn read_source(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> ApiResult {
     let text = caller.needs_to_edit_files()?.project().definitions().source(kind, &name)?;
     Ok(tagged(&text.version, json!(text)))
 }
@@ -110,7 +110,7 @@ pub async fn save_source(
     named: DefinitionPath,
     headers: HeaderMap,
     TextBody(text): TextBody,
-) -> Answer {
+) -> ApiResult {
     let (project, DefinitionPath(kind, name)) = (caller.needs_to_edit_files()?.project(), &named);
     let definition = project.definitions().get(*kind, name)?;
     let saved = project.definitions().save_source(*kind, name, text, version(&headers)?)?;
@@ -123,7 +123,7 @@ pub async fn submit(
     name: &str,
     content: Vec<u8>,
     headers: &HeaderMap,
-) -> Answer {
+) -> ApiResult {
     let project = caller.needs(&[Scope::Author])?.project();
     let (Submission { file, version, .. }, problems) =
         project.submit(kind, name, content, version(headers)?).await?;
@@ -149,6 +149,6 @@ fn tagged(version: &str, body: Value) -> Response {
 }
 
 /// Returns the version that the client expects. A weak tag counts, since compressing proxies weaken tags.
-pub fn version(headers: &HeaderMap) -> Answer<Option<&str>> {
+pub fn version(headers: &HeaderMap) -> ApiResult<Option<&str>> {
     Ok(body::header(headers, "if-match")?.map(|tag| tag.trim_start_matches("W/").trim_matches('"')))
 }

@@ -8,7 +8,7 @@ use tenon::{RunFilter, RunSummary, Scope, Thread, UsageReport};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{JsonBody, Path, Query};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::sse;
 
 const DEFAULT_LIMIT: usize = 50;
@@ -25,16 +25,16 @@ pub struct RunsQuery {
 }
 
 impl RunsQuery {
-    fn limit(&self) -> Answer<usize> {
+    fn limit(&self) -> ApiResult<usize> {
         let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
-        limit.ok_or_else(|| Refusal::invalid(format!("`limit` goes from 1 to {MAX_LIMIT}")))
+        limit.ok_or_else(|| ApiError::invalid(format!("`limit` goes from 1 to {MAX_LIMIT}")))
     }
 
-    fn into_filter(self) -> Answer<RunFilter> {
+    fn into_filter(self) -> ApiResult<RunFilter> {
         let names = self.status.iter().flat_map(|list| list.split_terminator(','));
         let statuses = names.map(|name| serde_json::from_value(name.into())).collect::<Result<_, _>>();
         Ok(RunFilter {
-            statuses: statuses.map_err(|cause| Refusal::invalid(format!("`status` is wrong: {cause}")))?,
+            statuses: statuses.map_err(|cause| ApiError::invalid(format!("`status` is wrong: {cause}")))?,
             limit: Some(self.limit()?),
             workflow: self.workflow,
             after: self.after,
@@ -49,19 +49,19 @@ pub struct ReplayRequest {
     latest: bool,
 }
 
-pub async fn runs(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer<Json<Vec<RunSummary>>> {
+pub async fn runs(caller: Caller, Query(selection): Query<RunsQuery>) -> ApiResult<Json<Vec<RunSummary>>> {
     Ok(Json(caller.needs(READS_RUNS)?.project().runs(&selection.into_filter()?).await?))
 }
 
-pub async fn run(caller: Caller, Path(id): Path<String>) -> Answer {
+pub async fn run(caller: Caller, Path(id): Path<String>) -> ApiResult {
     Ok(caller.reply(caller.needs(READS_RUNS)?.project().outcome(&id).await?))
 }
 
-pub async fn trace(caller: Caller, Path(id): Path<String>) -> Answer {
+pub async fn trace(caller: Caller, Path(id): Path<String>) -> ApiResult {
     Ok(caller.reply(caller.needs(READS_RUNS)?.project().trace(&id).await?))
 }
 
-pub async fn events(caller: Caller, Path(id): Path<String>, headers: HeaderMap) -> Answer {
+pub async fn events(caller: Caller, Path(id): Path<String>, headers: HeaderMap) -> ApiResult {
     Ok(match caller.needs(READS_RUNS)?.service.follow(&id, sse::last_event_id(&headers)?).await? {
         Some(follower) => sse::of_run(caller, follower),
         // This tells an `EventSource` not to connect again.
@@ -73,36 +73,36 @@ pub async fn replay(
     caller: Caller,
     Path(id): Path<String>,
     JsonBody(replay): JsonBody<ReplayRequest>,
-) -> Answer {
+) -> ApiResult {
     let project = caller.needs(&[Scope::Run])?.needs(&[Scope::Author])?.project();
     Ok(caller.reply(project.replay(&id, replay.latest).await?))
 }
 
-pub async fn inbox(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer {
+pub async fn inbox(caller: Caller, Query(selection): Query<RunsQuery>) -> ApiResult {
     let (project, limit) = (caller.needs(READS_RUNS)?.project(), selection.limit()?);
     Ok(caller.reply(project.journals().inbox(selection.after, limit).await?))
 }
 
-pub async fn usage(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer<Json<UsageReport>> {
+pub async fn usage(caller: Caller, Query(selection): Query<RunsQuery>) -> ApiResult<Json<UsageReport>> {
     let since_ms = selection.since_ms.unwrap_or(0);
     Ok(Json(caller.needs(READS_RUNS)?.project().journals().usage(selection.into_filter()?, since_ms).await?))
 }
 
-pub async fn threads(caller: Caller, Query(selection): Query<RunsQuery>) -> Answer<Json<Vec<Thread>>> {
+pub async fn threads(caller: Caller, Query(selection): Query<RunsQuery>) -> ApiResult<Json<Vec<Thread>>> {
     let project = caller.needs(READS_RUNS)?.project();
     Ok(Json(project.threads().list(selection.after.as_deref(), selection.limit()?).await?))
 }
 
-pub async fn thread(caller: Caller, Path(id): Path<String>) -> Answer {
+pub async fn thread(caller: Caller, Path(id): Path<String>) -> ApiResult {
     Ok(caller.reply(caller.needs(READS_RUNS)?.project().threads().transcript(&id).await?))
 }
 
-pub async fn delete_thread(caller: Caller, Path(id): Path<String>) -> Answer<StatusCode> {
+pub async fn delete_thread(caller: Caller, Path(id): Path<String>) -> ApiResult<StatusCode> {
     caller.needs(&[Scope::Run])?.project().threads().delete(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> Answer {
+pub async fn attachment(caller: Caller, Path(storage_key): Path<String>) -> ApiResult {
     let content = caller.needs(READS_RUNS)?.project().uploads().get(&storage_key).await?;
     Ok(([(header::CONTENT_DISPOSITION, "attachment")], content).into_response())
 }

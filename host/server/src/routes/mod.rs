@@ -12,7 +12,7 @@ use axum::routing::{MethodRouter, delete, get, post, put};
 use axum::{Router, middleware};
 
 pub use self::advance::check_attachment_count;
-use crate::error::Refusal;
+use crate::error::ApiError;
 use crate::streams::{ag_ui, ai_sdk};
 use crate::{AppState, guard, mcp};
 
@@ -93,7 +93,7 @@ pub fn router(app: AppState) -> Router {
         table().into_iter().fold(Router::new(), |router, (_, path, route)| router.route(path, route));
     let wrong_method = async |method: Method| {
         let message = format!("this path does not take {method}; see `Allow`");
-        Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "invalid_input", message)
+        ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "invalid_input", message)
     };
     router
         .merge(app.studio.as_ref().map(crate::studio::routes).unwrap_or_default())
@@ -103,8 +103,8 @@ pub fn router(app: AppState) -> Router {
         .with_state(app)
 }
 
-fn no_such_path() -> Refusal {
-    Refusal::not_found("there is no such path; /api/openapi.json lists those there are")
+fn no_such_path() -> ApiError {
+    ApiError::not_found("there is no such path; /api/openapi.json lists those there are")
 }
 
 #[cfg(test)]

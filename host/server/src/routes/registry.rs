@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use tenon::scaffold::{TEMPLATES, Template};
+use tenon::scaffold::{ProjectTemplate, TEMPLATES};
 use tenon::{
     Called, DefinitionSummary, Kind, NodeSpec, PluginStatus, Registered, Scope, Services, ToolSpec, Trial,
     Variable, VariableKind,
@@ -12,7 +12,7 @@ use tenon::{
 
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -50,16 +50,16 @@ pub async fn agents(caller: Caller) -> Json<Vec<DefinitionSummary>> {
     Json(caller.project().definitions().list(Kind::Agent))
 }
 
-pub async fn tools(caller: Caller) -> Answer<Json<Vec<Registered<ToolSpec>>>> {
+pub async fn tools(caller: Caller) -> ApiResult<Json<Vec<Registered<ToolSpec>>>> {
     Ok(Json(caller.project().registry().tools().await?))
 }
 
-pub async fn nodes(caller: Caller) -> Answer<Json<Vec<Registered<NodeSpec>>>> {
+pub async fn nodes(caller: Caller) -> ApiResult<Json<Vec<Registered<NodeSpec>>>> {
     Ok(Json(caller.project().registry().nodes().await?))
 }
 
 /// A token that may only run must not call a tool past the agent that asks approval for it.
-fn may_try(caller: &Caller) -> Answer<&Caller> {
+fn may_try(caller: &Caller) -> ApiResult<&Caller> {
     caller.needs(&[Scope::Run])?.needs(&[Scope::Author])
 }
 
@@ -67,7 +67,7 @@ pub async fn call_tool(
     caller: Caller,
     Path(name): Path<String>,
     JsonBody(call): JsonBody<ToolCallRequest>,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     Ok(report(may_try(&caller)?.service.try_tool(&name, call.input.unwrap_or(json!({}))).await?))
 }
 
@@ -75,7 +75,7 @@ pub async fn call_node(
     caller: Caller,
     Path(name): Path<String>,
     JsonBody(call): JsonBody<NodeCallRequest>,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     Ok(report(may_try(&caller)?.service.try_node(&name, call.data.into(), call.state).await?))
 }
 
@@ -94,25 +94,25 @@ fn report(Trial { called, run_id, logs, denials, duration }: Trial) -> Json<Valu
     Json(report)
 }
 
-pub async fn plugins(caller: Caller) -> Answer<Json<Vec<PluginStatus>>> {
+pub async fn plugins(caller: Caller) -> ApiResult<Json<Vec<PluginStatus>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().registry().plugins().await?))
 }
 
-pub async fn services(caller: Caller) -> Answer<Json<Services>> {
+pub async fn services(caller: Caller) -> ApiResult<Json<Services>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().registry().services()?))
 }
 
-pub async fn templates(caller: Caller) -> Answer<Json<Value>> {
+pub async fn templates(caller: Caller) -> ApiResult<Json<Value>> {
     caller.needs(&[Scope::Author])?;
-    let describe = |Template { id, description, files, .. }: &Template| json!({ "id": id, "description": description, "files": files.iter().copied().collect::<Value>() });
+    let describe = |ProjectTemplate { id, description, files, .. }: &ProjectTemplate| json!({ "id": id, "description": description, "files": files.iter().copied().collect::<Value>() });
     Ok(Json(TEMPLATES.iter().map(describe).collect()))
 }
 
-pub async fn add_template(caller: Caller, Path(id): Path<String>) -> Answer<Json<Value>> {
+pub async fn add_template(caller: Caller, Path(id): Path<String>) -> ApiResult<Json<Value>> {
     Ok(Json(json!(tenon::scaffold::add(caller.needs_to_edit_files()?.project().root(), &id)?)))
 }
 
-pub async fn knowledge_bases(caller: Caller) -> Answer<Json<Vec<String>>> {
+pub async fn knowledge_bases(caller: Caller) -> ApiResult<Json<Vec<String>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().knowledge().list()))
 }
 
@@ -120,13 +120,13 @@ pub async fn search(
     caller: Caller,
     Path(base): Path<String>,
     JsonBody(search): JsonBody<SearchRequest>,
-) -> Answer<Json<Value>> {
+) -> ApiResult<Json<Value>> {
     let project = caller.needs(&[Scope::Author])?.project();
     let (hits, index) = project.search(&base, &search.query, search.top_k, search.threshold).await?;
     Ok(Json(json!({ "hits": hits, "index": index })))
 }
 
-pub async fn variables(caller: Caller) -> Answer<Json<Vec<Variable>>> {
+pub async fn variables(caller: Caller) -> ApiResult<Json<Vec<Variable>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().variables().list().await?))
 }
 
@@ -134,15 +134,15 @@ pub async fn set_variable(
     caller: Caller,
     Path(name): Path<String>,
     JsonBody(NewVariable { value, kind }): JsonBody<NewVariable>,
-) -> Answer<StatusCode> {
+) -> ApiResult<StatusCode> {
     let project = caller.needs_to_edit_settings()?.project();
     project.variables().set(&name, &value, kind.unwrap_or(VariableKind::Credential)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn remove_variable(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
+pub async fn remove_variable(caller: Caller, Path(name): Path<String>) -> ApiResult<StatusCode> {
     match caller.needs_to_edit_settings()?.project().variables().remove(&name).await? {
         true => Ok(StatusCode::NO_CONTENT),
-        false => Err(Refusal::not_found(format!("there is no variable {name}; /api/variables lists them"))),
+        false => Err(ApiError::not_found(format!("there is no variable {name}; /api/variables lists them"))),
     }
 }

@@ -10,9 +10,9 @@ use tenon::{Scope, Submission, Submittable};
 use super::definitions::{submit, version};
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path, RawBody};
-use crate::error::Answer;
+use crate::error::ApiResult;
 
-pub async fn list(caller: Caller) -> Answer<Json<Vec<Submission>>> {
+pub async fn list(caller: Caller) -> ApiResult<Json<Vec<Submission>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().submissions().list().await?))
 }
 
@@ -21,7 +21,7 @@ pub async fn save_component(
     Path(name): Path<String>,
     headers: HeaderMap,
     RawBody(wasm): RawBody<{ Submittable::Component.max_bytes() }>,
-) -> Answer {
+) -> ApiResult {
     submit(&caller, Submittable::Component, &name, wasm, &headers).await
 }
 
@@ -29,13 +29,13 @@ pub async fn delete_component(
     caller: Caller,
     Path(name): Path<String>,
     headers: HeaderMap,
-) -> Answer<StatusCode> {
+) -> ApiResult<StatusCode> {
     let project = caller.needs(&[Scope::Author])?.project();
     project.submissions().withdraw(Submittable::Component, &name, version(&headers)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn grants(caller: Caller) -> Answer<Json<BTreeMap<String, Value>>> {
+pub async fn grants(caller: Caller) -> ApiResult<Json<BTreeMap<String, Value>>> {
     Ok(Json(caller.needs(&[Scope::Author])?.project().grants().list().await?))
 }
 
@@ -43,12 +43,12 @@ pub async fn set_grant(
     caller: Caller,
     Path(name): Path<String>,
     JsonBody(grant): JsonBody<Value>,
-) -> Answer<StatusCode> {
+) -> ApiResult<StatusCode> {
     caller.needs(&[Scope::Author])?.project().grants().set(&name, &grant).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn remove_grant(caller: Caller, Path(name): Path<String>) -> Answer<StatusCode> {
+pub async fn remove_grant(caller: Caller, Path(name): Path<String>) -> ApiResult<StatusCode> {
     caller.needs(&[Scope::Author])?.project().grants().remove(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 /// A client's `tools`, `context` and `forwardedProps` are not read.
 #[derive(Deserialize)]
@@ -69,7 +69,7 @@ pub async fn run(
     caller: Caller,
     Path((kind, name)): Path<(String, String)>,
     JsonBody(input): JsonBody<RunAgentInput>,
-) -> Answer {
+) -> ApiResult {
     let chat = chat_of(&caller, &kind, name, input.thread_id.clone())?;
     let protocol = AgUi { thread_id: input.thread_id.clone(), run_id: input.run_id.clone() };
     let chat_stream = chat.send(input.into_request()?, &caller.scopes).await?;
@@ -77,7 +77,7 @@ pub async fn run(
 }
 
 impl RunAgentInput {
-    fn into_request(self) -> Answer<ChatRequest> {
+    fn into_request(self) -> ApiResult<ChatRequest> {
         let Self { run_id, messages, state, resume, .. } = self;
         let is_users = |message: &&AgUiMessage| message.role == "user";
         let message = match messages.last() {
@@ -98,19 +98,19 @@ impl RunAgentInput {
             identity,
             attempt: run_id,
             message: message.map(|message| ChatMessage { state: state.unwrap_or_default(), ..message }),
-            replies: resume.into_iter().flatten().map(ResumeEntry::reply).collect::<Answer<_>>()?,
+            replies: resume.into_iter().flatten().map(ResumeEntry::reply).collect::<ApiResult<_>>()?,
         })
     }
 }
 
 impl AgUiMessage {
-    fn said(&self) -> Answer<ChatMessage> {
+    fn said(&self) -> ApiResult<ChatMessage> {
         let content: Value = self.content.as_deref().map(parsed).transpose()?.unwrap_or_default();
         let parts = match &content {
             Value::String(text) => return Ok(ChatMessage { text: text.clone(), ..ChatMessage::default() }),
             Value::Array(parts) => parts,
             _ => {
-                return Err(Refusal::invalid(
+                return Err(ApiError::invalid(
                     "the `content` of a user's message is text, or a list of parts",
                 ));
             }
@@ -129,7 +129,7 @@ impl AgUiMessage {
 }
 
 impl ResumeEntry {
-    fn reply(self) -> Answer<(String, ChatReply)> {
+    fn reply(self) -> ApiResult<(String, ChatReply)> {
         let reply = match (self.status, self.payload) {
             (ResumeStatus::Cancelled, _) => ChatReply::Cancel,
             (_, Value::Null) => ChatReply::Pass,
@@ -137,7 +137,7 @@ impl ResumeEntry {
             (_, payload) => {
                 let Verdict { approved, edits, reason } =
                     serde_json::from_value(payload).map_err(|cause| {
-                        Refusal::invalid(format!("a `payload` does not fit its `responseSchema`: {cause}"))
+                        ApiError::invalid(format!("a `payload` does not fit its `responseSchema`: {cause}"))
                     })?;
                 ChatReply::Verdict { approved, edits, reason }
             }

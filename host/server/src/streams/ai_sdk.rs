@@ -13,7 +13,7 @@ use super::{
 };
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,18 +52,18 @@ pub async fn send(
     caller: Caller,
     Path((kind, name)): Path<(String, String)>,
     JsonBody(submission): JsonBody<AiSdkRequest>,
-) -> Answer {
+) -> ApiResult {
     let chat = chat_of(&caller, &kind, name, submission.id.clone())?;
     let chat_stream = chat.send(submission.into_request()?, &caller.scopes).await?;
     Ok(stream(caller, chat_stream))
 }
 
 impl AiSdkRequest {
-    fn into_request(self) -> Answer<ChatRequest> {
+    fn into_request(self) -> ApiResult<ChatRequest> {
         let Self { messages, trigger, message_id, state, .. } = self;
         let named = messages.iter().rposition(|message| Some(&message.id) == message_id.as_ref());
         let position = named.or(messages.len().checked_sub(1));
-        let position = position.ok_or_else(|| Refusal::invalid("`messages` is empty; add one"))?;
+        let position = position.ok_or_else(|| ApiError::invalid("`messages` is empty; add one"))?;
         let UiMessage { id, role, parts } = &messages[position];
         let regenerates = trigger.is_some_and(|trigger| trigger == "regenerate-message");
         let mut request = ChatRequest {
@@ -90,7 +90,7 @@ impl AiSdkRequest {
             }
             "assistant" => {
                 let answered = parts.iter().filter(|part| part["state"] == "approval-responded");
-                request.replies = answered.map(reply_of).collect::<Answer<_>>()?;
+                request.replies = answered.map(reply_of).collect::<ApiResult<_>>()?;
             }
             _ => {}
         }
@@ -98,7 +98,7 @@ impl AiSdkRequest {
     }
 }
 
-pub async fn rejoin(caller: Caller, Path((kind, name, id)): Path<(String, String, String)>) -> Answer {
+pub async fn rejoin(caller: Caller, Path((kind, name, id)): Path<(String, String, String)>) -> ApiResult {
     let chat = chat_of(&caller, &kind, name, id)?;
     Ok(match chat.rejoin().await? {
         Some(chat_stream) => stream(caller, chat_stream),
@@ -122,9 +122,9 @@ fn file_of(part: &Value) -> InlineFile<'_> {
 }
 
 /// The part's `input` is the client's copy, and is not read.
-fn reply_of(part: &Value) -> Answer<(String, ChatReply)> {
+fn reply_of(part: &Value) -> ApiResult<(String, ChatReply)> {
     let Approval { id, approved, reason } = Approval::deserialize(&part["approval"])
-        .map_err(|cause| Refusal::invalid(format!("an `approval` is wrong: {cause}")))?;
+        .map_err(|cause| ApiError::invalid(format!("an `approval` is wrong: {cause}")))?;
     Ok((id, ChatReply::Verdict { approved, edits: None, reason }))
 }
 

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tenon::{Attachment, Chat, ChatPart, ChatStream, Citation, Outcome, Runnable};
 
 use crate::auth::{Caller, READS_RUNS};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::routes::check_attachment_count;
 use crate::sse;
 
@@ -29,12 +29,12 @@ trait ChatProtocol: Send + 'static {
 }
 
 /// The chat decides which of the two scopes each request needs.
-fn chat_of(caller: &Caller, kind: &str, name: String, thread: String) -> Answer<Chat> {
+fn chat_of(caller: &Caller, kind: &str, name: String, thread: String) -> ApiResult<Chat> {
     let service = &caller.needs(READS_RUNS)?.service;
     match kind {
         "agents" => Ok(service.chat(Runnable::Agent(name), thread)),
         "workflows" => Ok(service.chat(Runnable::Workflow(name), thread)),
-        _ => Err(Refusal::not_found("only `agents` and `workflows` can be talked to")),
+        _ => Err(ApiError::not_found("only `agents` and `workflows` can be talked to")),
     }
 }
 
@@ -70,9 +70,9 @@ fn error_of(outcome: &Outcome) -> (String, String) {
 }
 
 /// Only the message that is read is parsed, since parsed JSON may be forty times its text.
-fn parsed<T: DeserializeOwned>(content: &RawValue) -> Answer<T> {
+fn parsed<T: DeserializeOwned>(content: &RawValue) -> ApiResult<T> {
     serde_json::from_str(content.get())
-        .map_err(|cause| Refusal::invalid(format!("the last message cannot be read: {cause}")))
+        .map_err(|cause| ApiError::invalid(format!("the last message cannot be read: {cause}")))
 }
 
 /// A file within a message.
@@ -83,11 +83,11 @@ struct InlineFile<'a> {
     base64: Option<&'a str>,
 }
 
-fn attachments(files: Vec<InlineFile>) -> Answer<Vec<Attachment>> {
+fn attachments(files: Vec<InlineFile>) -> ApiResult<Vec<Attachment>> {
     check_attachment_count(files.len())?;
     let attach = |InlineFile { name, mime_type, base64 }| {
         let content = base64.and_then(|base64| STANDARD.decode(base64).ok());
-        let content = content.ok_or_else(|| Refusal::invalid("a file must be in its message, as base64"))?;
+        let content = content.ok_or_else(|| ApiError::invalid("a file must be in its message, as base64"))?;
         Ok(Attachment::of_type(mime_type, name, &content)?)
     };
     files.into_iter().map(attach).collect()

@@ -16,7 +16,7 @@ use tenon_project::{Input, Resume, Scope};
 use tenon_store::Status;
 
 pub use self::parts::{CallEnd, ChatPart, OpenQuestion};
-use self::records::{Latest, Response};
+use self::records::{ChatResponse, Latest};
 use self::replies::Replies;
 pub use self::stream::ChatStream;
 use super::exposure::question_of;
@@ -224,7 +224,7 @@ impl Chat {
             Some(Question::Unseen(run_id)) => {
                 let clock = self.service.internals().history(&run_id).await?.event_clock;
                 // The clock may have been set back since the run paused.
-                Response { run_id, after: clock.last_id.max(now_us() + clock.shift) }
+                ChatResponse { run_id, after: clock.last_id.max(now_us() + clock.shift) }
             }
             None => {
                 check_scopes(scopes, &[Scope::Run])?;
@@ -233,7 +233,7 @@ impl Chat {
                 let message = (!text.is_empty()).then_some(text);
                 let input = Input { message, state, attachments, id, thread, ..Input::default() };
                 self.service.start(self.runnable.clone(), input).await?;
-                Response { run_id, after: 0 }
+                ChatResponse { run_id, after: 0 }
             }
         };
         if !has_begun || self.latest().await?.is_none() {
@@ -248,13 +248,13 @@ impl Chat {
         ChatMessage { text, attachments, .. }: ChatMessage,
         message_digest: &str,
         scopes: &BTreeSet<Scope>,
-    ) -> Result<Response> {
+    ) -> Result<ChatResponse> {
         let answer = Answer::Text(text);
         check_scopes(scopes, Scope::for_resuming(Some(&answer)))?;
         self.record_answer(message_digest, question_id).await?;
         let resume = Resume { attachments, pause: Some(question_id.pause.clone()), ..Resume::with(answer) };
         match self.service.resume_as(&question_id.run_id, resume, message_digest.to_owned()).await {
-            Ok(_) => Ok(Response::to(question_id)),
+            Ok(_) => Ok(ChatResponse::to(question_id)),
             // A copy of this message may have come first.
             Err(error) => self.response_to_answer(message_digest).await?.ok_or(error),
         }
@@ -281,7 +281,7 @@ impl Chat {
         Ok(asks.then(|| Question::Unseen(run_id.clone())))
     }
 
-    fn stream(&self, Response { run_id, after }: Response) -> ChatStream {
+    fn stream(&self, ChatResponse { run_id, after }: ChatResponse) -> ChatStream {
         ChatStream::new(self, run_id, after, true)
     }
 }

@@ -67,20 +67,20 @@ pub struct OpenQuestion {
 
 /// The node that an event came from.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Origin {
+struct EventNode {
     frame: String,
     node_id: String,
 }
 
 struct OpenText {
-    origin: Origin,
+    origin: EventNode,
     id: String,
     text: String,
 }
 
 struct OpenCall {
     id: String,
-    origin: Origin,
+    origin: EventNode,
     name: String,
     call_id: String,
     arguments: Arc<RawValue>,
@@ -102,9 +102,9 @@ pub(super) struct PartBuilder {
     /// The complete texts since the last question, which keep the reply from being sent twice.
     finished_texts: HashSet<String>,
     /// The ids of the open parts of reasoning.
-    reasoning: Vec<(Origin, String)>,
+    reasoning: Vec<(EventNode, String)>,
     /// The nodes whose current reasoning came as tokens, so that their annotations must not repeat it.
-    has_streamed_reasoning: HashSet<Origin>,
+    has_streamed_reasoning: HashSet<EventNode>,
     /// The address and the title of each source that has been sent.
     sources: HashSet<(String, String)>,
     calls: Vec<OpenCall>,
@@ -134,7 +134,8 @@ impl PartBuilder {
             self.go_live();
             self.latest_event = *id;
         }
-        let origin = |node_id: &str| Origin { frame: event.frame.to_string(), node_id: node_id.to_owned() };
+        let origin =
+            |node_id: &str| EventNode { frame: event.frame.to_string(), node_id: node_id.to_owned() };
         let new_id = format!("{}:{id}", self.run_id);
         match &event.kind {
             EventKind::Token { node_id, delta, publish_reply: true } if !delta.is_empty() => {
@@ -223,7 +224,7 @@ impl PartBuilder {
     }
 
     fn ask(&mut self, pause: &Pause, asked: &mut Vec<OpenQuestion>) {
-        self.add_approval(Origin { frame: String::new(), node_id: pause.node_id.clone() }, pause);
+        self.add_approval(EventNode { frame: String::new(), node_id: pause.node_id.clone() }, pause);
         let shown = self.show_all(|call| call.pause.as_ref() == Some(&pause.id), true);
         let mut ids: Vec<_> = shown.into_iter().map(Some).collect();
         ids.extend((pause.kind != PauseKind::Approval).then_some(None));
@@ -235,7 +236,7 @@ impl PartBuilder {
     }
 
     /// An approval's calls are shown later: when they begin, or when the run stops for them.
-    fn add_approval(&mut self, origin: Origin, pause: &Pause) {
+    fn add_approval(&mut self, origin: EventNode, pause: &Pause) {
         if !self.approvals.insert(pause.id.clone()) {
             return;
         }
@@ -247,7 +248,7 @@ impl PartBuilder {
         }
     }
 
-    fn add_annotations(&mut self, origin: Origin, new_id: String, annotations: &Annotations) {
+    fn add_annotations(&mut self, origin: EventNode, new_id: String, annotations: &Annotations) {
         let was_streamed = self.has_streamed_reasoning.remove(&origin);
         if annotations.publish_reasoning && !was_streamed && !annotations.reasoning.is_empty() {
             self.add_reasoning(origin.clone(), new_id.clone(), &annotations.reasoning);
@@ -279,7 +280,7 @@ impl PartBuilder {
         }
     }
 
-    fn end_step(&mut self, origin: &Origin, error: Option<String>) {
+    fn end_step(&mut self, origin: &EventNode, error: Option<String>) {
         self.end_texts(Some(origin));
         self.end_calls(Some(origin), error);
     }
@@ -292,7 +293,7 @@ impl PartBuilder {
     }
 
     /// Ends the calls whose results no event has carried. Without an `origin`, it ends those of every node.
-    fn end_calls(&mut self, origin: Option<&Origin>, error: Option<String>) {
+    fn end_calls(&mut self, origin: Option<&EventNode>, error: Option<String>) {
         let ended: Vec<_> =
             self.calls.extract_if(.., |call| origin.is_none_or(|it| *it == call.origin)).collect();
         for call in ended {
@@ -303,7 +304,7 @@ impl PartBuilder {
         }
     }
 
-    fn add_text(&mut self, origin: Origin, new_id: String, delta: &str) {
+    fn add_text(&mut self, origin: EventNode, new_id: String, delta: &str) {
         let index = self.texts.iter().position(|open| open.origin == origin).unwrap_or(self.texts.len());
         if index == self.texts.len() {
             self.push(ChatPart::TextStart { id: new_id.clone() });
@@ -313,7 +314,7 @@ impl PartBuilder {
         self.push(ChatPart::Text { id: self.texts[index].id.clone(), delta: delta.to_owned() });
     }
 
-    fn add_reasoning(&mut self, origin: Origin, new_id: String, delta: &str) {
+    fn add_reasoning(&mut self, origin: EventNode, new_id: String, delta: &str) {
         let open = self.reasoning.iter().find(|(open, _)| *open == origin).map(|(_, id)| id.clone());
         let id = open.unwrap_or_else(|| {
             self.push(ChatPart::ReasoningStart { id: new_id.clone() });
@@ -324,14 +325,14 @@ impl PartBuilder {
     }
 
     /// Without an `origin`, this ends the reasoning of every node.
-    fn end_reasoning(&mut self, origin: Option<&Origin>) {
+    fn end_reasoning(&mut self, origin: Option<&EventNode>) {
         let ended: Vec<_> =
             self.reasoning.extract_if(.., |(open, _)| origin.is_none_or(|it| it == open)).collect();
         ended.into_iter().for_each(|(_, id)| self.push(ChatPart::ReasoningEnd { id }));
     }
 
     /// Ends texts and reasoning. Without an `origin`, it ends those of every node.
-    fn end_texts(&mut self, origin: Option<&Origin>) {
+    fn end_texts(&mut self, origin: Option<&EventNode>) {
         self.end_reasoning(origin);
         let ended: Vec<_> =
             self.texts.extract_if(.., |open| origin.is_none_or(|it| *it == open.origin)).collect();
@@ -343,7 +344,7 @@ impl PartBuilder {
 
     fn add_whole_text(&mut self, label: &str, text: &str) {
         if !text.trim().is_empty() {
-            self.add_text(Origin::default(), format!("{}:{label}", self.run_id), text);
+            self.add_text(EventNode::default(), format!("{}:{label}", self.run_id), text);
             self.end_texts(None);
         }
     }
@@ -362,12 +363,12 @@ impl PartBuilder {
 }
 
 impl OpenCall {
-    fn new(id: String, origin: Origin, name: &str, call_id: &str, arguments: Arc<RawValue>) -> Self {
+    fn new(id: String, origin: EventNode, name: &str, call_id: &str, arguments: Arc<RawValue>) -> Self {
         let (name, call_id) = (name.to_owned(), call_id.to_owned());
         Self { id, origin, name, call_id, arguments, pause: None, is_shown: false, has_begun: false }
     }
 
-    fn is(&self, origin: &Origin, name: &str, call_id: &str) -> bool {
+    fn is(&self, origin: &EventNode, name: &str, call_id: &str) -> bool {
         self.origin == *origin && self.call_id == call_id && self.name == name
     }
 }
@@ -432,7 +433,7 @@ mod tests {
                 pauses: Vec::new(),
                 error: None,
                 warnings: Vec::new(),
-                usage: tenon_model::Usage::default().into(),
+                usage: tenon_model::TokenUsage::default().into(),
                 thread_id: None,
                 is_outdated: false,
             });

@@ -12,7 +12,7 @@ use super::{Chat, MessageDigests, QuestionId, Runnable};
 
 /// A response: everything that a run says after one event.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Response {
+pub(super) struct ChatResponse {
     pub run_id: String,
     pub after: u64,
 }
@@ -21,7 +21,7 @@ pub(super) struct Response {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Latest {
     #[serde(flatten)]
-    pub response: Response,
+    pub response: ChatResponse,
     /// The digest of the request. The next field is the digest of the message alone.
     pub request: String,
     #[serde(default)]
@@ -36,7 +36,7 @@ pub(super) struct Latest {
     stored: Vec<u8>,
 }
 
-impl Response {
+impl ChatResponse {
     /// The response to a question's answer. It begins after `seen`, because the response that asked may
     /// begin at `seen` and ids must differ.
     pub fn to(question_id: &QuestionId) -> Self {
@@ -65,7 +65,7 @@ impl Chat {
     pub(super) async fn record_latest(
         &self,
         MessageDigests { message, request }: MessageDigests,
-        response: Response,
+        response: ChatResponse,
     ) -> Result<()> {
         let latest =
             Latest { response, request, message, is_delivered: false, asked: None, stored: Vec::new() };
@@ -100,7 +100,7 @@ impl Chat {
     }
 
     /// The response to the message with this digest, if that message has answered a question.
-    pub(super) async fn response_to_answer(&self, message_digest: &str) -> Result<Option<Response>> {
+    pub(super) async fn response_to_answer(&self, message_digest: &str) -> Result<Option<ChatResponse>> {
         let store = self.service.store();
         let Some(stored) = store.kv_get(ANSWERS, message_digest).await? else {
             return Ok(None);
@@ -109,7 +109,7 @@ impl Chat {
         let QuestionId { run_id, pause, .. } = &question_id;
         let has_counted = store.summary(run_id).await?.is_some()
             && self.service.internals().history(run_id).await?.pauses.was_answered_by(pause, message_digest);
-        Ok(has_counted.then(|| Response::to(&question_id)))
+        Ok(has_counted.then(|| ChatResponse::to(&question_id)))
     }
 
     pub(super) fn key(&self) -> String {

@@ -10,7 +10,7 @@ use tenon_journal::{Decision, Entry, EventKind, Outcome};
 use tenon_store::Status;
 
 use super::parts::PartBuilder;
-use super::{Chat, ChatPart, Response};
+use super::{Chat, ChatPart, ChatResponse};
 use crate::Follower;
 
 /// What a run says and does from some point on. The run does not wait for the stream's reader.
@@ -27,7 +27,7 @@ impl ChatStream {
     pub(super) fn new(chat: &Chat, run_id: String, seen: u64, begins_message: bool) -> Self {
         Self {
             chat: chat.clone(),
-            message_id: begins_message.then(|| Response { run_id: run_id.clone(), after: seen }.id()),
+            message_id: begins_message.then(|| ChatResponse { run_id: run_id.clone(), after: seen }.id()),
             // The stream reads from the run's start, because earlier events say which calls are open.
             follower: Follower::new(&chat.service, &run_id, 0),
             parts: PartBuilder::new(&run_id, seen, begins_message),

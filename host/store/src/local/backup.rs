@@ -17,9 +17,9 @@ use super::blobs::BlobName;
 use super::claims::ClaimedRuns;
 use super::error::{LocalError, Result, remedy};
 use super::folder::StoreDir;
-use super::frame::{self, Bytes, Frame, Frames};
+use super::frame::{self, Bytes, DiskFrame, Frames};
 use super::log_file::{NewLog, START};
-use super::record::Record;
+use super::record::LogRecord;
 use super::restored::ResumableRuns;
 use super::scan::LogScan;
 use super::{FORMAT_VERSION, files, repair};
@@ -55,7 +55,7 @@ pub fn backup(folder: &StoreDir, path: &Path) -> Result<()> {
     if folder.is_present()? {
         each_item(folder, |item| {
             let frame = frame::encode(&item);
-            checksum.update(&Frame { bytes: &frame }.checksum().to_le_bytes());
+            checksum.update(&DiskFrame { bytes: &frame }.checksum().to_le_bytes());
             writer.write_all(&frame).map_err(failed)
         })?;
     }
@@ -108,7 +108,7 @@ pub fn restore(folder: &Arc<StoreDir>, path: &Path) -> Result<()> {
             )));
         }
         let (mut new_log, mut resumable) = (NewLog::new(dir)?, ResumableRuns::default());
-        let push = |record: Record| {
+        let push = |record: LogRecord| {
             resumable.note(&record);
             Ok(new_log.push(&record.encode())?)
         };
@@ -154,7 +154,7 @@ impl<'a> Backup<'a> {
     /// Checks and visits each record and blob. Fails unless the file ends with a matching overall checksum.
     fn read(
         &self,
-        mut on_record: impl FnMut(Record) -> Result<()>,
+        mut on_record: impl FnMut(LogRecord) -> Result<()>,
         mut on_blob: impl FnMut(BlobName, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let mut frames = Frames::new(&self.file, FIRST_LINE_LEN as u64, self.end, Frames::SCAN);
@@ -174,8 +174,9 @@ impl<'a> Backup<'a> {
             }
             match frame.decode().ok_or_else(damaged)? {
                 BackupItem::Record(Bytes(bytes)) => {
-                    let record = Frame::first(bytes).and_then(|frame| Record::decode(frame, was_repaired));
-                    on_record(record.inspect(Record::report_damage).ok_or_else(damaged)?)?;
+                    let record =
+                        DiskFrame::first(bytes).and_then(|frame| LogRecord::decode(frame, was_repaired));
+                    on_record(record.inspect(LogRecord::report_damage).ok_or_else(damaged)?)?;
                 }
                 BackupItem::Blob { name, bytes: Bytes(bytes) } => {
                     let name = BlobName::parse(name).filter(|name| name.matches(bytes));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::blobs::{BlobName, is_hex_digit};
 use super::error::Result;
-use super::record::{BatchRecord, Record};
+use super::record::{BatchRecord, LogRecord};
 use crate::limits;
 
 const DIGEST_LEN: usize = 64;
@@ -28,7 +28,7 @@ impl<'a> BlobCollector<'a> {
     }
 
     /// Marks the blobs of a record that is kept.
-    pub fn keep(&mut self, Record { tenant, batch, kv, .. }: &Record) {
+    pub fn keep(&mut self, LogRecord { tenant, batch, kv, .. }: &LogRecord) {
         if self.unowned.is_empty() {
             return;
         }

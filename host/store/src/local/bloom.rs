@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use super::error::Result;
-use super::frame::{self, Bytes, Frame};
+use super::frame::{self, Bytes, DiskFrame};
 use super::log::QUICK_BYTES;
 use super::log_file::{LogView, START};
 use super::{files, run_digest};
@@ -77,7 +77,7 @@ impl RunIdFilter {
                 Self { log_id: Some(view.log.id), bits: vec![0; FILTER_BYTES], covered: START, saved: START };
         }
         let file = fs::read(dir.join(files::SEEN)).unwrap_or_default();
-        if let Some((log_id, covered, Bytes(bits))) = Frame::first(&file).and_then(Frame::decode)
+        if let Some((log_id, covered, Bytes(bits))) = DiskFrame::first(&file).and_then(DiskFrame::decode)
             && Some(log_id) == self.log_id
             && bits.len() == FILTER_BYTES
         {

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex};
 use tenon_base::{StoreError, lock};
 
 use super::error::Result;
-use super::frame::{self, Bytes, Frame};
+use super::frame::{self, Bytes, DiskFrame};
 use super::lock::acquired;
 use super::log::LockedLog;
 use super::os::FileId;
@@ -138,7 +138,7 @@ impl HeldClaim {
         let mut delivered = lock(&self.delivered);
         let file = files::read_or_empty(&signals_path(&self.holder.dir, self.fence))?;
         let mut messages = Vec::new();
-        while let Some(frame) = file.get(*delivered..).and_then(Frame::first) {
+        while let Some(frame) = file.get(*delivered..).and_then(DiskFrame::first) {
             *delivered += frame.bytes.len();
             messages.extend(frame.decode().map(|Bytes(message)| message.to_vec()));
         }
@@ -216,7 +216,7 @@ pub fn signal(dir: &Path, lock: &LockedLog, tenant: &str, run: &str, message: &[
     let path = signals_path(dir, fence);
     // The message goes after the last whole frame, and overwrites any partial write of a killed sender.
     let (content, mut end) = (files::read_or_empty(&path)?, 0);
-    while let Some(frame) = Frame::first(&content[end..]) {
+    while let Some(frame) = DiskFrame::first(&content[end..]) {
         end += frame.bytes.len();
     }
     files::open_or_create(&path)?.write_all_at(&frame::encode(&Bytes(message)), end as u64)?;

@@ -39,11 +39,11 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 
 /// A whole frame whose checksum holds.
 #[derive(Clone, Copy)]
-pub struct Frame<'a> {
+pub struct DiskFrame<'a> {
     pub bytes: &'a [u8],
 }
 
-impl<'a> Frame<'a> {
+impl<'a> DiskFrame<'a> {
     /// The frame that `bytes` begin with.
     pub fn first(bytes: &'a [u8]) -> Option<Self> {
         let frame = Self { bytes: bytes.get(..frame_len(bytes.first_chunk()?))? };
@@ -70,7 +70,7 @@ fn frame_len(header: &[u8; HEADER_LEN]) -> usize {
 
 /// Reads the frames in a part of a file.
 pub struct Frames<'a> {
-    reader: BufReader<FileReader<'a>>,
+    reader: BufReader<OffsetReader<'a>>,
     buffer: Vec<u8>,
     offset: u64,
     end: u64,
@@ -83,7 +83,7 @@ impl<'a> Frames<'a> {
     pub fn new(file: &'a File, offset: u64, end: u64, read_ahead: usize) -> Self {
         // Most scans are of the last record or two.
         let read_ahead = end.saturating_sub(offset).min(read_ahead as u64) as usize;
-        let reader = BufReader::with_capacity(read_ahead, FileReader { file, offset });
+        let reader = BufReader::with_capacity(read_ahead, OffsetReader { file, offset });
         Self { reader, buffer: Vec::new(), offset, end }
     }
 
@@ -93,7 +93,7 @@ impl<'a> Frames<'a> {
     }
 
     /// Returns the next frame, or `None` at the end and at a frame that is partial or fails its checksum.
-    pub fn read(&mut self) -> io::Result<Option<Frame<'_>>> {
+    pub fn read(&mut self) -> io::Result<Option<DiskFrame<'_>>> {
         let left = self.end.saturating_sub(self.offset);
         if left < HEADER_LEN as u64 {
             return Ok(None);
@@ -107,11 +107,11 @@ impl<'a> Frames<'a> {
         self.buffer.resize(length, 0);
         self.buffer[..HEADER_LEN].copy_from_slice(&header);
         self.reader.read_exact(&mut self.buffer[HEADER_LEN..])?;
-        Ok(Frame::first(&self.buffer).inspect(|_| self.offset += length as u64))
+        Ok(DiskFrame::first(&self.buffer).inspect(|_| self.offset += length as u64))
     }
 
     /// Like `read`, but [repairs](repair) a frame with one flipped bit. Also returns whether it did so.
-    pub fn read_or_repair(&mut self) -> io::Result<Option<(Frame<'_>, bool)>> {
+    pub fn read_or_repair(&mut self) -> io::Result<Option<(DiskFrame<'_>, bool)>> {
         let is_bad = self.read()?.is_none();
         if is_bad {
             let file = self.reader.get_ref().file;
@@ -119,16 +119,16 @@ impl<'a> Frames<'a> {
             *self = Self::new(file, self.offset + repaired.len() as u64, self.end, self.reader.capacity());
             self.buffer = repaired;
         }
-        Ok(Some((Frame { bytes: &self.buffer }, is_bad)))
+        Ok(Some((DiskFrame { bytes: &self.buffer }, is_bad)))
     }
 }
 
-struct FileReader<'a> {
+struct OffsetReader<'a> {
     file: &'a File,
     offset: u64,
 }
 
-impl Read for FileReader<'_> {
+impl Read for OffsetReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read_at(buffer, self.offset)?;
         self.offset += count as u64;

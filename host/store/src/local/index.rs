@@ -16,8 +16,8 @@ use super::error::{LocalError, Result};
 use super::files;
 use super::lock::{STALL_TIMEOUT, acquired};
 use super::log_file::{LogView, START};
-use super::packed::{self, Changes};
-use super::record::{Record, StoredSummary};
+use super::packed::{self, RowChanges};
+use super::record::{LogRecord, StoredSummary};
 use super::rows::{self, KvRow, MAX_INLINE_VALUE, RunRow};
 
 const CACHE_BYTES: u64 = 8 << 20;
@@ -136,7 +136,7 @@ fn await_previous_handle(path: &Path) -> Result<()> {
 /// The combined changes of several records. Each run's rows are written once.
 #[derive(Default)]
 struct Update {
-    changes: Changes,
+    changes: RowChanges,
     runs: HashMap<Vec<u8>, RunUpdate>,
 }
 
@@ -148,8 +148,8 @@ struct RunUpdate {
 }
 
 impl Update {
-    fn add(&mut self, index: &SledIndex, offset: u64, record: Record) -> Result<()> {
-        let Record { tenant, batch, kv, is_damaged } = record;
+    fn add(&mut self, index: &SledIndex, offset: u64, record: LogRecord) -> Result<()> {
+        let LogRecord { tenant, batch, kv, is_damaged } = record;
         if let Some(change) = kv {
             let inline = change.value.filter(|value| value.0.len() <= MAX_INLINE_VALUE && !is_damaged);
             let row = change.value.map(|_| rows::encode(&KvRow { offset, inline }));
@@ -180,7 +180,7 @@ impl Update {
         Ok(())
     }
 
-    fn into_changes(mut self) -> Changes {
+    fn into_changes(mut self) -> RowChanges {
         for (key, RunUpdate { tenant, run, listed_as, row }) in self.runs {
             self.changes.insert(key, Some(rows::encode(&row)));
             if listed_as.as_ref() == Some(&row.summary) {

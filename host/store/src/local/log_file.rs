@@ -19,10 +19,10 @@ use tempfile::NamedTempFile;
 use tenon_base::lock;
 
 use super::error::{LocalError, Result};
-use super::frame::{self, Frame, Frames};
+use super::frame::{self, DiskFrame, Frames};
 use super::log::QUICK_BYTES;
 use super::os::FileId;
-use super::record::Record;
+use super::record::LogRecord;
 use super::{FORMAT_VERSION, files, os, repair};
 use crate::notices::report_damage;
 
@@ -228,12 +228,16 @@ impl LogView {
     }
 
     /// Visits the records from an offset on, each with its offset and its frame.
-    pub fn scan(&self, from: u64, mut visit: impl FnMut(u64, Frame, Record) -> Result<()>) -> Result<()> {
+    pub fn scan(
+        &self,
+        from: u64,
+        mut visit: impl FnMut(u64, DiskFrame, LogRecord) -> Result<()>,
+    ) -> Result<()> {
         let mut frames = Frames::new(&self.log.file, from, self.end, Frames::SCAN);
         while frames.offset() < self.end {
             let offset = frames.offset();
             let (frame, repaired) = frames.read_or_repair()?.ok_or_else(|| bad_record(offset))?;
-            let record = Record::decode(frame, repaired).ok_or_else(|| bad_record(offset))?;
+            let record = LogRecord::decode(frame, repaired).ok_or_else(|| bad_record(offset))?;
             record.report_damage();
             visit(offset, frame, record)?;
         }
@@ -241,9 +245,10 @@ impl LogView {
     }
 
     /// The part of the record at an offset that `pick` chooses.
-    pub fn read<T>(&self, offset: u64, pick: impl FnOnce(Record) -> Option<Result<T>>) -> Result<T> {
+    pub fn read<T>(&self, offset: u64, pick: impl FnOnce(LogRecord) -> Option<Result<T>>) -> Result<T> {
         let mut frames = self.frame_at(offset);
-        let record = frames.read_or_repair()?.and_then(|(frame, repaired)| Record::decode(frame, repaired));
+        let record =
+            frames.read_or_repair()?.and_then(|(frame, repaired)| LogRecord::decode(frame, repaired));
         record.and_then(pick).ok_or_else(|| bad_record(offset))?
     }
 
@@ -333,7 +338,7 @@ fn parse_header(header: &[u8]) -> Result<(u32, u64)> {
 fn read_synced(file: &File, id: u64) -> Option<u64> {
     let mut bytes = [0; 32];
     file.read_at(&mut bytes, 0).ok()?;
-    let (log_id, offset): (u64, u64) = Frame::first(&bytes)?.decode()?;
+    let (log_id, offset): (u64, u64) = DiskFrame::first(&bytes)?.decode()?;
     (log_id == id).then_some(offset)
 }
 

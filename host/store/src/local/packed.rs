@@ -16,7 +16,7 @@ const CHUNK_BYTES: usize = 3 << 10;
 const LAST: &[u8] = &[0xff];
 
 /// New values by key; `None` deletes.
-pub type Changes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+pub type RowChanges = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
 
 pub fn get(tree: &sled::Tree, key: &[u8]) -> Result<Option<Vec<u8>>> {
     let mut found = None;
@@ -48,7 +48,7 @@ pub fn scan(
 }
 
 /// The sled batch that makes the changes.
-pub fn rewrite(tree: &sled::Tree, changes: Changes) -> Result<sled::Batch> {
+pub fn rewrite(tree: &sled::Tree, changes: RowChanges) -> Result<sled::Batch> {
     let mut batch = sled::Batch::default();
     let mut changes = changes.into_iter().peekable();
     while let Some((first, _)) = changes.peek() {

@@ -16,7 +16,7 @@ use super::claims::ClaimedRuns;
 use super::error::{LocalError, Result, is_full_disk};
 use super::index::SledIndex;
 use super::log_file::{LogView, NewLog, START};
-use super::record::Record;
+use super::record::LogRecord;
 use super::scan::LogScan;
 use super::sled_lock::{LONG_BACKLOG, SledSession};
 use super::tenant::TenantStore;
@@ -163,7 +163,7 @@ impl<'a> Plan<'a> {
     }
 
     /// When the record's run was last updated, if that run is to be deleted.
-    fn deleted_run(&self, record: &Record) -> Option<u64> {
+    fn deleted_run(&self, record: &LogRecord) -> Option<u64> {
         let batch = record.batch.as_ref().filter(|_| record.tenant == self.tenant.name)?;
         self.to_delete.get(batch.run).copied()
     }
@@ -224,7 +224,7 @@ impl RunSelection {
     }
 }
 
-fn keep(record: &Record, collector: &mut BlobCollector, new_log: &mut Option<NewLog>) -> Result<()> {
+fn keep(record: &LogRecord, collector: &mut BlobCollector, new_log: &mut Option<NewLog>) -> Result<()> {
     collector.keep(record);
     match new_log {
         Some(new_log) if !record.is_empty() => Ok(new_log.push(&record.encode())?),

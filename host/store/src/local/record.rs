@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 use tenon_base::StoreError;
 
 use super::error::{LocalError, Result};
-use super::frame::{self, Bytes, Frame};
+use super::frame::{self, Bytes, DiskFrame};
 use crate::notices::report_damage;
 use crate::{Batch, Fence, KvWrite, RunSummary, Status, limits};
 
 /// One commit. Pruning may later drop either its batch or its key-value change.
 #[derive(Serialize, Deserialize)]
-pub struct Record<'a> {
+pub struct LogRecord<'a> {
     pub tenant: &'a str,
     #[serde(borrow)]
     pub batch: Option<BatchRecord<'a>>,
@@ -78,7 +78,7 @@ impl StoredSummary {
     }
 }
 
-impl<'a> Record<'a> {
+impl<'a> LogRecord<'a> {
     /// Makes the record of a batch. Fails if the batch exceeds the store's limits.
     pub fn new(tenant: &'a str, run: &'a str, fence: Fence, seq: u64, batch: &'a Batch) -> Result<Self> {
         limits::check_batch(run, seq, batch)?;
@@ -94,7 +94,7 @@ impl<'a> Record<'a> {
         Ok(Self { tenant, batch: Some(record), kv, is_damaged: false })
     }
 
-    pub fn decode(frame: Frame<'a>, was_repaired: bool) -> Option<Self> {
+    pub fn decode(frame: DiskFrame<'a>, was_repaired: bool) -> Option<Self> {
         let (record, rest) = frame.decode_start::<Self>()?;
         Some(Self { is_damaged: was_repaired || rest == [DAMAGED], ..record })
     }

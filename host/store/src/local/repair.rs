@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use super::frame::{Frame, HEADER_LEN};
+use super::frame::{DiskFrame, HEADER_LEN};
 
 /// CRC-32's polynomial, with its lowest power in the highest bit.
 const POLYNOMIAL: u32 = 0xedb8_8320;
@@ -28,7 +28,7 @@ pub fn frame_at(file: &File, offset: u64, end: u64) -> io::Result<Option<Vec<u8>
         let mut bytes = vec![0; HEADER_LEN + length as usize];
         file.read_exact_at(&mut bytes, offset)?;
         bytes[4..HEADER_LEN].copy_from_slice(&length.to_le_bytes());
-        if Frame::first(&bytes).is_some() || length == stated && flip_back(&mut bytes) {
+        if DiskFrame::first(&bytes).is_some() || length == stated && flip_back(&mut bytes) {
             return Ok(Some(bytes));
         }
     }
@@ -46,7 +46,7 @@ pub fn one_bit_variants(bytes: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 
 /// Repairs a frame whose length field is right, and returns whether it succeeded.
 fn flip_back(bytes: &mut [u8]) -> bool {
-    let mut difference = crc32fast::hash(&bytes[4..]) ^ Frame { bytes }.checksum();
+    let mut difference = crc32fast::hash(&bytes[4..]) ^ DiskFrame { bytes }.checksum();
     if difference.is_power_of_two() {
         flip(bytes, difference.trailing_zeros() as usize);
         return true;

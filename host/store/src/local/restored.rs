@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::frame::Bytes;
-use super::record::{BatchRecord, Record, STORED_STATUSES};
+use super::record::{BatchRecord, LogRecord, STORED_STATUSES};
 use crate::{Fence, RESTORED_ENTRY, Status};
 
 /// The journal length of each run that can still be resumed, by tenant and run.
@@ -12,7 +12,7 @@ pub struct ResumableRuns(BTreeMap<(String, String), u64>);
 
 impl ResumableRuns {
     /// Tracks one record. Call this with a backup's records in order.
-    pub fn note(&mut self, record: &Record) {
+    pub fn note(&mut self, record: &LogRecord) {
         let Some(batch) = &record.batch else { return };
         let run = (record.tenant.to_owned(), batch.run.to_owned());
         let status = batch.summary.as_ref().map(|summary| STORED_STATUSES.get(usize::from(summary.status)));
@@ -24,11 +24,11 @@ impl ResumableRuns {
     }
 
     /// The records that add [`RESTORED_ENTRY`] to their journals.
-    pub fn marks(&self) -> impl Iterator<Item = Record<'_>> {
+    pub fn marks(&self) -> impl Iterator<Item = LogRecord<'_>> {
         self.0.iter().map(|((tenant, run), &seq)| {
             let (fence, entries) = (Fence(super::random()), Bytes(RESTORED_ENTRY));
             let batch = BatchRecord { run, seq, fence, summary: None, blobs: Vec::new(), entries };
-            Record { tenant, batch: Some(batch), kv: None, is_damaged: false }
+            LogRecord { tenant, batch: Some(batch), kv: None, is_damaged: false }
         })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::error::Result;
 use super::log_file::{LogView, START};
-use super::record::{Record, StoredSummary};
+use super::record::{LogRecord, StoredSummary};
 use super::rows;
 
 pub struct LogScan {
@@ -39,7 +39,7 @@ impl LogScan {
     }
 
     /// Visits the records, each without a value that has since been overwritten or deleted.
-    pub fn each_record(&self, mut visit: impl FnMut(Record) -> Result<()>) -> Result<()> {
+    pub fn each_record(&self, mut visit: impl FnMut(LogRecord) -> Result<()>) -> Result<()> {
         self.view.scan(START, |offset, _, mut record| {
             record.kv.take_if(|_| !self.live_values.contains(&offset));
             if record.is_empty() { Ok(()) } else { visit(record) }

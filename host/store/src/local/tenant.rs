@@ -11,7 +11,7 @@ use super::error::Result;
 use super::folder::StoreDir;
 use super::log::{LockedLog, QUICK_BYTES};
 use super::log_file::{LogView, START};
-use super::record::{KvChange, Record};
+use super::record::{KvChange, LogRecord};
 use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
 use crate::{Batch, KvWrite, RunFilter, RunSummary};
 
@@ -84,7 +84,7 @@ impl TenantStore {
     /// Commits a write that belongs to no run, and returns a view that holds it.
     pub fn kv_put(&self, write: &KvWrite) -> Result<LogView> {
         let kv = Some(KvChange::new(write)?);
-        let frame = Record { tenant: &self.name, batch: None, kv, is_damaged: false }.encode();
+        let frame = LogRecord { tenant: &self.name, batch: None, kv, is_damaged: false }.encode();
         let append = |log: &LockedLog| {
             log.log.append(&frame)?;
             self.folder.note_commit(log.view());
@@ -135,7 +135,7 @@ impl TenantStore {
     pub fn find_runs(&self, bytes: &[u8]) -> Result<Vec<String>> {
         let (finder, mut found) = (memchr::memmem::Finder::new(bytes), Vec::new());
         if self.folder.is_present()? {
-            self.folder.log.view()?.scan(START, |_, _, Record { tenant, batch, .. }| {
+            self.folder.log.view()?.scan(START, |_, _, LogRecord { tenant, batch, .. }| {
                 let first = batch.filter(|batch| batch.seq == 0 && tenant == self.name);
                 let matching = first.filter(|batch| finder.find(batch.entries.0).is_some());
                 found.extend(matching.map(|batch| batch.run.into()));
@@ -188,7 +188,7 @@ impl TenantStore {
     }
 
     fn encode(&self, held: &HeldClaim, seq: u64, batch: &Batch) -> Result<Vec<u8>> {
-        Ok(Record::new(&self.name, &held.run, held.fence, seq, batch)?.encode())
+        Ok(LogRecord::new(&self.name, &held.run, held.fence, seq, batch)?.encode())
     }
 
     /// Appends the frame. Returns `None` if `seq` is not the journal's next number.

@@ -17,7 +17,7 @@ use tenon_access::{
 };
 use tenon_base::{Fault, fault, lock};
 use tenon_journal::{CallKey, EffectClass, EffectKind};
-use tenon_link::Tool;
+use tenon_link::LinkedTool;
 use tenon_link::component::Component;
 use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
@@ -96,7 +96,7 @@ impl GuestHost {
         }
     }
 
-    fn granted_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
+    fn granted_tool(&self, name: &str) -> Result<Arc<LinkedTool>, Fault> {
         let (who, run) = (&self.component.name, &self.call.visit().run);
         if run.mode.applies_current_policy() {
             run.current_config()?.grant(who).check_tool(who, name)?;

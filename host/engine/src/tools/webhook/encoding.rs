@@ -6,7 +6,7 @@ use tenon_base::{Fault, fault, message};
 use tenon_graph::text_of;
 use url::form_urlencoded::byte_serialize;
 
-pub(super) struct Body {
+pub(super) struct EncodedBody {
     pub content_type: String,
     pub bytes: Vec<u8>,
 }
@@ -19,7 +19,7 @@ struct Charset {
 }
 
 /// A form if the content type names one, and otherwise JSON.
-pub(super) fn body(content_type: &str, arguments: &Value) -> Result<Body, Fault> {
+pub(super) fn body(content_type: &str, arguments: &Value) -> Result<EncodedBody, Fault> {
     let charset =
         charset_of(content_type).map_or(Ok(Charset { encoding: UTF_8, last: char::MAX }), writable)?;
     let fields = arguments.as_object().into_iter().flatten();
@@ -53,7 +53,7 @@ pub(super) fn body(content_type: &str, arguments: &Value) -> Result<Body, Fault>
         }
         _ => text = arguments.to_string(),
     }
-    Ok(Body { content_type, bytes: encode(&text, charset)? })
+    Ok(EncodedBody { content_type, bytes: encode(&text, charset)? })
 }
 
 /// The values of a parameter or of a form's field: the elements of a list, or else the one value.

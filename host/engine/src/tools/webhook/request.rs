@@ -19,7 +19,7 @@ pub(super) fn build(
     schema: &Schema,
     values: &Value,
 ) -> Result<(HttpRequest, Vec<(String, SecretText)>), Fault> {
-    let arguments = Arguments { schema, values };
+    let arguments = WebhookArguments { schema, values };
     let url = arguments.address(webhook)?;
     let (mut headers, mut added) = (Vec::new(), Vec::new());
     let mut content_type = None;
@@ -46,12 +46,12 @@ pub(super) fn build(
     Ok((HttpRequest { method: webhook.method.clone(), url, headers, body }, added))
 }
 
-struct Arguments<'a> {
+struct WebhookArguments<'a> {
     schema: &'a Schema,
     values: &'a Value,
 }
 
-impl Arguments<'_> {
+impl WebhookArguments<'_> {
     fn address(&self, webhook: &Webhook) -> Result<String, Fault> {
         webhook.check_path().map_err(misconfigured)?;
         let (path, query) = webhook.path_and_query();

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use tenon_base::{Fault, fault};
 
 use super::IndexError;
-use crate::{Digest, digest};
+use crate::{ContentHash, digest};
 
 pub const MAX_DIMENSIONS: usize = 1 << 16;
 
@@ -51,7 +51,7 @@ impl Vectors {
     }
 
     /// Visits each digest with its vector's cosine to the unit vector `query`.
-    pub fn compare(&self, query: &[f32], mut visit: impl FnMut(&Digest, f32)) -> Result<(), IndexError> {
+    pub fn compare(&self, query: &[f32], mut visit: impl FnMut(&ContentHash, f32)) -> Result<(), IndexError> {
         self.check_dimensions(query.len())?;
         self.any_record(|key, record| {
             visit(key, dot_product(query, record[record_bytes(0)..].as_chunks().0));
@@ -60,7 +60,7 @@ impl Vectors {
         Ok(())
     }
 
-    pub fn keys(&self) -> io::Result<HashSet<Digest>> {
+    pub fn keys(&self) -> io::Result<HashSet<ContentHash>> {
         let mut keys = HashSet::new();
         self.any_record(|key, _| {
             keys.insert(*key);
@@ -69,7 +69,7 @@ impl Vectors {
         Ok(keys)
     }
 
-    pub fn append(&mut self, batch: &[(Digest, Vec<f32>)]) -> Result<(), IndexError> {
+    pub fn append(&mut self, batch: &[(ContentHash, Vec<f32>)]) -> Result<(), IndexError> {
         let mut records = Vec::new();
         for (key, vector) in batch {
             self.ensure_dimensions(vector.len())?;
@@ -107,7 +107,7 @@ impl Vectors {
         &self,
         path: &Path,
         dimensions: usize,
-        is_wanted: impl Fn(&Digest) -> bool,
+        is_wanted: impl Fn(&ContentHash) -> bool,
     ) -> io::Result<()> {
         let mut writer = BufWriter::new(super::temp_file(&self.index_dir)?);
         writer.write_all(HEADER)?;
@@ -125,7 +125,7 @@ impl Vectors {
     }
 
     /// Visits the valid records until `visit` returns true, and returns whether it did.
-    fn any_record(&self, mut visit: impl FnMut(&Digest, &[u8]) -> io::Result<bool>) -> io::Result<bool> {
+    fn any_record(&self, mut visit: impl FnMut(&ContentHash, &[u8]) -> io::Result<bool>) -> io::Result<bool> {
         let Some(dimensions) = self.dimensions else { return Ok(false) };
         let mut reader = BufReader::with_capacity(READ_BUFFER_BYTES, File::open(&self.path)?);
         reader.seek(SeekFrom::Start(FIRST_RECORD as u64))?;
@@ -164,7 +164,7 @@ fn read_dimensions(path: &Path) -> io::Result<Option<usize>> {
 }
 
 fn record_bytes(dimensions: usize) -> usize {
-    size_of::<u32>() + size_of::<Digest>() + dimensions * size_of::<f32>()
+    size_of::<u32>() + size_of::<ContentHash>() + dimensions * size_of::<f32>()
 }
 
 fn dot_product(query: &[f32], stored: &[[u8; 4]]) -> f32 {

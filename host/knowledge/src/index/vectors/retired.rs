@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Vectors;
-use crate::Digest;
+use crate::ContentHash;
 use crate::index::IndexError;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -18,7 +18,7 @@ const EXTENSION: &str = "retired";
 
 impl Vectors {
     /// Moves every vector that is not `needed` to a file that searches do not read.
-    pub fn retire_all_but(&self, needed: &HashSet<Digest>) -> io::Result<()> {
+    pub fn retire_all_but(&self, needed: &HashSet<ContentHash>) -> io::Result<()> {
         let Some(dimensions) = self.dimensions else { return Ok(()) };
         let mut names = (0_u64..).map(|number| self.path.with_extension(format!("{number}.{EXTENSION}")));
         let retired = names.find(|path| !path.exists()).expect("some number is free");
@@ -27,7 +27,7 @@ impl Vectors {
     }
 
     /// Restores the retired vectors of `missing` texts, and removes those texts from the set.
-    pub fn restore(&mut self, missing: &mut HashSet<Digest>) -> Result<(), IndexError> {
+    pub fn restore(&mut self, missing: &mut HashSet<ContentHash>) -> Result<(), IndexError> {
         // An operator deletes the main file to discard the model's vectors, including the retired ones.
         let is_discarded = !fs::exists(&self.path)?;
         for path in self.retired_files()? {
@@ -42,7 +42,7 @@ impl Vectors {
         Ok(())
     }
 
-    fn take_from(&mut self, retired: &Self, missing: &mut HashSet<Digest>) -> Result<(), IndexError> {
+    fn take_from(&mut self, retired: &Self, missing: &mut HashSet<ContentHash>) -> Result<(), IndexError> {
         let fits = |dimensions: &usize| self.dimensions.is_none_or(|own| own == *dimensions);
         let Some(dimensions) = retired.dimensions.filter(fits) else { return Ok(()) };
         let found = &retired.keys()? & &*missing;

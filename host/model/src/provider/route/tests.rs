@@ -5,7 +5,7 @@ use std::time::Duration;
 use tenon_access::Egress;
 
 use super::*;
-use crate::Attachment;
+use crate::MessageFile;
 
 fn provider(name: &str, table: &str) -> Provider {
     Provider::new(name.to_owned(), toml::from_str(&format!("api_key = 'key'\n{table}")).unwrap())
@@ -46,7 +46,7 @@ fn openai_speaks_responses_only_where_that_is_sure_to_work() {
     let moved = route(&openai, &[("OPENAI_BASE_URL", "https://llm.example/v1")], &request);
     assert_eq!(moved, "Chat Completions https://llm.example/v1");
 
-    let sound = Attachment { mime_type: "audio/wav".to_owned(), ..Attachment::default() };
+    let sound = MessageFile { mime_type: "audio/wav".to_owned(), ..MessageFile::default() };
     request.messages.insert(0, Message::assistant("I hear it."));
     request.messages.insert(0, Message::User { text: String::new(), attachments: vec![sound] });
     assert_eq!(route(&openai, &[], &request), chat);
