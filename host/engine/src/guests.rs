@@ -8,7 +8,7 @@ use tenon_base::fault;
 use tenon_graph::{State, Write, suggest};
 use tenon_journal::CHOSEN_KEYS;
 use tenon_link::component::Component;
-use tenon_link::{LinkedTool, NodeType, ToolBody};
+use tenon_link::{NodeType, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 use super::Stop;
@@ -16,7 +16,6 @@ use super::call::{Call, GuestHost};
 use super::nodes::NodeContext;
 use super::state_view::{Access, StateView, Writes};
 use super::step::NodeOutput;
-use super::tools::{Gate, ToolRequest};
 
 /// Parses a tool's result, or adds the tool's name to its failure.
 pub(super) fn parse_result(

@@ -6,7 +6,7 @@ use std::{fs, io};
 use serde::Serialize;
 use serde_json::Value;
 use tenon_base::{Error, Owner, Problem, Result, digest, lock, refused};
-use tenon_graph::{BUILT_IN_TYPES, Document, suggest};
+use tenon_graph::{Document, suggest};
 use tenon_link::{Catalog, Kind, read_text, without_keys};
 
 use crate::project::Definitions;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use tenon_base::Result;
-use tenon_engine::{Environment, Runner, StartReason};
+use tenon_engine::{Environment, Runner};
 use tenon_journal::{Attachment, History, Journal, Outcome, Start};
 use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
 

@@ -2,7 +2,7 @@
 
 use tenon_base::{Error, Result, refused};
 use tenon_journal::EventKind;
-use tenon_knowledge::{Hit, RefreshProgress, Refreshed};
+use tenon_knowledge::{RefreshProgress, Refreshed};
 use tenon_link::OpenKnowledgeBase;
 
 use crate::project::Knowledge;

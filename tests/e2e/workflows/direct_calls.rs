@@ -29,7 +29,8 @@ return {began, seen};",
     assert_eq!(server.requests().len(), 3);
     assert_has(result["seen"][0].clone(), &[run_id]);
     let trace = project.json(0, &["runs", "show", run_id]);
-    let (began_ms, stored_ms) = (result["began"].as_u64().unwrap(), trace["start_us"].as_u64().unwrap() / 1000);
+    let (began_ms, stored_ms) =
+        (result["began"].as_u64().unwrap(), trace["start_us"].as_u64().unwrap() / 1000);
     assert!(began_ms + 300 <= stored_ms, "the guest began again in its run: {began_ms}, {stored_ms}");
     assert_eq!(trace["spans"].to_string().matches("before any effect").count(), 1, "{trace}");
     project.json(0, &["replay", run_id]);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_access::{Reply, SendError};
+use tenon_access::Reply;
 use tenon_base::{Fault, Owner};
 use tenon_graph::Fallback;
 use tenon_journal::{Annotations, EffectClass, EffectKind};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tenon_access::{Reply, SendError};
+use tenon_access::Reply;
 use tenon_journal::{EffectClass, EffectKind, EventKind};
 use tenon_knowledge::{Hit, RefreshProgress, Skipped};
 use tenon_link::OpenKnowledgeBase;

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply, SendError};
-use tenon_base::Fault;
+use tenon_access::{EffectFuture, FileRequest, GuestFileSystem, Reply};
 use tenon_journal::{EffectClass, EffectKind};
 use tenon_link::config::Config;
 use tenon_link::{Catalog, Kind};

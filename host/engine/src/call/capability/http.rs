@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tenon_access::{EffectFuture, HttpRequest, Reply, SecretText, SendError};
 use tenon_base::{Fault, QualifiedName, fault, message};
-use tenon_journal::{EffectClass, EffectKind};
+use tenon_journal::EffectKind;
 use tenon_link::config::Config;
 
 use super::{Call, GuestHost};
