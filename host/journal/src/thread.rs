@@ -211,7 +211,7 @@ pub async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec<Conver
 pub async fn delete(store: &dyn Store, thread: &str) -> Result<usize, StoreError> {
     let keys = store.kv_keys(SCOPE, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?;
     for (left, key) in keys.iter().enumerate().rev() {
-        let write = KvWrite { scope: SCOPE.to_owned(), key: key.clone(), expected: None, value: None };
+        let write = KvWrite::new(SCOPE, key, None);
         store.kv_put(write, if left == 0 { Durability::Disk } else { Durability::Process }).await?;
     }
     Ok(keys.len())

@@ -16,16 +16,6 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const MAX_PROBLEM_CHARACTERS: usize = 600;
 const TRY_AGAIN: &str = "check that it is running and try again";
 
-/// A call that gave no result.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{fault}")]
-pub struct CallError {
-    /// The cause and the remedy. The kind `tool_error` means that the server itself answered so.
-    pub fault: Fault,
-    /// False only if the tool cannot have run, so that calling again is safe.
-    pub maybe_delivered: bool,
-}
-
 /// A problem, worded to follow the server's name.
 pub(crate) struct McpError {
     pub kind: FaultKind,

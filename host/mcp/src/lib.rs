@@ -16,7 +16,6 @@ mod tool;
 mod unreadable;
 
 pub use config::ServerConfig;
-pub use failure::CallError;
 pub use servers::Servers;
 use tenon_base::lock;
 pub use tool::McpTool;

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
-use tenon_access::Secrets;
+use tenon_access::{Secrets, SendError};
 use tenon_base::{Fault, FaultKind, fault, message};
 use tokio::sync::watch;
 
 use crate::connection::{Connection, Deadline};
 use crate::endpoint::ServerEndpoint;
 use crate::failure::{McpError, printable};
-use crate::{CallError, McpTool, ServerConfig, tool};
+use crate::{McpTool, ServerConfig, tool};
 
 const MAX_CANDIDATES: usize = 50;
 
@@ -62,23 +62,24 @@ impl Servers {
     ///
     /// The result is the structured content if there is any, the text if all content is text,
     /// and otherwise the list of content blocks. Dropping the future cancels the call.
+    /// An error of the kind `tool_error` is the server's own answer.
     pub async fn call(
         &self,
         name: &str,
         config: &ServerConfig,
         tool: &str,
         arguments: Value,
-    ) -> Result<Value, CallError> {
-        let unsent = |failure: McpError| CallError { fault: failure.fault(name), maybe_delivered: false };
+    ) -> Result<Value, SendError> {
+        let unsent = |failure: McpError| SendError::from(failure.fault(name));
         let mut arguments = object(arguments, tool).map_err(unsent)?;
         let (connection, listed) = self.find(name, config, tool).await.map_err(unsent)?;
         listed.drop_optional_nulls(&mut arguments);
         let result =
             connection.call(tool, arguments, Deadline::after(config.timeout())).await.map_err(|failure| {
-                CallError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
+                SendError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
             })?;
         tool::outcome(result, &connection.masker)
-            .map_err(|text| CallError { fault: fault!(ToolError, text), maybe_delivered: true })
+            .map_err(|text| SendError { fault: fault!(ToolError, text), maybe_delivered: true })
     }
 
     /// Ends every session and waits for every process to end. A later call connects again.

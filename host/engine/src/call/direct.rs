@@ -26,8 +26,10 @@ use crate::step_scheduler::StepScheduler;
 
 /// The state key at which the run of a direct call has the tool's input.
 pub const ARGUMENTS: &str = "__arguments";
-/// The tool's node follows `start`, so this is both its index and the number of its visit.
-const TOOL_NODE: u32 = 1;
+/// The tool's node follows `start`.
+const TOOL_NODE: usize = 1;
+/// The frame, visit and path of the tool's call. Passing `start` is not a visit.
+const TOOL_CALL: (&str, u32, &str) = ("", 0, "");
 
 /// How far a direct call gets without a run.
 pub enum DirectCall {
@@ -158,8 +160,8 @@ impl DeferredHost {
 
 impl Host for DeferredHost {
     fn info(&self) -> Value {
-        let node_id = &self.program.main.graph.nodes[TOOL_NODE as usize].id;
-        super::info_of(self.run_id(), node_id, 0, ("", TOOL_NODE, ""))
+        let node_id = &self.program.main.graph.nodes[TOOL_NODE].id;
+        super::info_of(self.run_id(), node_id, 0, TOOL_CALL)
     }
 
     fn now(&self) -> u64 {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tenon_access::Secrets;
+use tenon_access::{Secrets, SendError};
 use tenon_base::FaultKind;
-use tenon_mcp::{CallError, ServerConfig, Servers};
+use tenon_mcp::{ServerConfig, Servers};
 
 pub const SECRET: &str = "s3cr3t-value-91";
 pub const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp/scripted.mjs");
@@ -29,12 +29,12 @@ impl Project {
         config: &ServerConfig,
         tool: &str,
         arguments: Value,
-    ) -> Result<Value, CallError> {
+    ) -> Result<Value, SendError> {
         self.servers.call("test", config, tool, arguments).await
     }
 
     /// Calls a tool that takes no arguments.
-    pub async fn run(&self, config: &ServerConfig, tool: &str) -> Result<Value, CallError> {
+    pub async fn run(&self, config: &ServerConfig, tool: &str) -> Result<Value, SendError> {
         self.call(config, tool, Value::Null).await
     }
 
@@ -65,7 +65,7 @@ pub fn reference_server(name: &str) -> String {
 
 #[track_caller]
 pub fn assert_fails(
-    result: Result<Value, CallError>,
+    result: Result<Value, SendError>,
     kind: FaultKind,
     maybe_delivered: bool,
     parts: &[&str],
