@@ -4,6 +4,8 @@
 //! kind `config` or `denied` is about the machine, and reads "cause; remedy".
 
 pub mod confine;
+mod imports;
+mod install;
 mod js;
 mod linker;
 mod manifest;
@@ -11,7 +13,6 @@ pub mod plugin;
 mod programs;
 mod python;
 mod rust;
-mod ts;
 
 use std::sync::OnceLock;
 
@@ -19,6 +20,9 @@ use tenon_base::{ErrorMessage, Fault, blocking, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
+
+pub use self::imports::{Imports, ProjectFiles, imports};
+pub use self::install::{NewPackages, install};
 
 /// In every language, a compile fault's message ends with this text and a line number of the body.
 const LINE_PREFIX: &str = "\n    at line ";
@@ -34,6 +38,8 @@ pub struct BodySource<'a> {
     pub body: &'a str,
     /// The manifest, which has one tool or one node type.
     pub manifest: &'a Manifest,
+    /// The files that the body imports.
+    pub imports: &'a Imports,
 }
 
 /// What the operator has decided about one source's build.
@@ -47,10 +53,9 @@ pub struct BuildPolicy {
 
 /// Compiles a body into a guest that is ready to run.
 pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
-    let BodySource { language, body, manifest } = source;
+    let BodySource { language, body, manifest, .. } = source;
     match language {
-        Language::Js => js::compile(body, manifest).await,
-        Language::Ts => ts::compile(body, manifest, policy).await,
+        Language::Js | Language::Ts => js::compile(source, policy).await,
         Language::Python => python::compile(body, manifest).await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
@@ -58,10 +63,9 @@ pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Gue
 
 /// Compiles a body into a self-contained component.
 pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
-    let BodySource { language, body, manifest } = source;
+    let BodySource { language, body, manifest, .. } = source;
     match language {
-        Language::Js => js::export(body, manifest).await,
-        Language::Ts => ts::export(body, manifest, policy).await,
+        Language::Js | Language::Ts => js::export(source, policy).await,
         Language::Python => python::export(body, manifest).await,
         Language::Rust => rust::export(body, manifest, policy).await,
     }

@@ -10,10 +10,10 @@ use tenon_base::{Fault, fault};
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
-use crate::compile_fault;
-use crate::confine::ConfinedCommand;
-use crate::programs::{on_path, output_of, unconfined};
+use crate::confine::{BuildLimits, BuildTrust, ConfinedCommand};
+use crate::install::npm;
 use crate::rust::sdk::files;
+use crate::{BuildPolicy, compile_fault};
 
 pub(super) const SDK: Files = files!("js": "index.ts", "host.ts", "schema.ts");
 /// The entry file is valid in both languages.
@@ -29,8 +29,9 @@ const ESBUILD_OPTIONS: &[&str] = &[
     "--bundle",
     "--format=iife",
     "--target=es2024",
-    // The engine has the web's APIs, and neither Node's modules nor a page.
+    // The engine has the web's APIs and no page, and supplies Node's modules itself.
     "--platform=browser",
+    "--external:node:*",
     "--conditions=worker,module",
     "--alias:tenon-sdk=./.tenon/sdk/js/index.ts",
     // The bundle is evaluated as one expression, whose value is the entry file's exports.
@@ -40,20 +41,6 @@ const ESBUILD_OPTIONS: &[&str] = &[
     "--sources-content=false",
     "--log-level=warning",
     "--color=false",
-];
-const NPM_OPTIONS: &[&str] = &[
-    "--ignore-scripts",
-    // npm runs the `prepare` script of a package that it clones, so it gets no git.
-    "--git=false",
-    // npm before version 11 also runs that script for a package in a folder, so npm gets no shell.
-    "--script-shell=/usr/bin/true",
-    "--install-links=false",
-    "--include=dev",
-    "--include=optional",
-    "--omit-lockfile-registry-resolved",
-    "--no-audit",
-    "--no-fund",
-    "--loglevel=error",
 ];
 
 pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault> {
@@ -69,15 +56,14 @@ pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault>
         .current_dir(&build.folder)
         .arg(entry)
         .args(ESBUILD_OPTIONS)
+        .args(nodejs_built_in_modules::BUILTINS.iter().map(|name| format!("--external:{name}")))
         .arg(format!("--define:TENON_PACKAGE={about}"))
         .arg(format!("--outfile={}", scratch.join("bundle.js").display()));
     let warnings = build.compile(esbuild).await?.stderr;
     let bundle = folder::read_text(&scratch.join("bundle.js"))?;
     let line_map = line_map(&folder::read_text(&scratch.join("bundle.js.map"))?, &scratch, &build.folder)?;
-    Ok(Compiled {
-        component: crate::js::export_plugin(&bundle, &json!(line_map).to_string()).await?,
-        warnings,
-    })
+    let policy = BuildPolicy { trust: BuildTrust::Never, limits: BuildLimits::LARGE };
+    Ok(Compiled { component: crate::js::export_plugin(&bundle, json!(line_map), &policy).await?, warnings })
 }
 
 /// Runs `npm install`, unless `node_modules` is newer than `package.json` and its lock file.
@@ -93,16 +79,7 @@ async fn install(folder: &Path) -> Result<(), Fault> {
             "if you trust it, run `npm install --ignore-scripts` there, and build again"
         ));
     }
-    let npm = on_path("npm".as_ref()).ok_or_else(
-        || fault!(Config, "a plugin in JS or TypeScript needs npm"; "install it with `apt install npm`"),
-    )?;
-    let mut install = unconfined(&npm);
-    install.arg("install").args(NPM_OPTIONS).arg("--prefix").arg(folder).current_dir(folder);
-    let remedy = "check package.json; a package from git takes your own `npm install`";
-    output_of(&mut install)
-        .await
-        .map(drop)
-        .map_err(|cause| fault!(Config, "cannot fetch packages: {cause}"; "{remedy}"))
+    npm::install(folder, &[]).await
 }
 
 /// The path of esbuild's native binary, which npm installs for this platform. It needs no Node.js.
