@@ -7,12 +7,12 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::SyntaxError;
+use super::DocumentError;
 
-pub(super) fn parse(text: &str) -> Result<Value, SyntaxError> {
+pub(super) fn parse(text: &str) -> Result<Value, DocumentError> {
     serde_json::from_str::<UniqueKeys>(text).and_then(|_| crate::parse_json(text)).map_err(|error| {
         let position = format!(" at line {} column {}", error.line(), error.column());
-        SyntaxError {
+        DocumentError {
             message: format!("this is not valid JSON: {}", error.to_string().trim_end_matches(&position)),
             help: "JSON takes double quotes, each key once, and no comments or trailing commas",
             line: error.line().max(1),

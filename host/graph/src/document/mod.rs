@@ -41,7 +41,7 @@ impl BodyOrigin {
     }
 }
 
-struct SyntaxError {
+struct DocumentError {
     message: String,
     help: &'static str,
     line: usize,
@@ -66,7 +66,7 @@ impl Document {
             Ok((value, positions)) => {
                 Ok(Self { text: text.to_owned(), positions, ..Self::from_value(file, value) })
             }
-            Err(SyntaxError { message, help, line, column }) => {
+            Err(DocumentError { message, help, line, column }) => {
                 let help = crate::pasting_help(text).unwrap_or_else(|| help.to_owned());
                 Err(Problem::in_file(file, message, help).at(text, line, column).into())
             }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 use serde_json::{Map, Number, Value};
 
-use super::SyntaxError;
+use super::DocumentError;
 use crate::MAX_DEPTH;
 use crate::problem::child_pointer;
 
@@ -30,7 +30,7 @@ pub(super) struct Position {
     pub digits: Option<String>,
 }
 
-pub(super) fn parse(text: &str) -> Result<(Value, Positions), SyntaxError> {
+pub(super) fn parse(text: &str) -> Result<(Value, Positions), DocumentError> {
     let parser = Parser::new_from_str(text);
     let mut reader = YamlReader {
         parser,
@@ -64,9 +64,9 @@ struct YamlReader<'a> {
 }
 
 impl<'a> YamlReader<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, Span), SyntaxError> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), DocumentError> {
         self.parser.next_event().unwrap_or(Ok((Event::StreamEnd, Span::default()))).map_err(|cause| {
-            SyntaxError {
+            DocumentError {
                 message: format!("this is not valid YAML: {}", cause.info()),
                 help: "indent with spaces, and quote text that holds `: ` or begins with `{`, `[`, `*` or `@`",
                 line: cause.marker().line(),
@@ -82,7 +82,7 @@ impl<'a> YamlReader<'a> {
         key_span: Option<Span>,
         pointer: &str,
         depth: usize,
-    ) -> Result<Value, SyntaxError> {
+    ) -> Result<Value, DocumentError> {
         if depth > MAX_DEPTH {
             return Err(too_deep(span));
         }
@@ -134,7 +134,7 @@ impl<'a> YamlReader<'a> {
         Ok(value)
     }
 
-    fn list(&mut self, pointer: &str, depth: usize) -> Result<Value, SyntaxError> {
+    fn list(&mut self, pointer: &str, depth: usize) -> Result<Value, DocumentError> {
         let mut list = Vec::new();
         loop {
             let (event, span) = self.next()?;
@@ -146,7 +146,7 @@ impl<'a> YamlReader<'a> {
         }
     }
 
-    fn object(&mut self, pointer: &str, depth: usize) -> Result<Value, SyntaxError> {
+    fn object(&mut self, pointer: &str, depth: usize) -> Result<Value, DocumentError> {
         let mut object = Map::new();
         loop {
             let (key, key_span) = match self.next()? {
@@ -178,7 +178,7 @@ impl<'a> YamlReader<'a> {
             .is_some_and(|is_placeholder| *is_placeholder || is_prose())
     }
 
-    fn count_copy(&mut self, value: &Value, span: Span, depth: usize) -> Result<(), SyntaxError> {
+    fn count_copy(&mut self, value: &Value, span: Span, depth: usize) -> Result<(), DocumentError> {
         crate::check_depth(value, depth).map_err(|_| too_deep(span))?;
         self.copied_bytes += crate::size_of_value(value);
         if self.copied_bytes > MAX_COPIED_BYTES {
@@ -233,10 +233,10 @@ fn plain(text: &str) -> Value {
     }
 }
 
-fn too_deep(span: Span) -> SyntaxError {
+fn too_deep(span: Span) -> DocumentError {
     error(span, &format!("this is nested more than {MAX_DEPTH} levels deep"), "flatten it")
 }
 
-fn error(span: Span, message: &str, help: &'static str) -> SyntaxError {
-    SyntaxError { message: message.to_owned(), help, line: span.start.line(), column: span.start.col() + 1 }
+fn error(span: Span, message: &str, help: &'static str) -> DocumentError {
+    DocumentError { message: message.to_owned(), help, line: span.start.line(), column: span.start.col() + 1 }
 }

@@ -42,7 +42,7 @@ impl IndexManifest {
     }
 
     pub fn load(index_dir: &Path, settings: &KnowledgeSettings) -> Result<Self, IndexError> {
-        let manifest: Self = records::Reader::open(&index_dir.join(FILE))?.get(0)?;
+        let manifest: Self = records::RecordReader::open(&index_dir.join(FILE))?.get(0)?;
         if manifest.chunking == Self::empty(settings).chunking {
             Ok(manifest)
         } else {

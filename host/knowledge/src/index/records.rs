@@ -45,12 +45,12 @@ impl Writer {
     }
 }
 
-pub struct Reader {
+pub struct RecordReader {
     file: File,
     size: u64,
 }
 
-impl Reader {
+impl RecordReader {
     pub fn open(path: &Path) -> Result<Self, IndexError> {
         let file = File::open(path).map_err(IndexError::from_read_error)?;
         let mut reader = Self { size: file.metadata()?.len(), file };

@@ -69,12 +69,12 @@ impl Postings {
 
 pub struct Segment<'a> {
     pub info: &'a SegmentInfo,
-    records: records::Reader,
+    records: records::RecordReader,
 }
 
 impl<'a> Segment<'a> {
     pub fn open(index_dir: &Path, info: &'a SegmentInfo) -> Result<Self, IndexError> {
-        Ok(Self { info, records: records::Reader::open(&index_dir.join(&info.file))? })
+        Ok(Self { info, records: records::RecordReader::open(&index_dir.join(&info.file))? })
     }
 
     /// The number of words in each chunk.

@@ -17,7 +17,7 @@ const MAX_PROTOCOL_REGEX_BYTES: usize = 256 << 10;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request<'a> {
+struct PatternQuery<'a> {
     pattern: Option<StringOrInit<'a>>,
     input: Option<StringOrInit<'a>>,
     base: Option<String>,
@@ -29,7 +29,7 @@ pub(super) fn answer(text: &str) -> Result<String, String> {
     if text.len() > MAX_URL_BYTES {
         return Err(format!("a URL may have at most {MAX_URL_BYTES} bytes"));
     }
-    let Request { pattern, input, base, ignore_case } =
+    let PatternQuery { pattern, input, base, ignore_case } =
         serde_json::from_str(text).map_err(|error| error.to_string())?;
     if pattern.is_some() && text.len() > MAX_PATTERN_BYTES {
         return Err(format!("a pattern may have at most {MAX_PATTERN_BYTES} bytes"));
