@@ -1,8 +1,11 @@
 // What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
 
+import hostCompression from "tenon:plugin/compression@0.1.0";
+import hostCrypto from "tenon:plugin/crypto@0.1.0";
 import { cloneWithTransfer } from "./clone.js";
 import { blobContents, bytesOfBlob, define, defineInterfaces, extensions, fallible, isBlob, toText } from "./core.js";
-import { refuseAsJson } from "./json.js";
+import { hostFiles } from "./host.js";
+import { parse, refuseAsJson, toJson, whenCrossing } from "./json.js";
 import { jobs, progress } from "./loop.js";
 import { bodies, EMPTY_STATUSES, Message } from "./messages.js";
 import { modules } from "./modules.js";
@@ -21,15 +24,21 @@ export const internals = {
   encodeText,
   extensions,
   fallible,
+  hostCompression,
   hostContext,
+  hostCrypto,
+  hostFiles,
   isBlob,
   jobs,
   joinBytes,
   Message,
+  parse,
   progress,
   refuseAsJson,
   requireOfFile: (path) => modules.list.find((record) => record.path === path)?.module.require ?? globalThis.require,
+  toJson,
   toText,
   web,
+  whenCrossing,
   withoutMark,
 };

@@ -107,7 +107,7 @@ pub async fn drive(
         ..Outcome::empty(id, status)
     };
     let outcome = run.memory.compute(|| {
-        let outcome = main.progress.complete(outcome);
+        let outcome = main.progress.complete(outcome, &lock(&run.files));
         if status == Status::Running { outcome } else { runner.announce(outcome) }
     });
     tracing::info!(

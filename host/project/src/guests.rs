@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tenon_base::{Problem, Result, refused};
 use tenon_compile::BodySource;
 use tenon_engine::{ARGUMENTS, DirectCall, call_directly};
-use tenon_graph::{NodeSpec, ToolSpec};
+use tenon_graph::{FileEntry, NodeSpec, ToolSpec};
 use tenon_journal::{Failure, Outcome};
 use tenon_link::component::{Component, Origin};
 use tenon_link::{Linker, ToolBody};
@@ -169,6 +169,7 @@ impl Tool {
     pub async fn call(&self, mut input: Value) -> Result<Called> {
         let Workflow { project, program } = &self.wrapper;
         let held = project.environment().hold_for(|| tenon_graph::size_of_value(&input))?;
+        let files = held.compute(|| FileEntry::keys_in([&input]));
         let permit = project.capacity().admit().await?;
         let guest = match call_directly(&project.runner, program, &self.tool, &mut input, &held).await {
             DirectCall::NeedsRun(guest) => guest,
@@ -181,6 +182,7 @@ impl Tool {
         drop(held);
         let id = guest.as_ref().map(|guest| guest.run_id().to_owned());
         let mut start = self.wrapper.start_of(Input { id, ..Input::default() })?;
+        start.files = files;
         start.state = Map::from_iter([(ARGUMENTS.to_owned(), input)]);
         let options = StartOptions { permit, guest, retries_failed: false };
         Box::pin(self.wrapper.begin(start, Vec::new(), options)).await.map(Called::of_tool)

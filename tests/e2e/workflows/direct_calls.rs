@@ -32,7 +32,7 @@ return {began, seen};",
     let (began_ms, stored_ms) =
         (result["began"].as_u64().unwrap(), trace["start_us"].as_u64().unwrap() / 1000);
     assert!(began_ms + 300 <= stored_ms, "the guest began again in its run: {began_ms}, {stored_ms}");
-    assert_eq!(trace["spans"].to_string().matches("before any effect").count(), 1, "{trace}");
+    assert_eq!(trace["steps"].to_string().matches("before any effect").count(), 1, "{trace}");
     project.json(0, &["replay", run_id]);
 }
 
