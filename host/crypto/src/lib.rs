@@ -26,7 +26,7 @@ use self::rsa::Padding;
 /// An operation with its options.
 #[derive(Debug, Deserialize)]
 #[serde(transparent)]
-pub struct Request(Operation);
+pub struct CryptoRequest(Operation);
 
 /// The error is a message for the guest's author. It never quotes an input, because inputs may be secret.
 pub type Result<T> = std::result::Result<T, String>;
@@ -68,8 +68,8 @@ enum Operation {
     Agree {},
 }
 
-impl Request {
-    /// Estimates the time that [`Request::run`] takes on these inputs.
+impl CryptoRequest {
+    /// Estimates the time that [`CryptoRequest::run`] takes on these inputs.
     pub fn cost(&self, inputs: &[Vec<u8>]) -> Cost {
         use Operation::*;
         let is_small = inputs.iter().map(Vec::len).sum::<usize>() <= INSTANT_BYTES;
@@ -86,7 +86,7 @@ impl Request {
         }
     }
 
-    /// The memory that [`Request::run`] needs, beyond a few copies of its inputs.
+    /// The memory that [`CryptoRequest::run`] needs, beyond a few copies of its inputs.
     pub fn memory_bytes(&self) -> usize {
         if let Operation::Scrypt(scrypt) = &self.0 { scrypt.memory_bytes() } else { 0 }
     }

@@ -24,7 +24,7 @@ use tenon_base::{StoreError, lock};
 
 use self::address::DatabaseUrl;
 use self::claims::Claims;
-pub use self::moving::{Key, Moved};
+pub use self::moving::{Moved, MovedEntry};
 use self::pool::ConnectionPool;
 pub use self::store::PostgresStore;
 

@@ -11,7 +11,7 @@ use rustix::process::geteuid;
 use tenon_base::files::Stamp;
 use tenon_base::{Result, lock, refused};
 use tenon_link::{is_project, unwritable};
-use tenon_postgres::{Key, Moved};
+use tenon_postgres::{Moved, MovedEntry};
 use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
 
 use crate::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
@@ -89,7 +89,7 @@ impl<'a> StoreAdmin<'a> {
         let local = local_store(self.project.root(), OWN_TENANT);
         let tenants: Vec<_> = self.project.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
         let tokens = self.project.tokens().rows_of_file()?.into_iter().map(|write| (None, write));
-        let key = |(tenant, write): (Option<String>, KvWrite)| Key {
+        let key = |(tenant, write): (Option<String>, KvWrite)| MovedEntry {
             tenant: stored_name(tenant.as_deref()),
             scope: write.scope,
             key: write.key,

@@ -3,12 +3,12 @@
 use std::sync::atomic::AtomicBool;
 
 use serde_json::{Value, json};
-use tenon_crypto::{Request, Result};
+use tenon_crypto::{CryptoRequest, Result};
 
 const SEED: &[u8] = &[7; 32];
 
 fn run_unless(is_cancelled: bool, request: &Value, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>> {
-    let request: Request = serde_json::from_str(&request.to_string()).unwrap();
+    let request: CryptoRequest = serde_json::from_str(&request.to_string()).unwrap();
     request.run(&Vec::from_iter(inputs.iter().map(|input| input.to_vec())), &AtomicBool::new(is_cancelled))
 }
 

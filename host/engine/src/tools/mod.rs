@@ -86,7 +86,10 @@ impl Call {
                     let view = StateView::new(&state, Writes::Nothing);
                     let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
                     let json = match waiting {
-                        Some(guest) => guest.continue_in(self, host.clone()).await,
+                        Some(guest) => {
+                            host.hand(&input);
+                            guest.continue_in(self, host.clone()).await
+                        }
                         None => host.run(EntryPoint::Tool(&tool.spec.name), &input).await,
                     };
                     let result = parse_result(component, &tool.name, json)?;

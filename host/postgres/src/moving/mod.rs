@@ -39,14 +39,14 @@ pub struct Moved {
 /// A value that a local project keeps in a file, and that the database keeps under a key.
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "they are the columns of key-value data")]
-pub struct Key {
+pub struct MovedEntry {
     pub tenant: String,
     pub scope: String,
     pub key: String,
     pub value: Vec<u8>,
 }
 
-impl Key {
+impl MovedEntry {
     fn row(&self) -> [&[u8]; 4] {
         [self.tenant.as_bytes(), self.scope.as_bytes(), self.key.as_bytes(), &self.value]
     }
@@ -71,7 +71,7 @@ impl Database {
         &self,
         local: &LocalStore,
         known: &[String],
-        beside: &[Key],
+        beside: &[MovedEntry],
     ) -> Result<Moved, StoreError> {
         self.copy(local, known, beside).await.map_err(|error| match error {
             MoveError::Database(failure) => failure.explain(&self.pool.address),
@@ -84,7 +84,12 @@ impl Database {
         self.pool.value(Statement::new("SELECT moved_from IS NOT NULL FROM tenon.store")).await
     }
 
-    async fn copy(&self, local: &LocalStore, known: &[String], beside: &[Key]) -> Result<Moved, MoveError> {
+    async fn copy(
+        &self,
+        local: &LocalStore,
+        known: &[String],
+        beside: &[MovedEntry],
+    ) -> Result<Moved, MoveError> {
         let before = local.revision().await.map_err(MoveError::Local)?;
         let revision = before.clone().or((!beside.is_empty()).then(String::new)).ok_or_else(|| {
             refusal("there is no local store to move; the database is ready for use as it is")
@@ -126,7 +131,7 @@ impl Transfer {
         Self { connection, blobs, kv, runs, batches, needs }
     }
 
-    async fn replace(&mut self, key: &Key) -> Result<(), MoveError> {
+    async fn replace(&mut self, key: &MovedEntry) -> Result<(), MoveError> {
         let same = sqlx::query("DELETE FROM tenon.kv WHERE (tenant, scope, key, value) = ($1, $2, $3, $4)");
         key.row()
             .into_iter()

@@ -34,8 +34,8 @@ enum Stream {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Options {
-    format: Format,
+struct CompressionOptions {
+    format: CompressionFormat,
     #[serde(default)]
     decompress: bool,
     level: Option<u32>,
@@ -44,7 +44,7 @@ struct Options {
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
-enum Format {
+enum CompressionFormat {
     Raw,
     Zlib,
     Gzip,
@@ -86,7 +86,7 @@ impl InstanceState {
 
 impl Stream {
     fn new(options: &str, dictionary: Vec<u8>) -> Result<Self, String> {
-        let Options { format, decompress, level, window_bits } =
+        let CompressionOptions { format, decompress, level, window_bits } =
             serde_json::from_str(options).map_err(|error| format!("the options are not valid: {error}"))?;
         let (level, window_bits) = (level.unwrap_or(6), window_bits.unwrap_or(15));
         if level > 9 || !(9..=15).contains(&window_bits) {
@@ -94,22 +94,22 @@ impl Stream {
         } else if dictionary.len() > MAX_DICTIONARY_BYTES {
             return Err(format!("a dictionary may have at most {MAX_DICTIONARY_BYTES} bytes"));
         }
-        let (level, has_header) = (Compression::new(level), format == Format::Zlib);
+        let (level, has_header) = (Compression::new(level), format == CompressionFormat::Zlib);
         if decompress {
             let mut inflater = match format {
-                Format::Gzip => Decompress::new_gzip(window_bits),
+                CompressionFormat::Gzip => Decompress::new_gzip(window_bits),
                 _ => Decompress::new_with_window_bits(has_header, window_bits),
             };
-            if format == Format::Raw && !dictionary.is_empty() {
+            if format == CompressionFormat::Raw && !dictionary.is_empty() {
                 inflater.set_dictionary(&dictionary).map_err(|error| error.to_string())?;
             }
             return Ok(Self::Decompress { inflater, dictionary });
         }
         let mut deflater = match format {
-            Format::Gzip => Compress::new_gzip(level, window_bits),
+            CompressionFormat::Gzip => Compress::new_gzip(level, window_bits),
             _ => Compress::new_with_window_bits(level, has_header, window_bits),
         };
-        if format != Format::Gzip && !dictionary.is_empty() {
+        if format != CompressionFormat::Gzip && !dictionary.is_empty() {
             deflater.set_dictionary(&dictionary).map_err(|error| error.to_string())?;
         }
         Ok(Self::Compress(deflater))

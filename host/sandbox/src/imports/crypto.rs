@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use tenon_crypto::{Cost, Request};
+use tenon_crypto::{Cost, CryptoRequest};
 use wasmtime::Result;
 
 use crate::bindings::crypto;
@@ -34,7 +34,7 @@ impl crypto::Host for InstanceState {
         if request.len() > MAX_REQUEST_BYTES {
             return Ok(Err(format!("a request may have at most {MAX_REQUEST_BYTES} bytes")));
         }
-        let request: Request = match serde_json::from_str(&request) {
+        let request: CryptoRequest = match serde_json::from_str(&request) {
             Ok(request) => request,
             Err(error) => return Ok(Err(format!("the operation or its options are not valid: {error}"))),
         };
@@ -61,7 +61,7 @@ impl crypto::Host for InstanceState {
 }
 
 /// The libraries get keys and states that a guest made up, and a panic of theirs must fail only that guest.
-fn perform(request: &Request, inputs: &[Vec<u8>], is_cancelled: &AtomicBool) -> Outputs {
+fn perform(request: &CryptoRequest, inputs: &[Vec<u8>], is_cancelled: &AtomicBool) -> Outputs {
     catch_unwind(AssertUnwindSafe(|| request.run(inputs, is_cancelled)))
         .unwrap_or_else(|_| Err("the operation failed on these inputs".into()))
 }

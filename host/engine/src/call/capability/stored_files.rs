@@ -89,7 +89,7 @@ impl GuestHost {
     }
 
     /// Notes the run's files that a value for the guest names.
-    pub(super) fn hand(&self, value: &(impl Serialize + ?Sized)) {
+    pub(crate) fn hand(&self, value: &(impl Serialize + ?Sized)) {
         let keys = self.files_named_in(value);
         if !keys.is_empty() {
             lock(&self.files).keys.extend(keys);
