@@ -1,5 +1,6 @@
 // What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
 
+import hostIntl from "tenon:plugin/intl@0.1.0";
 import hostCompression from "tenon:plugin/compression@0.1.0";
 import hostCrypto from "tenon:plugin/crypto@0.1.0";
 import { cloneWithTransfer } from "./clone.js";
@@ -26,6 +27,7 @@ export const internals = {
   fallible,
   hostCompression,
   hostContext,
+  hostIntl,
   hostCrypto,
   hostFiles,
   isBlob,

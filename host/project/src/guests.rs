@@ -181,7 +181,8 @@ impl Tool {
         held.compute(|| tenon_graph::check_depth(&input, 1))?;
         drop(held);
         let id = guest.as_ref().map(|guest| guest.run_id().to_owned());
-        let mut start = self.wrapper.start_of(Input { id, ..Input::default() })?;
+        let locale = guest.as_ref().map(|guest| guest.locale().to_owned());
+        let mut start = self.wrapper.start_of(Input { id, locale, ..Input::default() })?;
         start.files = files;
         start.state = Map::from_iter([(ARGUMENTS.to_owned(), input)]);
         let options = StartOptions { permit, guest, retries_failed: false };

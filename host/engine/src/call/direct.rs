@@ -14,6 +14,7 @@ use serde_json::Value;
 use tenon_access::{DeadlineFuture, Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_base::{Fault, MemoryReservation, lock};
 use tenon_journal::{EventKind, Observations};
+use tenon_link::config::Config;
 use tenon_link::{LinkedTool, Program, ToolBody};
 use tenon_sandbox::EntryPoint;
 use tokio::sync::oneshot;
@@ -48,6 +49,7 @@ pub struct WaitingGuest {
 /// Answers as the run would until there is a run, and then forwards to the run's host.
 struct DeferredHost {
     program: Arc<Program>,
+    config: Arc<Config>,
     has_files: bool,
     run_id: OnceLock<String>,
     cursor: Mutex<Cursor>,
@@ -89,7 +91,8 @@ pub async fn call_directly(
     };
     let (program, has_files) = (program.clone(), component.has_files(config.grant(&component.name)));
     let (run_id, cursor, deferred, real) = Default::default();
-    let host = Arc::new(DeferredHost { program, has_files, run_id, cursor, deferred, real });
+    let host =
+        Arc::new(DeferredHost { program, config: config.clone(), has_files, run_id, cursor, deferred, real });
     let mut guest = {
         let limits = config.limits([tool.grantee(), &component.name]);
         let (component, tool, host) = (component.clone(), tool.clone(), host.clone());
@@ -128,6 +131,11 @@ impl WaitingGuest {
         self.host.run_id()
     }
 
+    /// The locale that the run must have, for the same reason.
+    pub fn locale(&self) -> &str {
+        self.host.config.locale()
+    }
+
     /// Records what the guest has done so far in `call`, and runs the guest to its end.
     pub(crate) async fn continue_in(self, call: &Call, real: Arc<GuestHost>) -> Result<String, Halt> {
         for deferred in lock(&self.host.deferred).drain(..) {
@@ -161,7 +169,7 @@ impl DeferredHost {
 impl Host for DeferredHost {
     fn info(&self) -> Value {
         let node_id = &self.program.main.graph.nodes[TOOL_NODE].id;
-        super::info_of(self.run_id(), node_id, 0, TOOL_CALL)
+        super::info_of(self.run_id(), node_id, 0, TOOL_CALL, Some(self.config.locale()))
     }
 
     fn now(&self) -> u64 {

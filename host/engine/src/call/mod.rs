@@ -323,7 +323,13 @@ pub(super) fn answer_of(reply: Reply) -> (Value, Option<Value>) {
 }
 
 /// What a guest is told about its call. The idempotency key is the same in every attempt.
-fn info_of(run_id: &str, node_id: &str, attempt: usize, (frame, visit, path): (&str, u32, &str)) -> Value {
+fn info_of(
+    run_id: &str,
+    node_id: &str,
+    attempt: usize,
+    (frame, visit, path): (&str, u32, &str),
+    locale: Option<&str>,
+) -> Value {
     let key = digest(json!([run_id, frame, visit, path]).to_string());
-    json!({ "run_id": run_id, "node_id": node_id, "attempt": attempt + 1, "idempotency_key": key[..32] })
+    json!({ "run_id": run_id, "node_id": node_id, "attempt": attempt + 1, "idempotency_key": key[..32], "locale": locale })
 }

@@ -17,7 +17,7 @@ use tenon_access::{
     DeadlineFuture, Effect, EffectFuture, EffectResult, GuestFileSystem, Halt, Host, LogLevel, Reply,
 };
 use tenon_base::{Fault, fault, lock};
-use tenon_journal::{CallKey, EffectClass, EffectKind};
+use tenon_journal::{CallKey, EffectClass, EffectKind, Format};
 use tenon_link::LinkedTool;
 use tenon_link::component::Component;
 use tenon_link::config::Config;
@@ -116,7 +116,9 @@ impl GuestHost {
 impl Host for GuestHost {
     fn info(&self) -> Value {
         let (visit, CallKey { frame, attempt, path, .. }) = (self.call.visit(), &self.call.place);
-        super::info_of(&visit.run.id, &visit.node().id, *attempt, (frame, visit.number, path))
+        // A run of format 1 must format and sort as it did, or its recorded effects would not fit.
+        let locale = (visit.run.start.format != Format::first()).then_some(visit.run.start.locale.as_str());
+        super::info_of(&visit.run.id, &visit.node().id, *attempt, (frame, visit.number, path), locale)
     }
 
     fn now(&self) -> u64 {
