@@ -16,7 +16,7 @@ use writeable::TryWriteable;
 
 use crate::locales::Tag;
 use crate::offsets::Offsets;
-use crate::parts::Parts;
+use crate::parts::TextParts;
 use crate::{Result, unknown, zones};
 
 const MAX_PATTERN_BYTES: usize = 500;
@@ -101,7 +101,7 @@ pub fn format((tag, calendar, pattern, zone, moment): (Tag, String, String, Stri
     let zone = TimeZone::from_iana_id(&zone)
         .with_offset(Some(offset))
         .with_zone_name_timestamp(ZoneNameTimestamp::from_epoch_seconds(moment.div_euclid(1000)));
-    let mut parts = Parts::default();
+    let mut parts = TextParts::default();
     macro_rules! write_in {
         ($type:ty, $value:expr) => {{
             let mut names =

@@ -28,20 +28,20 @@ pub const MAX_TEXT_BYTES: usize = 4 << 20;
 
 /// Why a query failed, as the class of error that JS throws for it.
 #[derive(Debug, PartialEq)]
-pub enum Error {
+pub enum IntlError {
     /// A value is malformed or out of range.
     Range(String),
     /// A value is missing or has the wrong type.
     Type(String),
 }
 
-impl<Cause: Display> From<Cause> for Error {
+impl<Cause: Display> From<Cause> for IntlError {
     fn from(cause: Cause) -> Self {
         Self::Range(cause.to_string())
     }
 }
 
-type Result<T = Value> = std::result::Result<T, Error>;
+type Result<T = Value> = std::result::Result<T, IntlError>;
 
 /// Answers the query `name`. Its arguments are a JSON array, and its answer is JSON.
 pub fn query(name: &str, arguments: &str) -> Result<String> {
@@ -84,6 +84,6 @@ fn parse<T: DeserializeOwned>(arguments: &str) -> Result<T> {
     Ok(serde_json::from_str(arguments)?)
 }
 
-fn unknown(what: &str, name: &str) -> Error {
+fn unknown(what: &str, name: &str) -> IntlError {
     format!("{name:.100} is not a known {what}").into()
 }

@@ -6,12 +6,12 @@ use writeable::{Part, PartsWrite};
 
 /// Each part has its type and its text. Text inside a nested part belongs to the outermost one.
 #[derive(Default)]
-pub struct Parts {
+pub struct TextParts {
     pub list: Vec<(&'static str, String)>,
     is_in_part: bool,
 }
 
-impl Write for Parts {
+impl Write for TextParts {
     fn write_str(&mut self, text: &str) -> Result {
         match self.list.last_mut() {
             Some((kind, last)) if self.is_in_part || *kind == "literal" => last.push_str(text),
@@ -22,7 +22,7 @@ impl Write for Parts {
     }
 }
 
-impl PartsWrite for Parts {
+impl PartsWrite for TextParts {
     type SubPartsWrite = Self;
 
     fn with_part(&mut self, part: Part, mut write: impl FnMut(&mut Self) -> Result) -> Result {

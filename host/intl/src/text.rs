@@ -14,7 +14,7 @@ use serde_json::json;
 use writeable::Writeable;
 
 use crate::locales::Tag;
-use crate::parts::Parts;
+use crate::parts::TextParts;
 use crate::{Result, unknown};
 
 /// Finding words and changing case take quadratic time on some text, so a guest passes its text in windows.
@@ -35,7 +35,7 @@ pub fn list((tag, kind, width, items): (Tag, String, String, Vec<String>)) -> Re
         "unit" => ListFormatter::try_new_unit,
         _ => ListFormatter::try_new_and,
     };
-    let mut parts = Parts::default();
+    let mut parts = TextParts::default();
     let formatter = new(tag.preferences(), ListFormatterOptions::default().with_length(length))?;
     formatter.format(items.iter()).write_to_parts(&mut parts)?;
     Ok(json!(parts.list))

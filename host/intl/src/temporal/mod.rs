@@ -13,27 +13,27 @@ use temporal_rs::{
 
 use self::values::{Members, Temporal, optional, plain, time_zone};
 use crate::offsets::Offsets;
-use crate::{Error, Result, unknown};
+use crate::{IntlError, Result, unknown};
 
 /// An error that keeps the class which the library gave it.
-pub struct Failure(Error);
+pub struct MethodError(IntlError);
 
-type Outcome<T = Value> = std::result::Result<T, Failure>;
+type MethodResult<T = Value> = std::result::Result<T, MethodError>;
 
-impl Failure {
+impl MethodError {
     fn range(message: impl Into<String>) -> Self {
-        Self(Error::Range(message.into()))
+        Self(IntlError::Range(message.into()))
     }
 
     fn in_text(self, text: &str, type_name: &str) -> Self {
-        let (Error::Range(cause) | Error::Type(cause)) = self.0;
+        let (IntlError::Range(cause) | IntlError::Type(cause)) = self.0;
         Self::range(format!("\"{text:.100}\" is not a valid {type_name}: {cause}"))
     }
 }
 
-impl From<TemporalError> for Failure {
+impl From<TemporalError> for MethodError {
     fn from(error: TemporalError) -> Self {
-        let class = if error.kind() == ErrorKind::Type { Error::Type } else { Error::Range };
+        let class = if error.kind() == ErrorKind::Type { IntlError::Type } else { IntlError::Range };
         let message = Some(error.into_message()).filter(|message| !message.is_empty());
         Self(class(message.unwrap_or("a value is out of range").to_owned()))
     }
@@ -41,31 +41,31 @@ impl From<TemporalError> for Failure {
 
 /// Calls a method of the value `this`. `from` reads `this`, and `fields` gives all of its getters.
 pub fn call((type_name, method, this, argument, options): (String, String, Value, Value, Value)) -> Result {
-    let call = Call { method: &method, this: &this, argument: &argument, options: Members(&options) };
+    let call = MethodCall { method: &method, this: &this, argument: &argument, options: Members(&options) };
     let outcome = match type_name.as_str() {
-        "Instant" => call.on(Call::instant),
-        "ZonedDateTime" => call.on(Call::zoned_date_time),
-        "PlainDate" => call.on(Call::date),
-        "PlainTime" => call.on(Call::time),
-        "PlainDateTime" => call.on(Call::date_time),
-        "PlainYearMonth" => call.on(Call::year_month),
-        "PlainMonthDay" => call.on(Call::month_day),
-        "Duration" => call.on(Call::duration),
+        "Instant" => call.on(MethodCall::instant),
+        "ZonedDateTime" => call.on(MethodCall::zoned_date_time),
+        "PlainDate" => call.on(MethodCall::date),
+        "PlainTime" => call.on(MethodCall::time),
+        "PlainDateTime" => call.on(MethodCall::date_time),
+        "PlainYearMonth" => call.on(MethodCall::year_month),
+        "PlainMonthDay" => call.on(MethodCall::month_day),
+        "Duration" => call.on(MethodCall::duration),
         _ => return Err(unknown("type", &type_name)),
     };
-    outcome.map_err(|Failure(error)| error)
+    outcome.map_err(|MethodError(error)| error)
 }
 
 #[derive(Clone, Copy)]
-struct Call<'a> {
+struct MethodCall<'a> {
     method: &'a str,
     this: &'a Value,
     argument: &'a Value,
     options: Members<'a>,
 }
 
-impl<'a> Call<'a> {
-    fn on<T: Temporal>(self, methods: fn(Self, T) -> Outcome) -> Outcome {
+impl<'a> MethodCall<'a> {
+    fn on<T: Temporal>(self, methods: fn(Self, T) -> MethodResult) -> MethodResult {
         match self.method {
             "from" => T::read(self.this, self.options)?.write(),
             _ => {
@@ -76,7 +76,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn other<T: Temporal>(self) -> Outcome<T> {
+    fn other<T: Temporal>(self) -> MethodResult<T> {
         plain(self.argument)
     }
 
@@ -84,15 +84,15 @@ impl<'a> Call<'a> {
         Members(self.argument)
     }
 
-    fn calendar(self) -> Outcome<Calendar> {
+    fn calendar(self) -> MethodResult<Calendar> {
         Ok(self.argument.as_str().unwrap_or_default().parse()?)
     }
 
-    fn unknown(self) -> Outcome {
-        Err(Failure(unknown("method", self.method)))
+    fn unknown(self) -> MethodResult {
+        Err(MethodError(unknown("method", self.method)))
     }
 
-    fn instant(self, this: Instant) -> Outcome {
+    fn instant(self, this: Instant) -> MethodResult {
         let options = self.options;
         match self.method {
             "add" => this.add(&self.other()?)?.write(),
@@ -113,7 +113,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn zoned_date_time(self, this: ZonedDateTime) -> Outcome {
+    fn zoned_date_time(self, this: ZonedDateTime) -> MethodResult {
         let options = self.options;
         match self.method {
             "fields" => {
@@ -151,7 +151,7 @@ impl<'a> Call<'a> {
             "getTimeZoneTransition" => {
                 let direction = options.parsed("direction")?;
                 let direction =
-                    direction.ok_or_else(|| Failure::range("give the direction next or previous"))?;
+                    direction.ok_or_else(|| MethodError::range("give the direction next or previous"))?;
                 this.get_time_zone_transition_with_provider(direction, &Offsets)?
                     .map_or(Ok(Value::Null), |found| found.write())
             }
@@ -175,7 +175,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn date(self, this: PlainDate) -> Outcome {
+    fn date(self, this: PlainDate) -> MethodResult {
         let options = self.options;
         match self.method {
             "fields" => Ok(date_fields(&this, None)),
@@ -200,7 +200,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn time(self, this: PlainTime) -> Outcome {
+    fn time(self, this: PlainTime) -> MethodResult {
         let options = self.options;
         match self.method {
             "fields" => Ok(with_time_fields(json!({}), this)),
@@ -217,7 +217,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn date_time(self, this: PlainDateTime) -> Outcome {
+    fn date_time(self, this: PlainDateTime) -> MethodResult {
         let options = self.options;
         match self.method {
             "fields" => Ok(date_fields(&this.to_plain_date(), Some(this.to_plain_time()))),
@@ -247,7 +247,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn year_month(self, this: PlainYearMonth) -> Outcome {
+    fn year_month(self, this: PlainYearMonth) -> MethodResult {
         let options = self.options;
         match self.method {
             "fields" => Ok(json!({
@@ -269,7 +269,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn month_day(self, this: PlainMonthDay) -> Outcome {
+    fn month_day(self, this: PlainMonthDay) -> MethodResult {
         match self.method {
             "fields" => Ok(
                 json!({ "calendarId": this.calendar_id(), "monthCode": this.month_code().as_str(), "day": this.day() }),
@@ -282,7 +282,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn duration(self, this: Duration) -> Outcome {
+    fn duration(self, this: Duration) -> MethodResult {
         let options = self.options;
         match self.method {
             "negated" => this.negated().write(),
@@ -294,7 +294,7 @@ impl<'a> Call<'a> {
             }
             "total" => {
                 let unit = options.parsed("unit")?.filter(|unit| *unit != Unit::Auto);
-                let unit = unit.ok_or_else(|| Failure::range("give a unit, such as hours"))?;
+                let unit = unit.ok_or_else(|| MethodError::range("give a unit, such as hours"))?;
                 Ok(this
                     .total_with_provider(unit, options.relative_to()?, &Offsets)?
                     .as_inner()

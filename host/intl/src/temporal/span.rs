@@ -7,11 +7,11 @@ use temporal_rs::options::RelativeTo;
 use temporal_rs::{Calendar, Duration};
 
 use super::values::{Temporal, plain};
-use super::{Call, Failure, Outcome};
+use super::{MethodCall, MethodError, MethodResult};
 
 const MAX_YEARS: f64 = 1000.0;
 
-pub(super) fn check<T: Temporal>(call: Call, this: &T) -> Outcome<()> {
+pub(super) fn check<T: Temporal>(call: MethodCall, this: &T) -> MethodResult<()> {
     let own = this.calendar_year().filter(|(calendar, _)| is_limited(calendar));
     let years = match (call.method, own) {
         ("add" | "subtract", Some(_)) => years_of(&call.other()?),
@@ -33,7 +33,7 @@ pub(super) fn check<T: Temporal>(call: Call, this: &T) -> Outcome<()> {
         _ => return Ok(()),
     };
     if years.max(call.options.0["roundingIncrement"].as_f64().unwrap_or(0.0)) > MAX_YEARS {
-        return Err(Failure::range(format!(
+        return Err(MethodError::range(format!(
             "arithmetic in this calendar may span up to {MAX_YEARS} years; use withCalendar(\"iso8601\") for more"
         )));
     }

@@ -21,7 +21,7 @@ use temporal_rs::{
     TimeZone, ZonedDateTime,
 };
 
-use super::{Failure, Outcome};
+use super::{MethodError, MethodResult};
 use crate::offsets::Offsets;
 
 /// Reads the members of a JSON object or array. A missing member is `null`.
@@ -42,24 +42,24 @@ impl Members<'_> {
         self.integer(key).map(|number| u8::try_from(number).unwrap_or(u8::MAX))
     }
 
-    pub fn parsed<T: FromStr>(self, key: &str) -> Outcome<Option<T>> {
-        let invalid = |text| Failure::range(format!("\"{text:.100}\" is not a valid {key}"));
+    pub fn parsed<T: FromStr>(self, key: &str) -> MethodResult<Option<T>> {
+        let invalid = |text| MethodError::range(format!("\"{text:.100}\" is not a valid {key}"));
         self.0[key].as_str().map(|text| text.parse().map_err(|_| invalid(text))).transpose()
     }
 
-    pub fn or_default<T: FromStr + Default>(self, key: &str) -> Outcome<T> {
+    pub fn or_default<T: FromStr + Default>(self, key: &str) -> MethodResult<T> {
         Ok(self.parsed(key)?.unwrap_or_default())
     }
 
-    pub fn overflow(self) -> Outcome<Option<Overflow>> {
+    pub fn overflow(self) -> MethodResult<Option<Overflow>> {
         self.parsed("overflow")
     }
 
-    fn increment(self) -> Outcome<Option<RoundingIncrement>> {
+    fn increment(self) -> MethodResult<Option<RoundingIncrement>> {
         Ok(self.0["roundingIncrement"].as_f64().map(RoundingIncrement::try_from).transpose()?)
     }
 
-    pub fn difference(self) -> Outcome<DifferenceSettings> {
+    pub fn difference(self) -> MethodResult<DifferenceSettings> {
         let mut settings = DifferenceSettings::default();
         settings.largest_unit = self.parsed("largestUnit")?;
         settings.smallest_unit = self.parsed("smallestUnit")?;
@@ -68,14 +68,14 @@ impl Members<'_> {
         Ok(settings)
     }
 
-    pub fn rounding(self) -> Outcome<RoundingOptions> {
+    pub fn rounding(self) -> MethodResult<RoundingOptions> {
         let (mut options, read) = (RoundingOptions::default(), self.difference()?);
         (options.largest_unit, options.smallest_unit) = (read.largest_unit, read.smallest_unit);
         (options.rounding_mode, options.increment) = (read.rounding_mode, read.increment);
         Ok(options)
     }
 
-    pub fn precision(self) -> Outcome<ToStringRoundingOptions> {
+    pub fn precision(self) -> MethodResult<ToStringRoundingOptions> {
         Ok(ToStringRoundingOptions {
             precision: self.byte("fractionalSecondDigits").map_or(Precision::Auto, Precision::Digit),
             smallest_unit: self.parsed("smallestUnit")?,
@@ -83,7 +83,7 @@ impl Members<'_> {
         })
     }
 
-    pub fn relative_to(self) -> Outcome<Option<RelativeTo>> {
+    pub fn relative_to(self) -> MethodResult<Option<RelativeTo>> {
         Ok(Some(match &self.0["relativeTo"] {
             Value::Null => return Ok(None),
             Value::String(text) => RelativeTo::try_from_str_with_provider(text, &Offsets)?,
@@ -94,7 +94,7 @@ impl Members<'_> {
         }))
     }
 
-    pub fn date_fields(self) -> Outcome<CalendarFields> {
+    pub fn date_fields(self) -> MethodResult<CalendarFields> {
         Ok(CalendarFields {
             year: self.year("year"),
             month: self.byte("month"),
@@ -105,7 +105,7 @@ impl Members<'_> {
         })
     }
 
-    pub fn time_fields(self, options: Self) -> Outcome<PartialTime> {
+    pub fn time_fields(self, options: Self) -> MethodResult<PartialTime> {
         // The library's fields are unsigned, so a negative one is constrained here.
         let rejects = options.overflow()? == Some(Overflow::Reject);
         let field = |key| {
@@ -118,62 +118,62 @@ impl Members<'_> {
         Ok(PartialTime { hour, minute, second, millisecond, microsecond, nanosecond })
     }
 
-    pub fn date_time_fields(self, options: Self) -> Outcome<DateTimeFields> {
+    pub fn date_time_fields(self, options: Self) -> MethodResult<DateTimeFields> {
         Ok(DateTimeFields { calendar_fields: self.date_fields()?, time: self.time_fields(options)? })
     }
 
-    pub fn zoned_fields(self, options: Self) -> Outcome<ZonedDateTimeFields> {
+    pub fn zoned_fields(self, options: Self) -> MethodResult<ZonedDateTimeFields> {
         let DateTimeFields { calendar_fields, time } = self.date_time_fields(options)?;
         Ok(ZonedDateTimeFields { calendar_fields, time, offset: self.parsed("offset")? })
     }
 
-    fn partial_date(self) -> Outcome<PartialDate> {
+    fn partial_date(self) -> MethodResult<PartialDate> {
         Ok(PartialDate { calendar_fields: self.date_fields()?, calendar: self.or_default("calendar")? })
     }
 
     /// The calendar that a constructor is given, which must be a bare identifier.
-    fn calendar_at(self, position: usize) -> Outcome<Calendar> {
+    fn calendar_at(self, position: usize) -> MethodResult<Calendar> {
         Ok(Calendar::try_from_utf8(self.0[position].as_str().unwrap_or("iso8601").as_bytes())?)
     }
 
-    fn time_at(self, first: usize) -> Outcome<PlainTime> {
+    fn time_at(self, first: usize) -> MethodResult<PlainTime> {
         let [hour, minute, second] = [0, 1, 2].map(|at| self.byte(first + at).unwrap_or(0));
         let [milli, micro, nano] =
             [3, 4, 5].map(|at| u16::try_from(self.integer(first + at).unwrap_or(0)).unwrap_or(u16::MAX));
         Ok(PlainTime::try_new(hour, minute, second, milli, micro, nano)?)
     }
 
-    fn date_at_start(self, calendar: Calendar) -> Outcome<PlainDate> {
+    fn date_at_start(self, calendar: Calendar) -> MethodResult<PlainDate> {
         let [month, day] = [1, 2].map(|at| self.byte(at).unwrap_or(0));
         Ok(PlainDate::try_new(self.year(0).unwrap_or(0), month, day, calendar)?)
     }
 
-    fn nanoseconds(self) -> Outcome<i128> {
+    fn nanoseconds(self) -> MethodResult<i128> {
         let parsed = self.0[0].as_str().and_then(|digits| digits.parse().ok());
-        parsed.ok_or_else(|| Failure::range("the instant is more than 100 million days from 1970"))
+        parsed.ok_or_else(|| MethodError::range("the instant is more than 100 million days from 1970"))
     }
 }
 
-pub fn time_zone(value: &Value) -> Outcome<TimeZone> {
+pub fn time_zone(value: &Value) -> MethodResult<TimeZone> {
     let name = value.as_str().unwrap_or_default();
-    TimeZone::try_from_str(name).or_else(|_| Ok(crate::zones::parse(name).map_err(Failure)?))
+    TimeZone::try_from_str(name).or_else(|_| Ok(crate::zones::parse(name).map_err(MethodError)?))
 }
 
 /// One of Temporal's types.
 pub trait Temporal: Sized {
     const NAME: &str;
 
-    fn parse(text: &str, options: Members) -> Outcome<Self>;
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self>;
-    fn construct(arguments: Members) -> Outcome<Self>;
-    fn arguments(&self) -> Outcome<Value>;
+    fn parse(text: &str, options: Members) -> MethodResult<Self>;
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self>;
+    fn construct(arguments: Members) -> MethodResult<Self>;
+    fn arguments(&self) -> MethodResult<Value>;
 
     /// The calendar and the year of a value on which arithmetic can be done.
     fn calendar_year(&self) -> Option<(&Calendar, i32)> {
         None
     }
 
-    fn read(value: &Value, options: Members) -> Outcome<Self> {
+    fn read(value: &Value, options: Members) -> MethodResult<Self> {
         options.overflow()?;
         match value {
             Value::String(text) => {
@@ -184,17 +184,17 @@ pub trait Temporal: Sized {
         }
     }
 
-    fn write(&self) -> Outcome<Value> {
+    fn write(&self) -> MethodResult<Value> {
         Ok(json!({ "type": Self::NAME, "slots": self.arguments()? }))
     }
 }
 
 /// Reads a value with the default options.
-pub fn plain<T: Temporal>(value: &Value) -> Outcome<T> {
+pub fn plain<T: Temporal>(value: &Value) -> MethodResult<T> {
     T::read(value, Members(&Value::Null))
 }
 
-pub fn optional<T: Temporal>(value: &Value) -> Outcome<Option<T>> {
+pub fn optional<T: Temporal>(value: &Value) -> MethodResult<Option<T>> {
     (!value.is_null()).then(|| plain(value)).transpose()
 }
 
@@ -210,19 +210,19 @@ fn iso_date(text: impl Display) -> [i32; 3] {
 impl Temporal for Instant {
     const NAME: &str = "Instant";
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(_: Members, _: Members) -> Outcome<Self> {
-        Err(Failure::range("an Instant has no fields"))
+    fn from_fields(_: Members, _: Members) -> MethodResult<Self> {
+        Err(MethodError::range("an Instant has no fields"))
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         Ok(Self::try_new(arguments.nanoseconds()?)?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         Ok(json!([self.as_i128().to_string()]))
     }
 }
@@ -234,7 +234,7 @@ impl Temporal for ZonedDateTime {
         Some((self.calendar(), self.year()))
     }
 
-    fn parse(text: &str, options: Members) -> Outcome<Self> {
+    fn parse(text: &str, options: Members) -> MethodResult<Self> {
         let offset = options.parsed("offset")?.unwrap_or(OffsetDisambiguation::Reject);
         Ok(Self::from_utf8_with_provider(
             text.as_bytes(),
@@ -244,7 +244,7 @@ impl Temporal for ZonedDateTime {
         )?)
     }
 
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self> {
         let partial = PartialZonedDateTime {
             fields: fields.zoned_fields(options)?,
             timezone: Some(time_zone(&fields.0["timeZone"])?),
@@ -259,12 +259,12 @@ impl Temporal for ZonedDateTime {
         )?)
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
-        let zone = crate::zones::parse(arguments.0[1].as_str().unwrap_or_default()).map_err(Failure)?;
+    fn construct(arguments: Members) -> MethodResult<Self> {
+        let zone = crate::zones::parse(arguments.0[1].as_str().unwrap_or_default()).map_err(MethodError)?;
         Ok(Self::try_new_with_provider(arguments.nanoseconds()?, zone, arguments.calendar_at(2)?, &Offsets)?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         let nanoseconds = self.to_instant().as_i128().to_string();
         Ok(json!([nanoseconds, self.time_zone().identifier()?, self.calendar().identifier()]))
     }
@@ -277,19 +277,19 @@ impl Temporal for PlainDate {
         Some((self.calendar(), self.year()))
     }
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self> {
         Ok(Self::from_partial(fields.partial_date()?, options.overflow()?)?)
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         arguments.date_at_start(arguments.calendar_at(3)?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         let [year, month, day] = iso_date(self);
         Ok(json!([year, month, day, self.calendar().identifier()]))
     }
@@ -298,19 +298,19 @@ impl Temporal for PlainDate {
 impl Temporal for PlainTime {
     const NAME: &str = "PlainTime";
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self> {
         Ok(Self::from_partial(fields.time_fields(options)?, options.overflow()?)?)
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         arguments.time_at(0)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         Ok(json!([
             self.hour(),
             self.minute(),
@@ -329,11 +329,11 @@ impl Temporal for PlainDateTime {
         Some((self.calendar(), self.year()))
     }
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self> {
         let partial = PartialDateTime {
             fields: fields.date_time_fields(options)?,
             calendar: fields.or_default("calendar")?,
@@ -341,13 +341,13 @@ impl Temporal for PlainDateTime {
         Ok(Self::from_partial(partial, options.overflow()?)?)
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         Ok(arguments
             .date_at_start(arguments.calendar_at(9)?)?
             .to_plain_date_time(Some(arguments.time_at(3)?))?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         let mut arguments = vec![json!(self.iso_year()), json!(self.iso_month()), json!(self.iso_day())];
         arguments.extend([self.hour(), self.minute(), self.second()].map(Value::from));
         arguments.extend([self.millisecond(), self.microsecond(), self.nanosecond()].map(Value::from));
@@ -363,11 +363,11 @@ impl Temporal for PlainYearMonth {
         Some((self.calendar(), self.year()))
     }
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self> {
         let PartialDate { calendar_fields, calendar } = fields.partial_date()?;
         Ok(Self::from_partial(
             PartialYearMonth { calendar_fields: calendar_fields.into(), calendar },
@@ -375,12 +375,12 @@ impl Temporal for PlainYearMonth {
         )?)
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         let (year, month) = (arguments.year(0).unwrap_or(0), arguments.byte(1).unwrap_or(0));
         Ok(Self::try_new(year, month, arguments.byte(3), arguments.calendar_at(2)?)?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         let [year, month, day] = iso_date(self.to_ixdtf_string(DisplayCalendar::Always));
         Ok(json!([year, month, self.calendar_id(), day]))
     }
@@ -389,15 +389,15 @@ impl Temporal for PlainYearMonth {
 impl Temporal for PlainMonthDay {
     const NAME: &str = "PlainMonthDay";
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(fields: Members, options: Members) -> Outcome<Self> {
+    fn from_fields(fields: Members, options: Members) -> MethodResult<Self> {
         Ok(Self::from_partial(fields.partial_date()?, options.overflow()?)?)
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         let [month, day] = [0, 1].map(|at| arguments.byte(at).unwrap_or(0));
         Ok(Self::new_with_overflow(
             month,
@@ -408,7 +408,7 @@ impl Temporal for PlainMonthDay {
         )?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         let [year, month, day] = iso_date(self.to_ixdtf_string(DisplayCalendar::Always));
         Ok(json!([month, day, self.calendar_id(), year]))
     }
@@ -417,22 +417,22 @@ impl Temporal for PlainMonthDay {
 impl Temporal for Duration {
     const NAME: &str = "Duration";
 
-    fn parse(text: &str, _: Members) -> Outcome<Self> {
+    fn parse(text: &str, _: Members) -> MethodResult<Self> {
         Ok(text.parse()?)
     }
 
-    fn from_fields(_: Members, _: Members) -> Outcome<Self> {
-        Err(Failure::range("a Duration's fields are passed as its constructor's arguments"))
+    fn from_fields(_: Members, _: Members) -> MethodResult<Self> {
+        Err(MethodError::range("a Duration's fields are passed as its constructor's arguments"))
     }
 
-    fn construct(arguments: Members) -> Outcome<Self> {
+    fn construct(arguments: Members) -> MethodResult<Self> {
         let wide = |at: usize| arguments.integer(at).unwrap_or(0).clamp(-(1 << 100), 1 << 100);
         let [years, months, weeks, days, hours, minutes, seconds, milliseconds] =
             std::array::from_fn(|at| wide(at).clamp((-i64::MAX).into(), i64::MAX.into()) as i64);
         Ok(Self::new(years, months, weeks, days, hours, minutes, seconds, milliseconds, wide(8), wide(9))?)
     }
 
-    fn arguments(&self) -> Outcome<Value> {
+    fn arguments(&self) -> MethodResult<Value> {
         let large = [self.years(), self.months(), self.weeks(), self.days(), self.hours(), self.minutes()];
         let large = large.into_iter().chain([self.seconds(), self.milliseconds()]).map(i128::from);
         // As text, a count past 2^53 does not become a BigInt in the guest.

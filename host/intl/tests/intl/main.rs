@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-use tenon_intl::{Error, MAX_TEXT_BYTES, compare, query, tzif};
+use tenon_intl::{IntlError, MAX_TEXT_BYTES, compare, query, tzif};
 
 const CALENDARS: [&str; 16] = [
     "iso8601",
@@ -26,7 +26,7 @@ const CALENDARS: [&str; 16] = [
 ];
 
 /// Runs a query that may fail, but must end soon.
-fn quickly(name: &str, arguments: Value) -> Result<String, Error> {
+fn quickly(name: &str, arguments: Value) -> Result<String, IntlError> {
     let (arguments, began) = (arguments.to_string(), Instant::now());
     let answer = std::panic::catch_unwind(|| query(name, &arguments));
     assert!(began.elapsed() < Duration::from_secs(2), "{name} took {:?}: {arguments:.300}", began.elapsed());

@@ -1,6 +1,6 @@
 //! The `intl` import: pure functions for locales, time zones and calendars.
 
-use tenon_intl::Error;
+use tenon_intl::IntlError;
 use wasmtime::Result;
 
 use super::Fallible;
@@ -10,8 +10,8 @@ use crate::instance_state::InstanceState;
 impl intl::Host for InstanceState {
     fn query(&mut self, name: String, arguments: String) -> Fallible<String> {
         Ok(tenon_intl::query(&name, &arguments).map_err(|error| match error {
-            Error::Range(message) => types::Error { kind: "range".to_owned(), message },
-            Error::Type(message) => types::Error { kind: "type".to_owned(), message },
+            IntlError::Range(message) => types::Error { kind: "range".to_owned(), message },
+            IntlError::Type(message) => types::Error { kind: "type".to_owned(), message },
         }))
     }
 
