@@ -127,3 +127,8 @@ test("work past a limit is refused with the remedy", () => {
   assert.throws(() => run('return Temporal.PlainDate.from("2024-01-01[u-ca=chinese]").add({ months: 99999 })'), /1000 years.*withCalendar/);
   assert.throws(() => run('return new Date().toLocaleString("en", { timeZone: "Berlin" })'), /"Berlin" is not a time zone; give one such as/);
 });
+
+test("the log shows the value of a Temporal object", () => {
+  const tenon = project({ "nodes/n.yaml": 'body: console.log([Temporal.PlainDate.from("2024-01-02")])' });
+  assert.match(JSON.stringify(tenon("runs", "show", tenon("node", "call", "n").run_id)), /\[ Temporal.PlainDate 2024-01-02 \]/);
+});

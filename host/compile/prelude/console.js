@@ -13,6 +13,7 @@ export function inspect(value, parents = []) {
   if (typeof value !== "object" || value === null) return String(value);
   if (value instanceof Error || value instanceof RegExp || value instanceof URL) return String(value);
   if (value instanceof Date) return value.toJSON() ?? "Invalid Date";
+  if (/^Temporal\.(?!Now)/.test(value[Symbol.toStringTag])) return `${value[Symbol.toStringTag]} ${value}`;
   if (isBlob(value)) return `${value.name === undefined ? "Blob" : `File ${value.name}`} (${value.size} bytes)`;
   if (parents.includes(value)) return "[Circular]";
   if (parents.length > MAX_SHOWN_DEPTH) return "[…]";
