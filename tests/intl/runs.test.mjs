@@ -129,6 +129,7 @@ test("work past a limit is refused with the remedy", () => {
 });
 
 test("the log shows the value of a Temporal object", () => {
-  const tenon = project({ "nodes/n.yaml": 'body: console.log([Temporal.PlainDate.from("2024-01-02")])' });
-  assert.match(JSON.stringify(tenon("runs", "show", tenon("node", "call", "n").run_id)), /\[ Temporal.PlainDate 2024-01-02 \]/);
+  const tenon = project({ "tools/t.yaml": 'body: console.log([Temporal.PlainDate.from("2024-01-02")])' });
+  tenon("tool", "call", "t");
+  assert.match(tenon.log, /\[ Temporal.PlainDate 2024-01-02 \]/);
 });

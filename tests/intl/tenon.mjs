@@ -7,7 +7,7 @@ import { dirname, join, resolve } from "node:path";
 
 const target = resolve(import.meta.dirname, "../..", process.env.CARGO_TARGET_DIR ?? "target");
 
-/** Gives a function that runs a command with `--json`. Its `write` adds files. */
+/** Gives a function that runs a command with `--json`. Its `write` adds files, and its `log` is the last stderr. */
 export function project(files) {
   const folder = mkdtempSync(join(tmpdir(), "tenon-intl-"));
   process.on("exit", () => rmSync(folder, { recursive: true }));
@@ -15,6 +15,7 @@ export function project(files) {
   const env = { ...process.env, TENON_CACHE_DIR: join(target, "test-cache"), LC_ALL: "tr_TR.UTF-8", TZ: "Asia/Kathmandu" };
   const tenon = (...args) => {
     const { stdout, stderr } = spawnSync(join(target, "debug/tenon"), [...args, "--json"], { cwd: folder, env, encoding: "utf8", maxBuffer: 1 << 26 });
+    tenon.log = stderr;
     return stdout ? JSON.parse(stdout) : { error: { message: stderr } };
   };
   tenon.write = (more) => {
