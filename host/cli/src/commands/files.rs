@@ -10,19 +10,29 @@ use tenon_base::{message, refused};
 use super::CommandContext;
 use crate::view;
 
+/// The most content that waits in memory for the run to store it.
+const MAX_HELD_BYTES: usize = 20 << 20;
+
 impl CommandContext {
-    /// Stores the files one at a time, so that only one is in memory, and returns them without their content.
+    /// Small files are stored with their run, so a command that starts no run leaves none behind. The others
+    /// are stored at once, so that only one is in memory, and are returned without their content.
     pub(super) async fn attach(&self, paths: &[PathBuf]) -> Result<Vec<Attachment>> {
         // All the files are checked before any is stored.
         let opened = paths.iter().map(|path| open(path)).collect::<Result<Vec<_>>>()?;
-        let mut attachments = Vec::new();
+        let (mut attachments, mut room) = (Vec::new(), MAX_HELD_BYTES);
         for (path, (file, size)) in paths.iter().zip(opened) {
             let mut content = Attachment::buffer(size);
             file.take(Attachment::MAX_BYTES as u64 + 1)
                 .read_to_end(&mut content)
                 .map_err(unreadable(path))?;
+            let left = room.checked_sub(content.len());
             let attachment =
                 Attachment::from_vec("", &path.file_name().unwrap_or_default().to_string_lossy(), content)?;
+            if let Some(left) = left {
+                room = left;
+                attachments.push(attachment);
+                continue;
+            }
             let FileEntry { storage_key, name, mime_type, .. } = attachment.entry().clone();
             self.project.uploads().save(attachment).await?;
             attachments.push(Attachment::uploaded(storage_key, &name, &mime_type)?);

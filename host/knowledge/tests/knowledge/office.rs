@@ -36,8 +36,10 @@ async fn documents_keep_their_structure_and_sheets_all_their_rows() {
 
 #[tokio::test]
 async fn a_file_that_unpacks_to_too_much_or_is_damaged_is_skipped() {
-    let fixture = with_samples(&["bomb.docx", "echo.xlsx"]);
+    let fixture = with_samples(&["bomb.docx", "dense.xlsx", "echo.xlsx"]);
     fixture.write("cut.docx", &sample("leave.docx")[..2000]);
     let reason = "not a readable Office document";
-    fixture.assert_skips(&[("bomb.docx", reason), ("cut.docx", reason), ("echo.xlsx", reason)]).await;
+    fixture
+        .assert_skips(&["bomb.docx", "cut.docx", "dense.xlsx", "echo.xlsx"].map(|name| (name, reason)))
+        .await;
 }

@@ -1,6 +1,7 @@
 """Shows how the samples were made, with python-docx, XlsxWriter and python-pptx."""
 
 import datetime
+import random
 import zipfile
 
 import docx
@@ -40,3 +41,8 @@ WORD = '<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/
 with_part("leave.docx", "bomb.docx", "word/document.xml", WORD + "<w:p/>" * 6_000_000)
 STRINGS = '<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
 with_part("prices.xlsx", "echo.xlsx", "xl/sharedStrings.xml", STRINGS + f"<si><t>{'a' * 30_000}</t></si>" * 7 + "</sst>")
+# The comment keeps the file from being refused merely for how well it is compressed.
+SHEET = f"<!--{random.Random(0).randbytes(100_000).hex()}-->"
+SHEET += '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>'
+ROWS = f"<row>{'<c/>' * 10_000}</row>" * 250
+with_part("prices.xlsx", "dense.xlsx", "xl/worksheets/sheet1.xml", f"{SHEET}{ROWS}</sheetData></worksheet>")
