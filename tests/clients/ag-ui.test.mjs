@@ -62,6 +62,8 @@ test("text, tool calls, files and errors", async (t) => {
   const seen = await say(agent, file({ type: "data", value: "iVBORw0KGgo=" }));
   assert.equal((await project.api(`runs/${runIdOf(seen)}`)).state.attachments[0].name, "file.png");
   await assert.rejects(say(agent, file({ type: "url", value: `${project.url}/api/health` })), /400.*base64/);
+  const made = (await say(agentOf(project, "workflows/writes"), "go")).find(({ name }) => name === "file");
+  assert.equal(await (await fetch(project.url + made.value.url, { headers: bearer(OPERATOR) })).text(), "milk");
 
   const error = (await say(agentOf(project, "workflows/fails"), "go")).at(-1);
   assert.deepEqual([error.type, error.code], ["RUN_ERROR", "guest_error"]);

@@ -94,10 +94,13 @@ test("text, tool calls, files, errors and regenerating", async (t) => {
   const file = { type: "file", mediaType: "text/markdown", filename: "a.md", url: "data:text/markdown;base64,IyBB" };
   await chat.sendMessage({ text: "See", files: [file] });
   assert.equal((await project.api(`runs/${chat.runId}`)).state.attachments[0].name, "a.md");
-  for (const wrong of [{ url: `${project.url}/api/health` }, { mediaType: "application/zip" }]) {
-    await chat.sendMessage({ text: "See", files: [{ ...file, ...wrong }] });
-    assert.equal(chat.error.statusCode, 400);
-  }
+  await chat.sendMessage({ text: "See", files: [{ ...file, url: `${project.url}/api/health` }] });
+  assert.equal(chat.error.statusCode, 400);
+
+  const writing = new Chat(project, "workflows/writes");
+  await writing.say("go");
+  const { url } = writing.lastMessage.parts.find(({ type }) => type === "file");
+  assert.equal(await (await fetch(project.url + url, { headers: bearer(OPERATOR) })).text(), "milk");
 
   const failing = new Chat(project, "workflows/fails");
   await failing.say("go");

@@ -180,8 +180,9 @@ fn passes_files(project: &Project) {
     }
     let forged = json!({"file": {"storage_key": "0".repeat(64), "mime_type": "a/b", "name": "x"}});
     assert_has(failure_of(project, "c/reverse", forged, "invalid_input"), &["not in the store"]);
-    let schema = &project.json(0, &["tool", "list"])[10]["input_schema"];
-    assert_eq!(schema["properties"]["file"]["format"], "file");
+    let tools = project.json(0, &["tool", "list"]);
+    let reverse = crate::serve::fixture::named(&tools, "c/reverse");
+    assert_fields(reverse, json!({"input_schema.properties.file.format": "file"}));
 }
 
 fn is_a_node(project: &Project) {

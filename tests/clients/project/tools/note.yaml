@@ -1,0 +1,2 @@
+description: Returns a file
+body: return new File(["milk"], "note.txt");
