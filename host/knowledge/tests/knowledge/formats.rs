@@ -64,7 +64,7 @@ async fn files_that_cannot_be_used_are_skipped_with_a_reason() {
         ("empty.pdf", "empty"),
         ("huge.txt", "20 MB"),
         ("latin1.txt", "save it as UTF-8"),
-        ("report.docx", "as a PDF"),
+        ("report.docx", "not a readable Office document"),
     ];
     fixture.assert_skips(&expected).await;
     assert_eq!(fixture.sources("needle").await, ["good.txt"]);
