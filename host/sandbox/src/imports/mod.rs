@@ -4,6 +4,7 @@ mod compression;
 mod crypto;
 mod files;
 mod http;
+mod intl;
 mod kv;
 mod tasks;
 mod url_pattern;
