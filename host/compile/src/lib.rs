@@ -16,7 +16,7 @@ mod rust;
 
 use std::sync::OnceLock;
 
-use tenon_base::{ErrorMessage, Fault, fault};
+use tenon_base::{ErrorMessage, Fault, blocking, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
@@ -89,8 +89,4 @@ fn compile_fault(message: impl Into<ErrorMessage>) -> Fault {
 
 fn announce(long_step: &str) {
     LONG_STEP_LISTENER.get().inspect(|listener| listener(long_step));
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("building does not panic")
 }

@@ -9,12 +9,12 @@ use tenon_graph::{
     text_of,
 };
 use tenon_journal::EventKind;
-use tenon_link::{Target, Tool};
+use tenon_link::{LinkedTool, Target};
 
 use super::call::{Call, Sleeper};
 use super::children::{child_input, child_output, run_child};
 use super::frame::Frame;
-use super::step::Change;
+use super::step::NodeOutput;
 use super::tools::{Callee, Gate, ToolRequest};
 use super::visit::Attempt;
 use super::{Stop, agent, guests};
@@ -43,7 +43,12 @@ impl NodeContext<'_> {
         self.read(|scope| condition.holds(scope))
     }
 
-    fn tool(&self) -> &Arc<Tool> {
+    pub async fn run_tool(&self, input: Value) -> Result<Value, Stop> {
+        let request = ToolRequest { input, state: self.state.clone(), gate: Gate::Unchecked };
+        self.call().run_tool(self.tool(), request).await
+    }
+
+    pub fn tool(&self) -> &Arc<LinkedTool> {
         match self.attempt.visit.target() {
             Target::Tool(tool) => tool,
             _ => unreachable!("the linker gives each such node a tool"),
@@ -72,16 +77,16 @@ impl Drop for NodeContext<'_> {
 }
 
 impl Frame {
-    pub(super) async fn execute(&self, attempt: &Attempt) -> Result<Change, Stop> {
+    pub(super) async fn execute(&self, attempt: &Attempt) -> Result<NodeOutput, Stop> {
         let context = NodeContext { attempt, state: &self.progress.state, call: OnceLock::new() };
         let node = attempt.visit.node();
         Ok(match &node.action {
-            Action::Start | Action::Stop { reply: None } => Change::leave_by("default"),
+            Action::Start | Action::Stop { reply: None } => NodeOutput::leave_by("default"),
             Action::Stop { reply: Some(reply) } => {
-                Change::write([Write::new("reply", context.read(|scope| reply.render(scope))?)])
+                NodeOutput::set("reply", context.read(|scope| reply.render(scope))?)
             }
             Action::Condition(condition) => {
-                Change::leave_by(if context.holds(condition)? { "true" } else { "false" })
+                NodeOutput::leave_by(if context.holds(condition)? { "true" } else { "false" })
             }
             Action::Switch { cases } => {
                 let matched = context.read(|scope| {
@@ -90,7 +95,7 @@ impl Frame {
                     tested.find_map(Result::transpose).transpose()
                 })?;
                 let falls_back = |id: &str| node.next(id).is_none() && node.next("default").is_some();
-                Change::leave_by(
+                NodeOutput::leave_by(
                     matched
                         .cloned()
                         .filter(|id| !falls_back(id))
@@ -98,15 +103,15 @@ impl Frame {
                 )
             }
             Action::SetState { key, source } => {
-                Change::write([context.read(|scope| write_of(scope, key, source))?])
+                NodeOutput::write([context.read(|scope| write_of(scope, key, source))?])
             }
-            Action::Loop { until, .. } if context.holds(until)? => Change::leave_by("exit"),
+            Action::Loop { until, .. } if context.holds(until)? => NodeOutput::leave_by("exit"),
             Action::Loop { max_passes, exit_at_limit, .. } => {
                 self.next_pass(attempt, *max_passes, *exit_at_limit)?
             }
             Action::Join { output_key } => {
                 let results = context.state.get_shared(PENDING_RESULTS).filter(|results| !results.is_null());
-                Change::write([
+                NodeOutput::write([
                     Write(output_key.clone(), results.unwrap_or_else(|| json!({}).into())),
                     Write::new(PENDING_RESULTS, Value::Null),
                 ])
@@ -116,7 +121,7 @@ impl Frame {
         })
     }
 
-    async fn execute_waiting(&self, context: &NodeContext<'_>) -> Result<Change, Stop> {
+    async fn execute_waiting(&self, context: &NodeContext<'_>) -> Result<NodeOutput, Stop> {
         let visit = &context.attempt.visit;
         Ok(match (&visit.node().action, visit.target()) {
             (Action::Custom { data }, Target::NodeType(node_type)) => {
@@ -129,20 +134,13 @@ impl Frame {
                 guests::run_node(context.call(), context.state, node_type, data).await?
             }
             (Action::Tool { parameters, output_key, shape, .. }, _) => {
-                let (tool, input) = (context.tool(), context.read(|scope| parameters.render(scope))?);
-                let result = context
-                    .call()
-                    .run_tool(
-                        tool,
-                        ToolRequest { input, state: context.state.clone(), gate: Gate::Unchecked },
-                    )
-                    .await?;
-                Change::write([Write::new(output_key, shaped(shape, tool, result))])
+                let input = context.read(|scope| parameters.render(scope))?;
+                let result = context.run_tool(input).await?;
+                NodeOutput::set(output_key, shaped(shape, context.tool(), result))
             }
-            (Action::Invoke { hook, output_key }, _) => Change::write([Write::new(
-                output_key,
-                guests::invoke(context, context.tool(), &hook.name).await?,
-            )]),
+            (Action::Invoke { hook, output_key }, _) => {
+                NodeOutput::set(output_key, guests::invoke(context, &hook.name).await?)
+            }
             (Action::Delay(duration), _) => {
                 let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
                 let sleeper = if is_all_of_run { Sleeper::Run } else { Sleeper::Node };
@@ -152,14 +150,14 @@ impl Frame {
                 } else {
                     json!(duration.as_secs_f64())
                 };
-                Change::write([Write::new("last_delay_seconds", seconds)])
+                NodeOutput::set("last_delay_seconds", seconds)
             }
             (Action::Human { prompt, output_key }, _) => {
                 let answer = context.call().ask(context.read(|scope| prompt.render(scope))?)??;
                 let (text, attachments) = super::call::answer_of(answer);
                 FileEntry::keys_in(&attachments).iter().for_each(|key| visit.run.add_file(key));
                 let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
-                Change::write(
+                NodeOutput::write(
                     attachments.into_iter().chain([Write::new(output_key, text)]).collect::<Vec<_>>(),
                 )
             }
@@ -168,17 +166,15 @@ impl Frame {
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
                 let input = context.read(|scope| child_input(settings, scope))?;
                 let state = run_child(context.attempt, &self.call_context, "", file, input).await?;
-                Change::write([Write::new(&settings.output_key, child_output(settings, &state))])
+                NodeOutput::set(&settings.output_key, child_output(settings, &state))
             }
             (Action::Model(node), Target::Agent(linked)) => {
                 Box::pin(agent::model_node(context, node, linked)).await?
             }
-            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => {
-                Change::write([Write::new(
-                    output_key,
-                    Box::pin(agent::rag_node(context, base, search, query.as_ref())).await?,
-                )])
-            }
+            (Action::Rag { search, query, output_key }, Target::Knowledge(base)) => NodeOutput::set(
+                output_key,
+                Box::pin(agent::rag_node(context, base, search, query.as_ref())).await?,
+            ),
             // The match has no wildcard, so that a new action does not compile until it can be run.
             (Action::Custom { .. } | Action::RunWorkflow(_) | Action::Model(_) | Action::Rag { .. }, _) => {
                 unreachable!("the linker gives each such node its target")
@@ -196,16 +192,21 @@ impl Frame {
         })
     }
 
-    fn next_pass(&self, attempt: &Attempt, max_passes: u32, exit_at_limit: bool) -> Result<Change, Fault> {
+    fn next_pass(
+        &self,
+        attempt: &Attempt,
+        max_passes: u32,
+        exit_at_limit: bool,
+    ) -> Result<NodeOutput, Fault> {
         let (visit, id) = (&attempt.visit, &attempt.visit.node().id);
         let iteration = self.passes(visit.index) + 1;
         if iteration <= max_passes {
             visit.emit(|| EventKind::LoopIteration { node_id: id.into(), iteration, max_steps: max_passes });
             let counter = Write::new(["__loop_iterations.", &id.replace('.', "_")].concat(), iteration);
-            return Ok(Change { handle: "continue".into(), writes: vec![counter] });
+            return Ok(NodeOutput { handle: "continue".into(), writes: vec![counter] });
         }
         if exit_at_limit {
-            return Ok(Change::leave_by("exit"));
+            return Ok(NodeOutput::leave_by("exit"));
         }
         Err(fault!(LoopLimit,
             "the loop `{id}` made its {max_passes} passes and its rule still does not hold";
@@ -214,7 +215,7 @@ impl Frame {
     }
 }
 
-fn shaped(shape: &ResultShape, tool: &Tool, result: Value) -> Value {
+fn shaped(shape: &ResultShape, tool: &LinkedTool, result: Value) -> Value {
     let mut written = match shape {
         ResultShape::Bare => return result,
         ResultShape::Named => json!({ "name": tool.name }),

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use tenon_base::{Fault, FaultKind, fault, message};
+use tenon_base::{Fault, FaultKind, blocking, fault, message};
 
 pub use crate::extract::office::{is_office_document, office_text};
 use crate::index::{IndexError, WriteLock};
@@ -179,19 +179,10 @@ impl KnowledgeBase {
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // Only a runtime that is shutting down cancels blocking work, and it drops this task next.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}
-
 /// Identifies a text or a file by its content.
-type Digest = [u8; 16];
+type ContentHash = [u8; 16];
 
-fn digest(bytes: &[u8]) -> Digest {
+fn digest(bytes: &[u8]) -> ContentHash {
     let hash = <sha2::Sha256 as sha2::Digest>::digest(bytes);
     std::array::from_fn(|index| hash[index])
 }

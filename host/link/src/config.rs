@@ -12,7 +12,6 @@ mod store;
 mod view;
 
 use std::collections::BTreeMap;
-use std::env;
 use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -32,7 +31,7 @@ use self::capacity::CapacityTable;
 pub use self::diagnostics::how_to_set;
 pub use self::file::ConfigFile;
 pub use self::plugins::{PluginSource, read_docs};
-pub use self::policy::{AuthorPolicy, check_name};
+pub use self::policy::{AuthorPolicy, MAX_NAME_BYTES, check_name};
 pub use self::quotas::{KvLimit, Quotas};
 pub use self::view::ConfigView;
 
@@ -59,8 +58,8 @@ pub struct Config {
     require_signatures: bool,
     pub bundles: BTreeMap<String, bundles::BundleTable>,
     pub require_approval: Vec<Spanned<QualifiedName>>,
-    model: ModelChoice,
-    summarizer: ModelChoice,
+    model: ModelTable,
+    summarizer: ModelTable,
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
     pub mcp_server: exposure::ExposureTable,
@@ -90,7 +89,7 @@ pub struct Config {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct ModelChoice {
+struct ModelTable {
     provider: Option<String>,
     #[serde(alias = "model")]
     name: Option<String>,
@@ -357,5 +356,5 @@ pub fn key_of(name: &str) -> String {
 }
 
 pub fn studio_variable(name: &str) -> Option<String> {
-    env::var(format!("NEURONAI_STUDIO_{name}")).ok().filter(|value| !value.is_empty())
+    tenon_base::env_var(&format!("NEURONAI_STUDIO_{name}"))
 }

@@ -9,11 +9,11 @@ use crate::catalog::Abilities;
 use crate::history::{self, is_blank};
 use crate::json::Json;
 use crate::protocol::{Protocol, ReplyError, RequestContext, error_text};
-use crate::reply::{Counts, PartialReply};
+use crate::reply::{Counts, PartialReply, PauseCause};
 use crate::settings::{KnownRestrictions, Restriction, SentSettings};
 use crate::transport::{AttemptError, Endpoint, EventParser, RetryAdvice, StreamEvent};
 use crate::window::was_cut;
-use crate::{Finish, OnToken, Overflow, Price, Request, Response, Token, Usage, check_provider_options};
+use crate::{Delta, Finish, OnToken, Overflow, Price, Request, Response, TokenUsage, check_provider_options};
 
 /// How often a reply that pauses part way is asked to go on.
 const MAX_CONTINUATIONS: usize = 10;
@@ -28,7 +28,7 @@ pub struct CompletionError {
     /// Whether the provider works, and found fault with the request.
     pub is_rejected: bool,
     /// What the provider counted for replies that could not be used, and so charges for.
-    pub usage: Option<Usage>,
+    pub usage: Option<TokenUsage>,
 }
 
 impl From<Fault> for CompletionError {
@@ -120,19 +120,19 @@ impl<'a> Completion<'a> {
                 paused: &reply.items,
                 continuation: reply.continuation.as_deref(),
             };
-            let next = match self.send(&call, reply.paused).await {
+            let next = match self.send(&call, reply.paused.is_some()).await {
                 // To begin again after a pause would repeat the words before it.
-                Err(SendFailure::Failed(error)) if reply.paused => Err(error.fault.into()),
+                Err(SendFailure::Failed(error)) if reply.paused.is_some() => Err(error.fault.into()),
                 sent => sent,
             };
             reply = next?.after(reply);
             let is_spent =
                 settings.parameters.max_tokens.is_some_and(|most| reply.counts.completion >= Some(most));
             // Claude's limit is for each request, also amid its hosted tools.
-            if reply.paused && is_spent && (reply.continuation.is_some() || reply.is_commentary) {
-                (reply.paused, reply.finish) = (false, Some(Finish::Length));
+            if is_spent && reply.paused == Some(PauseCause::Unfinished) {
+                (reply.paused, reply.finish) = (None, Some(Finish::Length));
             }
-            if !reply.paused {
+            if reply.paused.is_none() {
                 return Ok(reply);
             }
         }
@@ -159,7 +159,7 @@ impl<'a> Completion<'a> {
             lock(&self.billed).add(reply.counts);
             if let Some(on_token) = self.on_token.filter(|_| attempt.is_err() && !reply.reasoning.is_empty())
             {
-                on_token(Token::Reasoning("\n\n"));
+                on_token(Delta::Reasoning("\n\n"));
             }
             let failure = match attempt {
                 Ok(()) => return Ok(reply),

@@ -11,7 +11,7 @@ use crate::json::Json;
 use crate::protocol::Protocol;
 use crate::reply::opaque;
 use crate::settings::{Restriction, SentSettings};
-use crate::{Attachment, Message, ToolCall, names};
+use crate::{Message, MessageFile, ToolCall, names};
 
 /// Stands in for a prompt that the conversation lacks.
 const FILLER: &str = "Continue.";
@@ -175,7 +175,7 @@ impl<'a> Exchange<'a> {
     }
 }
 
-fn form_of<'a>(file: &'a Attachment, settings: &SentSettings, protocol: &dyn Protocol) -> FileForm<'a> {
+fn form_of<'a>(file: &'a MessageFile, settings: &SentSettings, protocol: &dyn Protocol) -> FileForm<'a> {
     let mime_type = file.bare_mime_type();
     match file.bytes.as_deref() {
         Some(bytes) if file.is_text() => FileForm::Text(format!(

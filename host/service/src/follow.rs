@@ -10,7 +10,7 @@ use tenon_journal::{EventKind, now_us};
 use tokio::sync::watch;
 
 use super::feed::{Feed, FeedItem, FeedKey};
-use super::stored_events::{JournalCursor, Page};
+use super::stored_events::{EventPage, JournalCursor};
 use super::{RunEvent, Service};
 
 /// How long a finished step may take to reach the store, with room to spare.
@@ -58,7 +58,7 @@ impl Service {
         let updated_ms = self.project().journals().summary(run_id).await?.updated_ms;
         // Any process may have deleted the run's thread since, and then its events must be gone too.
         if follower.feed.as_ref().is_some_and(|feed| feed.borrow().ended_before(updated_ms))
-            && self.project().internals().history(run_id).await?.is_erased()
+            && self.internals().history(run_id).await?.is_erased()
         {
             self.0.process.feeds.forget(&follower.key);
             follower.feed = None;
@@ -224,7 +224,7 @@ impl Follower {
         Ok(None)
     }
 
-    async fn stored(&mut self, through: u64) -> Result<Page> {
+    async fn stored(&mut self, through: u64) -> Result<EventPage> {
         self.held.clear();
         let page =
             self.journal_cursor.read(self.service.project(), &self.key.1, self.cursor, through).await?;

@@ -23,6 +23,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use tenon_base::{Result, lock, throttled};
 use tenon_project::Project;
+use tenon_project::internals::Internals;
 use tenon_store::{Status, Store};
 use tokio::sync::{broadcast, watch};
 
@@ -97,8 +98,9 @@ pub struct Activity {
 }
 
 /// A notice that a client should read something again.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, strum::IntoStaticStr)]
 #[serde(tag = "event", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Change {
     /// Anything may have changed.
     Resync,
@@ -226,8 +228,12 @@ impl Service {
         }
     }
 
+    fn internals(&self) -> Internals<'_> {
+        self.project().internals()
+    }
+
     fn store(&self) -> &dyn Store {
-        &*self.project().internals().workspace.store
+        &*self.internals().workspace.store
     }
 
     fn until_stopping(&self) -> impl Future<Output = ()> + Send + use<> {
@@ -235,7 +241,7 @@ impl Service {
     }
 
     fn until_interrupted(&self) -> impl Future<Output = ()> + Send + use<> {
-        until_set(self.project().internals().environment.interrupted.subscribe())
+        until_set(self.internals().environment.interrupted.subscribe())
     }
 
     fn spawn_until_stopping(&self, work: impl Future<Output = ()> + Send + 'static) {

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 use tenon_base::digests_in;
 use tenon_graph::{FileEntry, State, suggest};
-use tenon_model::{Attachment, Message};
+use tenon_model::{Message, MessageFile};
 
 use super::history::ChatHistory;
 use crate::call::Call;
@@ -72,7 +72,7 @@ impl ConversationFiles<'_> {
                 self.state.get("attachments").map(|listed| FileEntry::all_in(&listed)).unwrap_or_default();
             let in_state =
                 in_state.into_iter().filter(|file| self.call.visit().run.has_file(&file.storage_key));
-            let files: Vec<_> = self.shown().cloned().chain(in_state.map(Attachment::from)).collect();
+            let files: Vec<_> = self.shown().cloned().chain(in_state.map(MessageFile::from)).collect();
             let found = files.iter().find(|file| file.name == name || file.digest == name);
             let entry =
                 found.and_then(|file| FileEntry::new(file.digest.clone(), &file.name, &file.mime_type).ok());
@@ -92,7 +92,7 @@ impl ConversationFiles<'_> {
     }
 
     /// The conversation's files, newest first.
-    fn shown(&self) -> impl Iterator<Item = &Attachment> {
+    fn shown(&self) -> impl Iterator<Item = &MessageFile> {
         let earlier = self.history.recalled.turns.iter().flat_map(|turn| turn.messages.iter().rev());
         self.present.iter().rev().chain(earlier).flat_map(Message::attachments)
     }

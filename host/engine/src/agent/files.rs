@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tenon_access::Halt;
 use tenon_base::Fault;
 use tenon_knowledge::{is_office_document, office_text};
-use tenon_model::{Attachment, Message};
+use tenon_model::{Message, MessageFile};
 use tokio::sync::Semaphore;
 
 use crate::Run;
@@ -105,13 +105,13 @@ impl<'a> PromptFiles<'a> {
 
     async fn load(
         &mut self,
-        file: &mut Attachment,
+        file: &mut MessageFile,
         budget: &mut FileBudget,
         is_from_tool: bool,
     ) -> Result<Result<(), Omission>, Fault> {
         let (bytes, has_place) = (MAX_BYTES.saturating_sub(self.bytes), self.count < MAX_FILES);
-        let fits = |file: &Attachment| match file.size.unwrap_or(0) {
-            size if size > Attachment::MAX_SHOWN_BYTES
+        let fits = |file: &MessageFile| match file.size.unwrap_or(0) {
+            size if size > MessageFile::MAX_SHOWN_BYTES
                 || (is_from_tool && file.is_text() && size > MAX_TOOL_TEXT_BYTES) =>
             {
                 Err(Omission::Because("is too large to show".to_owned()))
@@ -147,7 +147,7 @@ impl<'a> PromptFiles<'a> {
     }
 
     /// The file with its content, in a form that a model may take.
-    async fn read(&self, file: &Attachment) -> Result<Result<Attachment, Omission>, Fault> {
+    async fn read(&self, file: &MessageFile) -> Result<Result<MessageFile, Omission>, Fault> {
         let omitted = |why: &str| Ok(Err(Omission::Because(why.to_owned())));
         let mut content = match self.run.read_file(&file.digest).await {
             Ok(Some(content)) => content,
@@ -176,7 +176,7 @@ impl<'a> PromptFiles<'a> {
                 });
             }
         }
-        Ok(Ok(Attachment {
+        Ok(Ok(MessageFile {
             mime_type,
             size: Some(content.len()),
             bytes: Some(content.into()),
@@ -186,7 +186,7 @@ impl<'a> PromptFiles<'a> {
 }
 
 /// Base64 adds a third, and JSON spells a control character with up to six.
-fn memory_for(file: &Attachment) -> usize {
+fn memory_for(file: &MessageFile) -> usize {
     let escapes = |byte: &u8| match byte {
         b'\n' | b'\r' | b'\t' | b'"' | b'\\' => 1,
         ..b' ' => 5,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tenon_access::{Reply, SendError};
+use tenon_access::Reply;
 use tenon_journal::{EffectClass, EffectKind, EventKind};
 use tenon_knowledge::{Hit, RefreshProgress, Skipped};
 use tenon_link::OpenKnowledgeBase;
@@ -52,9 +52,7 @@ impl Call {
             }
             .await;
             base.usage().into_iter().for_each(|usage| visit.spend(usage));
-            searched
-                .map(|searched| Reply::Value(json!(searched)))
-                .map_err(|fault| SendError { fault, maybe_delivered: false })
+            searched.map(|searched| Reply::Value(json!(searched)))
         };
         let Searched { hits, skipped } =
             Searched::deserialize(begun.external(open, search).await??.into_value()).map_err(unreadable)?;

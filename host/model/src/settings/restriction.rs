@@ -9,7 +9,7 @@ use tenon_graph::Reasoning;
 
 use super::SentSettings;
 use crate::names::fingerprint;
-use crate::{Attachment, Message, Parameters, Request};
+use crate::{Message, MessageFile, Parameters, Request};
 
 /// Models and schemas may come from tenants, so the memory of restrictions is bounded.
 const MAX_REMEMBERED: usize = 1024;
@@ -141,7 +141,7 @@ impl Restriction {
             Self::ForcedTool => settings.wants_call(),
             Self::OutputSchema => request.output_schema.is_some(),
             Self::ToolSchemas => !request.tools.is_empty(),
-            Self::Files => request.messages.iter().flat_map(Message::attachments).any(Attachment::is_media),
+            Self::Files => request.messages.iter().flat_map(Message::attachments).any(MessageFile::is_media),
             Self::CacheMarks | Self::StreamOptions => true,
         };
         is_present && !settings.refuses(self)
