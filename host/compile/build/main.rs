@@ -5,7 +5,8 @@ mod builtins;
 mod dispatch;
 mod hooks;
 mod link;
-mod part;
+#[path = "../src/linker/mod.rs"]
+mod linker;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -14,8 +15,6 @@ use std::{env, fs};
 use anyhow::Result;
 use wit_component::StringEncoding;
 use wit_parser::Resolve;
-
-use self::part::Part;
 
 fn main() -> Result<()> {
     for input in ["build", "builtins", "prelude", "wit"] {
@@ -29,11 +28,7 @@ fn main() -> Result<()> {
     let (bindings, metadata) = wit_dylib::create_with_metadata(&resolve, script, None);
     let glue = wat::parse_str(include_str!("glue.wat"))?;
 
-    let linked = link::link(&[
-        Part::parse("runtime", componentize_qjs::default_sync_runtime_wasm())?,
-        Part::parse("bindings", &bindings)?,
-        Part::parse("glue", &glue)?,
-    ])?;
+    let linked = link::link(componentize_qjs::default_sync_runtime_wasm(), &bindings, &glue)?;
     wasmparser::validate(&linked.module)?;
 
     let world = |package, name| {
@@ -54,10 +49,12 @@ fn main() -> Result<()> {
         fs::write(out_dir.join(name), bytes)?;
     }
     fs::write(out_dir.join("python-world.bin"), world(python_package, "engine")?)?;
-    fs::write(
-        out_dir.join("python-glue.wasm"),
-        wat::parse_str(include_str!("../src/python/prelude/glue.wat"))?,
-    )?;
+    for (name, text) in [
+        ("python-glue.wasm", include_str!("../src/python/prelude/glue.wat")),
+        ("python-hash-seed.wasm", include_str!("../src/python/prelude/hash_seed.wat")),
+    ] {
+        fs::write(out_dir.join(name), wat::parse_str(text)?)?;
+    }
     let (prelude, built_ins) = (prelude()?, builtins::collect(&out_dir)?);
     fs::write(out_dir.join("prelude.js"), &prelude)?;
     let translator =

@@ -1,5 +1,8 @@
 // What the built-in modules may use of the prelude, as `import { … } from "tenon:prelude"`.
 
+import hostIntl from "tenon:plugin/intl@0.1.0";
+import hostCompression from "tenon:plugin/compression@0.1.0";
+import hostCrypto from "tenon:plugin/crypto@0.1.0";
 import { cloneWithTransfer } from "./clone.js";
 import { blobContents, bytesOfBlob, define, defineInterfaces, extensions, fallible, isBlob, toText } from "./core.js";
 import { hostFiles } from "./host.js";
@@ -22,7 +25,10 @@ export const internals = {
   encodeText,
   extensions,
   fallible,
+  hostCompression,
   hostContext,
+  hostIntl,
+  hostCrypto,
   hostFiles,
   isBlob,
   jobs,

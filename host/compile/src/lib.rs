@@ -7,6 +7,7 @@ pub mod confine;
 mod imports;
 mod install;
 mod js;
+mod linker;
 mod manifest;
 pub mod plugin;
 mod programs;
@@ -15,7 +16,7 @@ mod rust;
 
 use std::sync::OnceLock;
 
-use tenon_base::{ErrorMessage, Fault, fault};
+use tenon_base::{ErrorMessage, Fault, blocking, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
 use tenon_sandbox::Guest;
@@ -55,7 +56,7 @@ pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Gue
     let BodySource { language, body, manifest, .. } = source;
     match language {
         Language::Js | Language::Ts => js::compile(source, policy).await,
-        Language::Python => python::compile(body, manifest).await,
+        Language::Python => python::compile(source).await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
 }
@@ -65,7 +66,7 @@ pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<
     let BodySource { language, body, manifest, .. } = source;
     match language {
         Language::Js | Language::Ts => js::export(source, policy).await,
-        Language::Python => python::export(body, manifest).await,
+        Language::Python => python::export(source).await,
         Language::Rust => rust::export(body, manifest, policy).await,
     }
 }
@@ -88,8 +89,4 @@ fn compile_fault(message: impl Into<ErrorMessage>) -> Fault {
 
 fn announce(long_step: &str) {
     LONG_STEP_LISTENER.get().inspect(|listener| listener(long_step));
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.expect("building does not panic")
 }

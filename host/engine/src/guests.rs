@@ -8,15 +8,14 @@ use tenon_base::fault;
 use tenon_graph::{State, Write, suggest};
 use tenon_journal::CHOSEN_KEYS;
 use tenon_link::component::Component;
-use tenon_link::{NodeType, Tool, ToolBody};
+use tenon_link::{NodeType, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 use super::Stop;
 use super::call::{Call, GuestHost};
 use super::nodes::NodeContext;
 use super::state_view::{Access, StateView, Writes};
-use super::step::Change;
-use super::tools::{Gate, ToolRequest};
+use super::step::NodeOutput;
 
 /// Parses a tool's result, or adds the tool's name to its failure.
 pub(super) fn parse_result(
@@ -36,8 +35,8 @@ fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {
     }
 }
 
-pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: &str) -> Result<Value, Stop> {
-    let run = &work.attempt.visit.run;
+pub(super) async fn invoke(work: &NodeContext<'_>, reference: &str) -> Result<Value, Stop> {
+    let (run, hook) = (&work.attempt.visit.run, work.tool());
     let config = run.environment.config.recent();
     // A bundle has only its own state to hand to a hook, so it needs no permission.
     if run.mode.applies_current_policy()
@@ -55,9 +54,7 @@ pub(super) async fn invoke(work: &NodeContext<'_>, hook: &Arc<Tool>, reference: 
         }
         _ => work.state.to_map(),
     };
-    work.call()
-        .run_tool(hook, ToolRequest { input: input.into(), state: work.state.clone(), gate: Gate::Unchecked })
-        .await
+    work.run_tool(input.into()).await
 }
 
 pub(super) async fn run_node(
@@ -65,7 +62,7 @@ pub(super) async fn run_node(
     state: &State,
     node_type: &NodeType,
     mut data: Value,
-) -> Result<Change, Stop> {
+) -> Result<NodeOutput, Stop> {
     let NodeType { name, spec, component } = node_type;
     let node_id = &call.visit().node().id;
     let is_key_the_authors = data.get("output_key").is_some();
@@ -95,5 +92,5 @@ pub(super) async fn run_node(
     }
     let mut writes = host.view.take_writes();
     writes.extend(claim.flatten().filter(|_| !writes.is_empty()));
-    Ok(Change { handle: handle.into(), writes })
+    Ok(NodeOutput { handle: handle.into(), writes })
 }

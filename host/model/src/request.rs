@@ -58,7 +58,7 @@ pub enum Message {
         text: String,
         /// Files that follow the words.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        attachments: Vec<Attachment>,
+        attachments: Vec<MessageFile>,
     },
     /// What the model answered.
     Assistant {
@@ -86,7 +86,7 @@ pub enum Message {
         is_error: bool,
         /// The files that the result names.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        attachments: Vec<Attachment>,
+        attachments: Vec<MessageFile>,
     },
 }
 
@@ -109,7 +109,7 @@ impl Message {
     }
 
     /// The message's files. A model's own message has none.
-    pub fn attachments(&self) -> &[Attachment] {
+    pub fn attachments(&self) -> &[MessageFile] {
         match self {
             Self::User { attachments, .. } | Self::Tool { attachments, .. } => attachments,
             Self::Assistant { .. } => &[],
@@ -117,7 +117,7 @@ impl Message {
     }
 
     /// The same, to change.
-    pub fn attachments_mut(&mut self) -> &mut [Attachment] {
+    pub fn attachments_mut(&mut self) -> &mut [MessageFile] {
         match self {
             Self::User { attachments, .. } | Self::Tool { attachments, .. } => attachments,
             Self::Assistant { .. } => &mut [],
@@ -138,7 +138,7 @@ pub struct ToolCall {
 
 /// A file in a user's message, or in a tool's result.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Attachment {
+pub struct MessageFile {
     /// The file's name.
     pub name: String,
     /// Its media type, such as `image/png`.
@@ -153,13 +153,13 @@ pub struct Attachment {
     pub bytes: Option<Bytes>,
 }
 
-impl From<FileEntry> for Attachment {
+impl From<FileEntry> for MessageFile {
     fn from(FileEntry { name, mime_type, storage_key, .. }: FileEntry) -> Self {
         Self { name, mime_type, digest: storage_key, size: None, bytes: None }
     }
 }
 
-impl Attachment {
+impl MessageFile {
     /// The largest file that a model is shown. A larger one is only described.
     pub const MAX_SHOWN_BYTES: usize = 10 << 20;
 

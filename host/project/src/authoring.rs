@@ -28,9 +28,9 @@ pub struct Built {
     pub warnings: String,
 }
 
-/// What stands in for the real thing in [`Trial::open`].
+/// What stands in for the real thing in [`TrialSetup::open`].
 #[derive(Clone, Debug, Default)]
-pub struct Trial {
+pub struct TrialSetup {
     /// A component that is not installed. The stem of its file is its name, also for grants.
     pub plugin: Option<PathBuf>,
     /// A list of canned replies, which answer all HTTP from guests and webhooks. Nothing is sent,
@@ -72,7 +72,7 @@ pub async fn build_plugin(folder: &Path, output: Option<&Path>, options: &BuildO
     Ok(Built { file, bytes: component.len(), manifest, warnings })
 }
 
-impl Trial {
+impl TrialSetup {
     /// Opens the project in `dir` for trying tools and nodes. Its store and its models are the real ones.
     pub fn open(&self, dir: impl AsRef<Path>) -> Result<Project> {
         let name = self.plugin_name().unwrap_or_default();
@@ -117,8 +117,8 @@ impl Trial {
 
 /// Loads a component as a project would, so that the author learns of what would be refused.
 async fn describe(component: Vec<u8>) -> Result<Manifest, Fault> {
-    let loading = tokio::task::spawn_blocking(move || Sandbox::shared()?.load(&component));
-    let manifest = loading.await.expect("loading does not panic")?.describe().await?;
+    let manifest =
+        tenon_base::blocking(move || Sandbox::shared()?.load(&component)).await?.describe().await?;
     let wrong = |message| Err(fault!(Compile, message));
     if manifest.name.is_empty() || !manifest.name.chars().all(is_name_character) {
         return wrong(format!("{:?} cannot name a plugin; use letters, digits, `_` and `-`", manifest.name));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use tenon_base::Result;
-use tenon_engine::{Environment, Runner, StartReason};
+use tenon_engine::{Environment, Runner};
 use tenon_journal::{Attachment, History, Journal, Outcome, Start};
 use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
 
@@ -13,7 +13,6 @@ pub use crate::chat_records::{ANSWERS, CHATS};
 pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
-use crate::start::IfFailed;
 pub use crate::start::{check_same, input_bytes};
 use crate::{Called, Input, Project, Resume, Tool, Workflow};
 
@@ -48,8 +47,9 @@ impl<'a> Internals<'a> {
     }
 
     /// Makes the tool's calls go through this handle.
-    pub fn adopt(self, tool: &mut Tool) {
+    pub fn adopt(self, mut tool: Tool) -> Tool {
         tool.wrapper.project = self.project.clone();
+        tool
     }
 
     pub async fn linker(self) -> Result<Linker<'a>> {
@@ -83,14 +83,9 @@ impl<'a> Internals<'a> {
         self.project.resumer().resume(run_id, resume, token, is_awaited).await
     }
 
-    /// Links the program of a claimed run, and records that the run continues.
-    pub async fn reopen(
-        self,
-        history: &mut History,
-        journal: &Journal,
-        reason: &StartReason,
-    ) -> Result<Reopened> {
-        self.project.resumer().reopen(history, journal, None, None, reason).await
+    /// Links the program of a claimed run that nobody asked to resume, and records that the run continues.
+    pub async fn recover(self, history: &mut History, journal: &Journal) -> Result<Reopened> {
+        self.project.resumer().reopen(history, journal, None, None, true).await
     }
 }
 
@@ -119,7 +114,7 @@ pub fn begin(
     start: Start,
     attachments: Vec<Attachment>,
 ) -> impl Future<Output = Result<Outcome>> {
-    workflow.begin(start, attachments, IfFailed::Report)
+    workflow.begin(start, attachments, Default::default())
 }
 
 /// The workflow name that listings show for an agent's turn.

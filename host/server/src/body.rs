@@ -14,7 +14,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
 use crate::AppState;
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 use crate::quota::{self, RequestResources};
 
 pub const MAX_TEXT_BYTES: usize = 4 << 20;
@@ -38,11 +38,11 @@ impl BodyLimits {
 pub struct RawBody<const MAX: usize = MAX_TEXT_BYTES>(pub Vec<u8>);
 
 impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let too_many = |_| {
-            Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving; try again")
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "too many bodies are arriving; try again")
         };
         let resources = request.extensions().get::<Arc<RequestResources>>().cloned();
         let (tenant_bytes, mut tenant_permit) =
@@ -76,9 +76,9 @@ impl<const MAX: usize> FromRequest<AppState> for RawBody<MAX> {
 pub struct FileBody(pub Vec<u8>);
 
 impl FromRequest<AppState> for FileBody {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let resources = request.extensions().get::<Arc<RequestResources>>().cloned();
         let admit =
             |bytes| Ok(resources.as_ref().map_or(Ok(()), |resources| resources.memory.reserve(bytes))?);
@@ -93,20 +93,20 @@ async fn read(
     app: &AppState,
     max: usize,
     mut body: Vec<u8>,
-    mut admit: impl FnMut(usize) -> Answer<()>,
-) -> Answer<Vec<u8>> {
+    mut admit: impl FnMut(usize) -> ApiResult<()>,
+) -> ApiResult<Vec<u8>> {
     let too_large = || {
         let message = format!("the body is larger than {} MB; send less", max >> 20);
-        Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
     };
-    let too_slow = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
+    let too_slow = |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly");
     if request.body().size_hint().lower() > max as u64 {
         return Err(too_large());
     }
     let (mut chunks, mut deadline) =
         (request.into_body().into_data_stream(), Instant::now() + app.bodies.timeout);
     while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(too_slow)? {
-        let chunk = chunk.map_err(|cause| Refusal::invalid(format!("the body is incomplete: {cause}")))?;
+        let chunk = chunk.map_err(|cause| ApiError::invalid(format!("the body is incomplete: {cause}")))?;
         if body.len() + chunk.len() > max {
             return Err(too_large());
         }
@@ -121,12 +121,12 @@ async fn read(
 pub struct TextBody(pub String);
 
 impl FromRequest<AppState> for TextBody {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let RawBody::<MAX_TEXT_BYTES>(body) = RawBody::from_request(request, app).await?;
         let text = String::from_utf8(body);
-        text.map(Self).map_err(|cause| Refusal::invalid(format!("the body is not UTF-8: {cause}")))
+        text.map(Self).map_err(|cause| ApiError::invalid(format!("the body is not UTF-8: {cause}")))
     }
 }
 
@@ -134,17 +134,17 @@ impl FromRequest<AppState> for TextBody {
 pub struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequest<AppState> for JsonBody<T> {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, app: &AppState) -> Answer<Self> {
+    async fn from_request(request: Request, app: &AppState) -> ApiResult<Self> {
         let resources = request.extensions().get::<Arc<RequestResources>>().cloned();
         let RawBody::<MAX_TEXT_BYTES>(body) = RawBody::from_request(request, app).await?;
         let json =
             if body.is_empty() { b"{}" } else { body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body) };
         if !json.trim_ascii_start().starts_with(b"{") {
-            return Err(Refusal::invalid("the body must be a JSON object"));
+            return Err(ApiError::invalid("the body must be a JSON object"));
         }
-        tenon_graph::check_json_keys(json).map_err(|fault| Refusal::invalid(fault.message))?;
+        tenon_graph::check_json_keys(json).map_err(|fault| ApiError::invalid(fault.message))?;
         let parse = || axum::Json::<T>::from_bytes(json);
         resources
             .map_or_else(parse, |resources| resources.memory.compute(parse))
@@ -152,7 +152,7 @@ impl<T: DeserializeOwned> FromRequest<AppState> for JsonBody<T> {
             .map_err(|rejection| {
                 let text = rejection.body_text();
                 let cause = text.split_once(": ").map_or(&*text, |(_, cause)| cause);
-                Refusal::invalid(match cause.contains("recursion limit exceeded") {
+                ApiError::invalid(match cause.contains("recursion limit exceeded") {
                     true => "the body is nested too deeply; keep it within 100 levels".to_owned(),
                     false => format!("the body's JSON is wrong: {cause}"),
                 })
@@ -166,11 +166,11 @@ macro_rules! wrap_extractors {
         pub struct $name<T>(pub T);
 
         impl<T: DeserializeOwned + Send> FromRequestParts<AppState> for $name<T> {
-            type Rejection = Refusal;
+            type Rejection = ApiError;
 
-            async fn from_request_parts(parts: &mut Parts, app: &AppState) -> Answer<Self> {
+            async fn from_request_parts(parts: &mut Parts, app: &AppState) -> ApiResult<Self> {
                 let extracted = axum::extract::$name::from_request_parts(parts, app).await;
-                extracted.map(|value| Self(value.0)).map_err(|rejection| Refusal::invalid(rejection.body_text()))
+                extracted.map(|value| Self(value.0)).map_err(|rejection| ApiError::invalid(rejection.body_text()))
             }
         }
     )*};
@@ -178,7 +178,7 @@ macro_rules! wrap_extractors {
 
 wrap_extractors!(Path, Query);
 
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Answer<Option<&'a str>> {
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> ApiResult<Option<&'a str>> {
     let text = headers.get(name).map(|value| str::from_utf8(value.as_bytes())).transpose();
-    text.map_err(|_| Refusal::invalid(format!("the header `{name}` is not UTF-8")))
+    text.map_err(|_| ApiError::invalid(format!("the header `{name}` is not UTF-8")))
 }

@@ -33,11 +33,11 @@ pub enum Runnable {
 pub struct RunHandle {
     service: Service,
     accepted: Accepted,
-    completion: Completion,
+    completion: RunEnding,
     is_under_way: bool,
 }
 
-enum Completion {
+enum RunEnding {
     Reached(Box<Outcome>),
     /// The run's task is still going. The receiver tells the task that a caller still waits.
     Awaited(JoinHandle<Result<Outcome>>, watch::Receiver<Option<Accepted>>),
@@ -68,7 +68,7 @@ impl Service {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
                 Runnable::Agent(name) => (Kind::Agent, name),
             };
-            let held = run_task.service.project().internals().environment.hold_for(|| input_bytes(&input))?;
+            let held = run_task.service.internals().environment.hold_for(|| input_bytes(&input))?;
             let program = match (run_task.service.program(kind, name).await, &input.id) {
                 (Err(missing @ Error::Refused(Refusal::Missing, _)), Some(run_id)) => {
                     Box::pin(run_task.service.pinned_program(run_id, &runnable)).await?.ok_or(missing)?
@@ -190,13 +190,13 @@ impl Service {
         let accepted = async { waiting.wait_for(Option::is_some).await.ok()?.clone() };
         let (is_under_way, accepted, completion) = tokio::select! {
             biased;
-            Some(accepted) = accepted => (true, accepted, Completion::Awaited(task, waiting)),
+            Some(accepted) = accepted => (true, accepted, RunEnding::Awaited(task, waiting)),
             outcome = joined(&mut task) => match (waiting.borrow().clone(), outcome) {
-                (Some(accepted), outcome) if continues_remotely(&outcome) => (true, accepted, Completion::Remote),
+                (Some(accepted), outcome) if continues_remotely(&outcome) => (true, accepted, RunEnding::Remote),
                 (accepted, outcome) => {
                     let outcome = outcome?;
                     let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
-                    (accepted.is_some(), accepted.unwrap_or(reported), Completion::Reached(outcome.into()))
+                    (accepted.is_some(), accepted.unwrap_or(reported), RunEnding::Reached(outcome.into()))
                 }
             },
         };
@@ -264,11 +264,15 @@ impl RunTask {
         project.internals().for_launch(uses_timers, self.event_shift.clone())
     }
 
-    pub fn service(&self) -> &Service {
-        &self.service
+    /// The project, with its events going to the run's feed and then to `listener`.
+    pub fn heard_by(self: Arc<Self>, listener: impl Fn(&Event) + Send + Sync + 'static) -> Project {
+        self.service.project().clone().with_listener(move |event| {
+            self.on_event(event);
+            listener(event);
+        })
     }
 
-    pub fn on_event(&self, event: &Event) {
+    fn on_event(&self, event: &Event) {
         let (service, process) = (&self.service, &self.service.0.process);
         let running = || Change::Run { run_id: event.run_id.to_string(), status: Status::Running };
         let outcome = event.kind.outcome();
@@ -355,8 +359,7 @@ impl RunTask {
             };
             // The holder of the claim may not have stored the run yet.
             let is_joined = self.accepted.borrow().is_some();
-            if !is_joined && let Ok(history) = self.service.project().internals().history(&start.run_id).await
-            {
+            if !is_joined && let Ok(history) = self.service.internals().history(&start.run_id).await {
                 check_same(&start, &history)?;
                 self.accept(&start.run_id, 0);
             }
@@ -412,12 +415,12 @@ impl RunHandle {
     /// Waits until the run ends, pauses or is stopped.
     pub async fn outcome(self) -> Result<Outcome> {
         match self.completion {
-            Completion::Reached(outcome) => return Ok(*outcome),
-            Completion::Awaited(task, _waiting) => match joined(task).await {
+            RunEnding::Reached(outcome) => return Ok(*outcome),
+            RunEnding::Awaited(task, _waiting) => match joined(task).await {
                 completion if continues_remotely(&completion) => {}
                 completion => return completion,
             },
-            Completion::Remote => {}
+            RunEnding::Remote => {}
         }
         self.service.until_remote_run_stops(&self.accepted.run_id).await
     }

@@ -20,9 +20,11 @@ def _bindings(name: str) -> Any:
 
 
 context = _bindings("wit_world.imports.context")
+crypto = _bindings("wit_world.imports.crypto")
 files = _bindings("wit_world.imports.files")
 host = _bindings("wit_world.imports.host")
 http = _bindings("wit_world.imports.http")
+intl = _bindings("wit_world.imports.intl")
 kv = _bindings("wit_world.imports.kv")
 log = _bindings("wit_world.imports.log")
 state = _bindings("wit_world.imports.state")

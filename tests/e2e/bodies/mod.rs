@@ -1,9 +1,13 @@
 //! Bodies in TypeScript, Python and Rust, and the confinement of their builds.
 
 mod confinement;
+mod crypto;
 mod imports;
 mod npm;
+mod pypi;
 pub mod python;
+mod python_imports;
+mod python_library;
 mod rust;
 mod typescript;
 mod values;

@@ -55,7 +55,9 @@ pub enum Command {
         live: bool,
     },
     /// Fetch and lock the packages that bodies import, running none of their scripts
-    #[command(after_help = "Examples:\n  tenon install\n  tenon install zod luxon@3")]
+    #[command(
+        after_help = "Examples:\n  tenon install\n  tenon install zod luxon@3\n  tenon install --python requests"
+    )]
     Install(InstallArgs),
     /// Run a workflow
     #[command(
@@ -165,7 +167,7 @@ pub struct RunArgs {
     /// The time zone of dates in rules and templates [default: UTC]
     #[arg(long, value_name = "ZONE")]
     pub timezone: Option<String>,
-    /// What {{__studio_locale}} gives [default: en]
+    /// The locale in which JS formats and sorts, such as de-DE [default: that of tenon.toml, or en]
     #[arg(long)]
     pub locale: Option<String>,
     /// Print each event as a line of JSON
@@ -374,7 +376,7 @@ fn languages() -> String {
 }
 
 fn templates() -> clap::builder::PossibleValuesParser {
-    let value = |template: &tenon::scaffold::Template| {
+    let value = |template: &tenon::scaffold::ProjectTemplate| {
         clap::builder::PossibleValue::new(template.id).help(template.description)
     };
     clap::builder::PossibleValuesParser::new(tenon::scaffold::TEMPLATES.iter().map(value))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use tenon::authoring::{self, BuildOptions, NewPackages, Trial};
+use tenon::authoring::{self, BuildOptions, NewPackages, TrialSetup};
 use tenon::{Project, Result};
 
 use super::{CommandContext, within};
@@ -19,14 +19,15 @@ pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
     };
     let MockArgs { plugin, http } = mocks;
     let http = http.as_deref().map(|replies| input::json(replies, "the list of replies")).transpose()?;
-    let trial = Trial { plugin: plugin.take(), http };
+    let trial = TrialSetup { plugin: plugin.take(), http };
     *name = trial.reference(name);
     trial.open(dir)
 }
 
 impl CommandContext {
-    pub(super) async fn install(&self, InstallArgs { packages }: InstallArgs) -> Result<Exit> {
-        let locks = authoring::install_packages(&self.project, &NewPackages { npm: packages }).await?;
+    pub(super) async fn install(&self, InstallArgs { packages, python }: InstallArgs) -> Result<Exit> {
+        let (python, npm) = if python { (packages, Vec::new()) } else { (Vec::new(), packages) };
+        let locks = authoring::install_packages(&self.project, &NewPackages { npm, python }).await?;
         let text = match &locks[..] {
             [] => format!("The project lists no packages. Add one with `{} install NAME`.", self.tenon),
             locks => format!("Installed the packages. Commit {}.", locks.join(" and ")),

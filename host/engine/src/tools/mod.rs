@@ -11,10 +11,10 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tenon_access::{EffectResult, Halt};
-use tenon_base::Fault;
+use tenon_base::{Fault, lock};
 use tenon_graph::{State, text_of};
 use tenon_journal::{EffectClass, EffectKind, Progress};
-use tenon_link::{Tool, ToolBody};
+use tenon_link::{LinkedTool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 pub(super) use self::approval::Callee;
@@ -50,7 +50,7 @@ impl Call {
     pub(super) fn nested_tool(
         self: &Arc<Self>,
         name: &str,
-        tool: Result<Arc<Tool>, Fault>,
+        tool: Result<Arc<LinkedTool>, Fault>,
         request: ToolRequest,
         call_context: Arc<CallContext>,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
@@ -64,14 +64,18 @@ impl Call {
 
     pub(super) fn run_tool<'a>(
         self: &'a Arc<Self>,
-        tool: &'a Arc<Tool>,
+        tool: &'a Arc<LinkedTool>,
         request: ToolRequest,
     ) -> BoxFuture<'a, Result<Value, Stop>> {
         let ToolRequest { mut input, state, gate } = request;
         Box::pin(async move {
+            let run = &self.visit().run;
+            let mut waiting = run.is_direct_call.then(|| lock(&run.waiting_guest).take()).flatten();
             tool.admit(&mut input)?;
             if gate == Gate::Required || (gate == Gate::Unchecked && self.is_gated(tool, &self.call_context))
             {
+                // The settings have changed since the guest began, and a person may now edit its input.
+                waiting = None;
                 self.approve_one(&tool.name, &tool.spec.input_schema, &mut input)?;
                 tool.admit(&mut input)?;
             } else if gate != Gate::Approved {
@@ -81,7 +85,13 @@ impl Call {
                 ToolBody::Guest(component) => {
                     let view = StateView::new(&state, Writes::Nothing);
                     let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
-                    let json = host.run(EntryPoint::Tool(&tool.spec.name), &input).await;
+                    let json = match waiting {
+                        Some(guest) => {
+                            host.hand(&input);
+                            guest.continue_in(self, host.clone()).await
+                        }
+                        None => host.run(EntryPoint::Tool(&tool.spec.name), &input).await,
+                    };
                     let result = parse_result(component, &tool.name, json)?;
                     Ok(host.check_passed(&result).map(|()| result)?)
                 }
@@ -91,7 +101,12 @@ impl Call {
         })
     }
 
-    async fn run_host_tool(self: &Arc<Self>, tool: &Tool, input: Value, state: State) -> Result<Value, Stop> {
+    async fn run_host_tool(
+        self: &Arc<Self>,
+        tool: &LinkedTool,
+        input: Value,
+        state: State,
+    ) -> Result<Value, Stop> {
         let message = text_of(&input["input"]).into_owned();
         let call_context = || self.enclose(self.call_context.clone());
         Ok(match &tool.body {
@@ -126,13 +141,11 @@ impl Call {
             }
             ToolBody::Node(node_type, data) => {
                 let mut all = input.as_object().cloned().unwrap_or_default();
-                all.extend(
-                    self.visit()
-                        .read(&state, &**self, |scope| data.render(scope))?
-                        .as_object()
-                        .cloned()
-                        .unwrap_or_default(),
-                );
+                if let Value::Object(given) =
+                    self.visit().read(&state, &**self, |scope| data.render(scope))?
+                {
+                    all.extend(given);
+                }
                 let change = run_node(self, &state, node_type, all.into()).await?;
                 // The node's writes go to the model, and not into the workflow's state.
                 let mut written = Progress::new(state.branch());

@@ -41,7 +41,7 @@ impl BodyOrigin {
     }
 }
 
-struct SyntaxError {
+struct DocumentError {
     message: String,
     help: &'static str,
     line: usize,
@@ -66,7 +66,7 @@ impl Document {
             Ok((value, positions)) => {
                 Ok(Self { text: text.to_owned(), positions, ..Self::from_value(file, value) })
             }
-            Err(SyntaxError { message, help, line, column }) => {
+            Err(DocumentError { message, help, line, column }) => {
                 let help = crate::pasting_help(text).unwrap_or_else(|| help.to_owned());
                 Err(Problem::in_file(file, message, help).at(text, line, column).into())
             }
@@ -76,6 +76,11 @@ impl Document {
     /// A document with no source text, so its problems have no line.
     pub fn from_value(name: &str, value: Value) -> Self {
         Self { file: name.to_owned(), value, ..Self::default() }
+    }
+
+    /// A document that the host has made. It has a text only so that a pin can store it.
+    pub fn generated(file: &str, value: Value) -> Self {
+        Self { text: value.to_string(), ..Self::from_value(file, value) }
     }
 
     /// The file, relative to the project.

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::segment::{self, SegmentInfo};
 use super::{IndexError, records};
-use crate::folder::Stamp;
-use crate::{Digest, KnowledgeSettings, Refreshed, Skipped};
+use crate::folder::FileVersion;
+use crate::{ContentHash, KnowledgeSettings, Refreshed, Skipped};
 
 const FILE: &str = "manifest";
 /// The version of the readers of documents. A new one has every file read again, and keeps the vectors.
@@ -28,8 +28,8 @@ pub struct IndexManifest {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DocumentInfo {
-    pub stamp: Option<Stamp>,
-    pub digest: Digest,
+    pub stamp: Option<FileVersion>,
+    pub digest: ContentHash,
     /// Why the file has no chunks.
     pub skipped: Option<String>,
 }
@@ -46,7 +46,7 @@ impl IndexManifest {
     }
 
     pub fn load(index_dir: &Path, settings: &KnowledgeSettings) -> Result<Self, IndexError> {
-        let manifest: Self = records::Reader::open(&index_dir.join(FILE))?.get(0)?;
+        let manifest: Self = records::RecordReader::open(&index_dir.join(FILE))?.get(0)?;
         if manifest.chunking == Self::empty(settings).chunking && manifest.readers == READERS {
             Ok(manifest)
         } else {

@@ -15,7 +15,15 @@ pub(crate) use self::fragments::Fragment;
 use self::live::LiveText;
 use crate::history::is_blank;
 use crate::protocol::Protocol;
-use crate::{Citation, Finish, OnToken, Price, Request, Response, Token, ToolCall, Usage, names};
+use crate::{Citation, Delta, Finish, OnToken, Price, Request, Response, TokenUsage, ToolCall, names};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum PauseCause {
+    /// Claude has run its hosted tools for long.
+    HostedTools,
+    /// The model has written a part of its answer, or only remarks on the way to it.
+    Unfinished,
+}
 
 pub(crate) struct PartialReply<'a> {
     pub request: &'a Request,
@@ -33,8 +41,8 @@ pub(crate) struct PartialReply<'a> {
     pub finish: Option<Finish>,
     /// The provider's reason for a refusal.
     pub refusal: String,
-    /// Whether the provider stopped part way, and goes on if it is asked again.
-    pub paused: bool,
+    /// Why the provider stopped part way, if it goes on when it is asked again.
+    pub paused: Option<PauseCause>,
     /// Gemini's token for going on from here.
     pub continuation: Option<String>,
     /// Whether the words now arriving are remarks on the way to an answer.
@@ -46,8 +54,8 @@ impl<'a> PartialReply<'a> {
     pub fn new(request: &'a Request, on_token: Option<OnToken<'a>>) -> Self {
         let live = |on_token| {
             [
-                LiveText::new(on_token, |text| Token::Text(text)),
-                LiveText::new(on_token, |text| Token::Reasoning(text)),
+                LiveText::new(on_token, |text| Delta::Text(text)),
+                LiveText::new(on_token, |text| Delta::Reasoning(text)),
             ]
         };
         Self {
@@ -61,7 +69,7 @@ impl<'a> PartialReply<'a> {
             keeps_items: false,
             finish: None,
             refusal: String::new(),
-            paused: false,
+            paused: None,
             continuation: None,
             is_commentary: false,
             counts: Counts::default(),
@@ -151,7 +159,7 @@ impl<'a> PartialReply<'a> {
         let usage = self
             .counts
             .usage(price)
-            .unwrap_or_else(|| Usage::estimate_call(request, &self.text, &tool_calls));
+            .unwrap_or_else(|| TokenUsage::estimate_call(request, &self.text, &tool_calls));
         let (finish, text) = match self.finish {
             _ if !self.refusal.is_empty() => (Finish::Refusal, self.refusal),
             Some(finish @ (Finish::Length | Finish::Refusal)) => (finish, self.text),

@@ -2,7 +2,6 @@
 //! does not know, but a misspelt `sslmode` must not go unnoticed.
 
 use std::collections::HashMap;
-use std::env;
 use std::str::FromStr;
 
 use tenon_base::StoreError;
@@ -83,7 +82,7 @@ impl UrlParameters {
         let mut values: HashMap<_, _> = url.query_pairs().into_owned().collect();
         let url_names_authority = values.get("sslrootcert").is_some_and(|file| !file.is_empty());
         for (name, variable) in VARIABLES {
-            if let Some(value) = env::var(variable).ok().filter(|value| !value.is_empty()) {
+            if let Some(value) = tenon_base::env_var(variable) {
                 values.entry(name.to_owned()).or_insert(value);
             }
         }

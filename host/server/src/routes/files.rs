@@ -10,7 +10,7 @@ use tenon::{Attachment, FileEntry};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{FileBody, Path, Query};
-use crate::error::{Answer, Refusal};
+use crate::error::{ApiError, ApiResult};
 
 const PATH: &str = "/api/attachments/";
 const MAX_ATTACHMENTS: usize = 10;
@@ -39,10 +39,12 @@ pub async fn upload(
     Query(UploadQuery { name }): Query<UploadQuery>,
     headers: HeaderMap,
     FileBody(content): FileBody,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> ApiResult<(StatusCode, Json<Value>)> {
     let (project, memory) = (caller.needs(READS_RUNS)?.project(), &caller.resources.memory);
     if crate::body::header(&headers, "content-type")?.is_some_and(|kind| kind.starts_with("multipart/")) {
-        return Err(Refusal::invalid("send the file itself and no form, as `curl --data-binary @FILE` does"));
+        return Err(ApiError::invalid(
+            "send the file itself and no form, as `curl --data-binary @FILE` does",
+        ));
     }
     // A database's client copies what it sends.
     if project.store().is_shared() {
@@ -57,7 +59,7 @@ pub async fn download(
     caller: Caller,
     Path(storage_key): Path<String>,
     Query(DownloadQuery { name }): Query<DownloadQuery>,
-) -> Answer {
+) -> ApiResult {
     let uploads = caller.needs(READS_RUNS)?.project().uploads();
     caller.resources.memory.reserve(uploads.size(&storage_key).await?)?;
     let content = caller.reserved_body(uploads.get(&storage_key).await?);
@@ -81,14 +83,14 @@ fn encoded(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-pub fn check_attachment_count(count: usize) -> Answer<()> {
+pub fn check_attachment_count(count: usize) -> ApiResult<()> {
     if count > MAX_ATTACHMENTS {
-        return Err(Refusal::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
+        return Err(ApiError::invalid(format!("a message takes at most {MAX_ATTACHMENTS} attachments")));
     }
     Ok(())
 }
 
-pub async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> Answer<Vec<Attachment>> {
+pub async fn attachments(caller: &Caller, listed: Vec<Uploaded>) -> ApiResult<Vec<Attachment>> {
     check_attachment_count(listed.len())?;
     let mut attachments = Vec::new();
     for Uploaded { storage_key, name, mime_type } in listed {

@@ -7,7 +7,7 @@ use tenon_base::digests_in;
 
 use super::blobs::BlobName;
 use super::error::Result;
-use super::record::{BatchRecord, Record};
+use super::record::{BatchRecord, LogRecord};
 use crate::limits;
 
 pub struct BlobCollector<'a> {
@@ -28,7 +28,7 @@ impl<'a> BlobCollector<'a> {
     }
 
     /// Marks the blobs of a record that is kept.
-    pub fn keep(&mut self, Record { tenant, batch, kv, .. }: &Record) {
+    pub fn keep(&mut self, LogRecord { tenant, batch, kv, .. }: &LogRecord) {
         if self.unowned.is_empty() {
             return;
         }

@@ -17,8 +17,8 @@ use tenon_access::{
     DeadlineFuture, Effect, EffectFuture, EffectResult, GuestFileSystem, Halt, Host, LogLevel, Reply,
 };
 use tenon_base::{Fault, fault, lock};
-use tenon_journal::{EffectClass, EffectKind};
-use tenon_link::Tool;
+use tenon_journal::{CallKey, EffectClass, EffectKind, Format};
+use tenon_link::LinkedTool;
 use tenon_link::component::Component;
 use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
@@ -102,7 +102,7 @@ impl GuestHost {
         }
     }
 
-    fn granted_tool(&self, name: &str) -> Result<Arc<Tool>, Fault> {
+    fn granted_tool(&self, name: &str) -> Result<Arc<LinkedTool>, Fault> {
         let (who, run) = (&self.component.name, &self.call.visit().run);
         if run.mode.applies_current_policy() {
             run.current_config()?.grant(who).check_tool(who, name)?;
@@ -115,7 +115,10 @@ impl GuestHost {
 
 impl Host for GuestHost {
     fn info(&self) -> Value {
-        self.call.info()
+        let (visit, CallKey { frame, attempt, path, .. }) = (self.call.visit(), &self.call.place);
+        // A run of format 1 must format and sort as it did, or its recorded effects would not fit.
+        let locale = (visit.run.start.format != Format::first()).then_some(visit.run.start.locale.as_str());
+        super::info_of(&visit.run.id, &visit.node().id, *attempt, (frame, visit.number, path), locale)
     }
 
     fn now(&self) -> u64 {
@@ -123,10 +126,13 @@ impl Host for GuestHost {
     }
 
     fn random(&self, bytes: &mut [u8]) {
-        self.call.random(bytes);
+        lock(&self.call.cursor).random(bytes);
     }
 
     fn state_get(&self, path: &str) -> Result<Option<String>, Fault> {
+        if self.call.is_direct() {
+            return Ok(super::direct::empty_state(path));
+        }
         self.view.get(self.access(), path).inspect_err(|fault| self.meter.note(&self.call, fault))
     }
 
@@ -179,5 +185,13 @@ impl Host for GuestHost {
 
     fn note_completion(&self, task: u32) {
         lock(&self.call.cursor).tapes.completions.note(task);
+    }
+}
+
+fn class_of(is_safe: bool, is_idempotent: bool) -> EffectClass {
+    match (is_safe, is_idempotent) {
+        (true, _) => EffectClass::Read,
+        (false, true) => EffectClass::Idempotent,
+        (false, false) => EffectClass::Write,
     }
 }
