@@ -61,11 +61,12 @@ fn main() -> Result<()> {
         ["translate", "rewrite", "resolve", "gather", "modules"].map(|name| format!("src/js/{name}.rs"));
     translator.iter().for_each(|file| println!("cargo::rerun-if-changed={file}"));
     let translator = translator.iter().map(fs::read).collect::<Result<Vec<_>, _>>()?;
+    // The engine's machine code is cached under the first digest, and every image under the second.
     let (version, scripts_version) = (hash(&outputs), hash((&outputs, prelude, &built_ins, translator)));
     let (stack, heap_end, built_ins) = (link::STACK_BYTES, link::HEAP_END, Vec::from_iter(built_ins));
     let constants = format!(
         "const STACK_BYTES: usize = {stack};\nconst HEAP_END: usize = {heap_end};\n\
-         pub(super) const VERSION: &str = {version:?};\nconst SCRIPTS_VERSION: &str = {scripts_version:?};\n\
+         pub(super) const VERSION: &str = {version:?};\npub(crate) const SCRIPTS_VERSION: &str = {scripts_version:?};\n\
          pub(super) static BUILT_INS: &[(&str, &str)] = &{built_ins:?};\n"
     );
     Ok(fs::write(out_dir.join("constants.rs"), constants)?)

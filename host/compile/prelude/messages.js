@@ -108,6 +108,11 @@ export class Message {
     return this.#headers instanceof Headers ? this.#headers : (this.#headers = headersFrom(this.#headers));
   }
 
+  /** `builtins/web/body.js` replaces this, if the code shows that it reads the stream. */
+  get body() {
+    throw new TypeError("streams are not loaded for this code; read the stream as `response.body`");
+  }
+
   get bodyUsed() {
     return this.#isUsed || Boolean(this.#content?.isUsed);
   }

@@ -97,7 +97,6 @@ impl Project {
             .current_dir(self.path())
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap());
-        command.envs(std::env::var("TENON_DEV_JS").map(|folder| ("TENON_DEV_JS", folder)));
         command.env("HOME", self.path()).env("TENON_CACHE_DIR", target_dir().join("test-cache"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -109,7 +109,7 @@ pub async fn imports(
             }
             let wanted: Vec<_> =
                 requests.iter().map(|request| (request.key(), request.is_required)).collect();
-            let key = json!([js::version(), folder, wanted]);
+            let key = json!([js::SCRIPTS_VERSION, folder, wanted]);
             cached(&key.to_string(), project, js::gather(&requests, folder, project, policy)).await
         }
         Language::Python => python::imports(body, project).await,

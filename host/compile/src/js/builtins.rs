@@ -24,9 +24,6 @@ static BY_WORD: LazyLock<HashMap<&str, Vec<&str>>> = LazyLock::new(|| {
 /// The text of a built-in file. `path` is within `builtins/`, or begins with `upstream/` for a file of
 /// `wasm-rquickjs`.
 pub(super) fn source(path: &str) -> Option<&'static str> {
-    if let Some(text) = engine::dev_file(&format!("builtins/{path}")) {
-        return Some(text);
-    }
     engine::BUILT_INS
         .binary_search_by_key(&path, |(path, _)| path)
         .ok()

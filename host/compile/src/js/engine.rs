@@ -21,34 +21,12 @@ pub(crate) use built;
 include!(concat!(env!("OUT_DIR"), "/constants.rs"));
 
 pub(super) const SHIM: &str = built!(include_str, "shim.js");
+pub(super) const PRELUDE: &str = built!(include_str, "prelude.js");
 pub(super) const IMAGE_IMPORT: &str = "image";
 
 static ENGINE: &[u8] = built!(include_bytes, "engine.wasm");
 const PAGE_BYTES: usize = 65_536;
 const HEADER_BYTES: usize = 8;
-
-/// A digest of the engine, the prelude, the built-in modules and the translator, for the keys of caches.
-pub(crate) fn version() -> &'static str {
-    static DEV: std::sync::LazyLock<Option<String>> = std::sync::LazyLock::new(|| {
-        let folder = std::env::var("TENON_DEV_JS").ok()?;
-        let script = "find prelude builtins -type f | sort | xargs cat | sha256sum";
-        let sum =
-            std::process::Command::new("/bin/sh").args(["-c", script]).current_dir(folder).output().ok()?;
-        Some(format!("{SCRIPTS_VERSION} {}", String::from_utf8_lossy(&sum.stdout)))
-    });
-    DEV.as_deref().unwrap_or(SCRIPTS_VERSION)
-}
-
-pub(super) fn dev_file(path: &str) -> Option<&'static str> {
-    Some(std::fs::read_to_string(format!("{}/{path}", std::env::var("TENON_DEV_JS").ok()?)).ok()?.leak())
-}
-
-pub(super) fn prelude() -> &'static str {
-    let Some(order) = dev_file("prelude/order.txt") else { return built!(include_str, "prelude.js") };
-    let lines = order.lines().flat_map(|file| dev_file(&format!("prelude/{file}.js")).unwrap().lines());
-    let kept = lines.filter(|line| !(line.starts_with("import ") && line.contains("\"./")));
-    kept.collect::<Vec<_>>().join("\n").leak()
-}
 
 /// The engine as a component that imports its image.
 pub(super) fn shared() -> Result<Vec<u8>, Fault> {

@@ -17,7 +17,7 @@ use serde_json::json;
 use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{Guest, Sandbox};
 
-pub(crate) use self::engine::version;
+pub(crate) use self::engine::SCRIPTS_VERSION;
 pub(crate) use self::gather::gather;
 use self::translate::{ModuleRequest, RequestForm, Script, SyntaxError, translate_body};
 use crate::manifest::wit_manifest;
@@ -25,8 +25,9 @@ use crate::{BodySource, BuildPolicy, Imports, LINE_PREFIX, Language, compile_fau
 
 pub(crate) async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
     let BodySource { language, body, manifest, imports } = source;
-    let key =
-        digest(json!([version(), language, body, wit_manifest(manifest), imports.digest()]).to_string());
+    let key = digest(
+        json!([SCRIPTS_VERSION, language, body, wit_manifest(manifest), imports.digest()]).to_string(),
+    );
     let sandbox = Sandbox::shared()?;
     let image = match sandbox.cached_image(&key) {
         Some(image) => image,
@@ -105,7 +106,7 @@ async fn script_of(language: Language, body: &str, policy: &BuildPolicy) -> Resu
         return Err(compile_fault(format!("a body that imports, or is in TypeScript, has at most {limit}")));
     }
     let (sandbox, key) =
-        (Sandbox::shared()?, digest(json!([version(), "script", language, body]).to_string()));
+        (Sandbox::shared()?, digest(json!([SCRIPTS_VERSION, "script", language, body]).to_string()));
     if let Some(script) = sandbox.cached_build(&key).and_then(|cached| serde_json::from_slice(&cached).ok()) {
         return Ok(script);
     }

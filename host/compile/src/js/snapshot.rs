@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 
 use super::modules::JoinedModules;
 use super::translate::ModuleRequest;
-use super::{builtins, engine, modules, version};
+use super::{SCRIPTS_VERSION, builtins, engine, modules};
 use crate::{BuildPolicy, Imports, compile_fault, confine};
 
 const SNAPSHOT: &str = "tenon:js/snapshot";
@@ -40,7 +40,7 @@ pub(super) async fn with_modules(
     }
     let wanted: Vec<_> =
         requests.iter().map(|request| (request.key(), request.form, request.is_bare)).collect();
-    let key = digest(json!([version(), "modules", wanted, mentioned, imports.digest()]).to_string());
+    let key = digest(json!([SCRIPTS_VERSION, "modules", wanted, mentioned, imports.digest()]).to_string());
     let sandbox = Sandbox::shared()?;
     if let Some(image) = sandbox.cached_image(&key) {
         return Ok(image);
@@ -86,12 +86,12 @@ async fn run_modules(
 }
 
 async fn with_prelude() -> Result<Image, Fault> {
-    let (sandbox, key) = (Sandbox::shared()?, digest(format!("{} prelude", version())));
+    let (sandbox, key) = (Sandbox::shared()?, digest(format!("{SCRIPTS_VERSION} prelude")));
     if let Some(image) = sandbox.cached_image(&key) {
         return Ok(image);
     }
     let blank = sandbox.image(&digest(format!("{} blank", engine::VERSION)), &engine::blank_image())?;
-    let booted = call(&blank, "boot", (engine::SHIM, engine::prelude())).await?;
+    let booted = call(&blank, "boot", (engine::SHIM, engine::PRELUDE)).await?;
     sandbox.image(&key, &engine::image(&booted.output.map_err(compile_fault)?))
 }
 
