@@ -67,6 +67,9 @@ function settleExports(record) {
     if (isFinal()) Object.defineProperty(namespace, name, { value: namespace[name] });
   }
   record.unsettled = undefined;
+  // An anonymous default export has taken the name of the variable that the host gave it.
+  const value = Object.getOwnPropertyDescriptor(namespace, "default")?.value;
+  if (typeof value === "function" && value.name === "__tenon_default") Object.defineProperty(value, "name", { value: "default" });
   // In Node.js, each property of a built-in module is also a named export.
   const whole = record.isBuiltIn && record.path.startsWith("node/") && namespace.default;
   for (const name of Object.keys(whole || {})) if (!(name in namespace)) addGetter(namespace, name, () => whole[name]);
@@ -83,7 +86,7 @@ function awaitTopLevel(promise) {
 function evaluateModule(record) {
   if (record.status) return;
   record.status = "running";
-  const module = (record.module = { exports: {}, id: record.path, require: requireOf(record) });
+  const module = (record.module = { exports: {}, id: record.path, parent: {}, require: requireOf(record) });
   const code = record.factory(loaderOf(record), module.require, promisingHost, `/${record.path}`, folderOf(record));
   try {
     record.unsettled = [];
@@ -116,7 +119,9 @@ function requireOf(importer) {
     const namespace = namespaceOf(target);
     return (target.isBuiltIn ? namespace.default : namespace["module.exports"]) ?? namespace;
   }
-  return Object.assign(require, { resolve: (specifier) => specifier, cache: {} });
+  // Only names that are also required are known, and a package that probes for any other must find it missing.
+  const resolve = (specifier) => (require(specifier), `/${targetOf(importer, "require", specifier).path}`);
+  return Object.assign(require, { resolve, cache: {} });
 }
 
 function folderOf(record) {

@@ -1,17 +1,22 @@
 //! Ordering text as a locale does.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::cmp::Ordering;
 
 use icu::collator::options::{AlternateHandling, CaseLevel, CollatorOptions, Strength};
 use icu::collator::preferences::CollationCaseFirst;
 use icu::collator::{Collator, CollatorBorrowed};
+use icu::properties::CodePointMapData;
+use icu::properties::props::{GeneralCategory, GeneralCategoryGroup};
 use serde_json::json;
 
 use crate::locales::Tag;
 use crate::{MAX_TEXT_BYTES, Result};
 
 const MAX_CACHED: usize = 8;
+/// Unicode's stream-safe format allows no more combining marks in a row.
+const MAX_MARKS_IN_A_ROW: usize = 30;
 
 thread_local! {
     /// A sort compares many times with one collator. The newest collator is first.
@@ -24,6 +29,7 @@ pub fn compare(collator: &str, left: &str, right: &str) -> Option<Ordering> {
     if [collator, left, right].iter().any(|text| text.len() > MAX_TEXT_BYTES) {
         return None;
     }
+    let (left, right) = (&*without_excess_marks(left), &*without_excess_marks(right));
     CACHE.with_borrow_mut(|cache| {
         if let Some((_, cached)) = cache.iter().find(|(key, _)| key == collator) {
             return Some(cached.compare(left, right));
@@ -34,6 +40,19 @@ pub fn compare(collator: &str, left: &str, right: &str) -> Option<Ordering> {
         cache.truncate(MAX_CACHED);
         Some(order)
     })
+}
+
+/// Drops the marks that no real text has, because the collator can take quadratic time in a run of them.
+fn without_excess_marks(text: &str) -> Cow<'_, str> {
+    if text.len() <= 2 * MAX_MARKS_IN_A_ROW || text.is_ascii() {
+        return text.into();
+    }
+    let (categories, mut run) = (CodePointMapData::<GeneralCategory>::new(), 0);
+    let is_kept = |letter: &char| {
+        run = if GeneralCategoryGroup::Mark.contains(categories.get(*letter)) { run + 1 } else { 0 };
+        run <= MAX_MARKS_IN_A_ROW
+    };
+    text.chars().filter(is_kept).collect()
 }
 
 /// The options that a collator takes from its locale.

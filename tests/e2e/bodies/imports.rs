@@ -82,6 +82,34 @@ fn modules_mean_what_they_mean_in_node() {
 }
 
 #[test]
+fn a_file_runs_only_if_and_when_the_body_reaches_its_import() {
+    let project = Project::new(&[
+        ("lib/eu.js", "globalThis.rate = 'eu'"),
+        ("lib/us.js", "globalThis.rate = 'us'"),
+        (
+            "lib/mode.js",
+            "exports.mode = process.env.MODE\nif (!module.parent) throw new Error('run as a program')",
+        ),
+        ("lib/nameless.js", "export default class {}"),
+    ]);
+    for (code, expected) in [
+        (
+            "if (input) await import('../lib/eu.js')\nif (!input) await import('../lib/us.js')\nreturn rate",
+            "eu",
+        ),
+        ("if (!input) require('../lib/us.js')\nreturn typeof rate", "undefined"),
+        ("process.env.MODE = 'live'\nconst { mode } = require('../lib/mode.js')\nreturn mode", "live"),
+        ("import A from '../lib/nameless.js'\nreturn A.name", "default"),
+        (
+            "require('path')\ntry { require.resolve('absent') } catch (error) { return error.code }",
+            "MODULE_NOT_FOUND",
+        ),
+    ] {
+        assert_eq!(with_body(&project, code), expected, "{code}");
+    }
+}
+
+#[test]
 fn errors_keep_the_authors_file_and_line() {
     let project = Project::new(&[
         (

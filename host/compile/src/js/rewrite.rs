@@ -63,6 +63,9 @@ pub(super) fn rewrite(program: &Program, is_body: bool) -> Result<Script, Syntax
     program.body.iter().for_each(|statement| rewriter.take_export(statement));
     let static_count = rewriter.requests.len();
     rewriter.visit_program(program);
+    let is_not_static = |request: &&mut ModuleRequest| request.form != RequestForm::Static;
+    let leading = rewriter.requests.iter_mut().filter(is_not_static).take(count_leading_requests(program));
+    leading.for_each(|request| request.is_leading = true);
 
     let is_es_module = !is_body && program.source_type.is_module();
     let mut header = String::new();
@@ -309,6 +312,34 @@ impl<'a> Visit<'a> for Rewriter<'_> {
 
     fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
         self.in_function(|this| walk::walk_function(this, function, flags));
+    }
+}
+
+/// How many calls of `require` or `import()` the script begins with, as in `const { a } = require("a")`.
+fn count_leading_requests(program: &Program) -> usize {
+    let of_statement = |statement: &Statement| match statement {
+        Statement::ImportDeclaration(_) | Statement::EmptyStatement(_) => Some(0),
+        Statement::ExpressionStatement(statement) => is_request(&statement.expression).then_some(1),
+        Statement::VariableDeclaration(variables) => {
+            let are_requests =
+                variables.declarations.iter().all(|it| it.init.as_ref().is_some_and(is_request));
+            are_requests.then_some(variables.declarations.len())
+        }
+        _ => None,
+    };
+    program.body.iter().map_while(of_statement).sum()
+}
+
+fn is_request(expression: &Expression) -> bool {
+    match expression {
+        Expression::AwaitExpression(awaited) => is_request(&awaited.argument),
+        Expression::StaticMemberExpression(member) => is_request(&member.object),
+        Expression::ImportExpression(import) => literal(&import.source).is_some(),
+        Expression::CallExpression(call) => {
+            call.callee.is_specific_id("require")
+                && matches!(&call.arguments[..], [name] if name.as_expression().and_then(literal).is_some())
+        }
+        _ => false,
     }
 }
 

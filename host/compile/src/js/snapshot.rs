@@ -38,8 +38,10 @@ pub(super) async fn with_modules(
     if requests.is_empty() && mentioned.is_empty() {
         return with_prelude().await;
     }
-    let wanted: Vec<_> =
-        requests.iter().map(|request| (request.key(), request.form, request.is_bare)).collect();
+    let wanted: Vec<_> = requests
+        .iter()
+        .map(|request| (request.key(), request.form, request.is_bare, request.is_leading))
+        .collect();
     let key = digest(json!([SCRIPTS_VERSION, "modules", wanted, mentioned, imports.digest()]).to_string());
     let sandbox = Sandbox::shared()?;
     if let Some(image) = sandbox.cached_image(&key) {
@@ -56,13 +58,14 @@ pub(super) async fn with_modules(
 ///
 /// A snapshot would repeat the time or the random bytes that top-level code saw. So an import whose code asks
 /// the host for anything is left to run in each call. The author's later files may depend on what that code
-/// did, and are left too. Packages do not know of each other, so each later package is still tried.
+/// did, and are left too, as are those that the body imports only after other statements. Packages do not know of each other, so each later package is still tried.
 async fn run_modules(
     prelude: &Image,
     joined: &JoinedModules,
     requests: &[ModuleRequest],
 ) -> Result<Vec<u8>, Fault> {
-    for count in (0..=requests.len()).rev() {
+    let leading = requests.iter().take_while(|request| request.is_leading).count();
+    for count in (0..=leading).rev() {
         let about = json!({ "table": joined.table, "requests": requests[..count] });
         let BuildStep { output, has_used_host } =
             try_step(prelude, "loadModules", &joined.script, about).await?;

@@ -42,6 +42,8 @@ pub(crate) struct ModuleRequest {
     pub is_required: bool,
     /// Whether the request is a whole statement, made only for what the module does as it runs.
     pub is_bare: bool,
+    /// Whether nothing but other imports runs before the request, so that running the module early changes nothing.
+    pub is_leading: bool,
     /// The names that the script takes from the module.
     pub names: Vec<String>,
     /// What the script exports of the module: pairs of its own name and the module's. `*` means all.
@@ -70,6 +72,7 @@ impl ModuleRequest {
             line,
             is_required,
             is_bare: false,
+            is_leading: form == RequestForm::Static,
             names: Vec::new(),
             reexports: Vec::new(),
         }

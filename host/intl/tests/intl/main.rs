@@ -58,7 +58,7 @@ fn text_past_the_limit_is_refused() {
     assert!(quickly("segment", json!(["word", "日本語".repeat(2000)])).is_err());
     assert!(quickly("segment", json!(["word", "日本語".repeat(1365)])).is_ok());
     assert!(quickly("plural", json!(["en", false, "9".repeat(100_000), null])).is_err());
-    for mark in ["\u{301}", "\u{345}", "Σ\u{301}", "\u{316}\u{301}"] {
+    for mark in ["\u{301}", "\u{345}", "Σ\u{301}", "\u{316}\u{301}", "\u{f71}", "\u{f73}"] {
         let text = format!("I{}", mark.repeat(50_000));
         for language in ["lt", "el", "tr"] {
             let window: String = text.chars().take(4096).collect();
