@@ -1,5 +1,6 @@
 //! Tools and node types on their own: listing, calling and exporting them.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
@@ -166,7 +167,23 @@ impl Tool {
 
     /// Calls it in a fresh instance. A call that has effects is stored as a run; one that only
     /// computes leaves no trace.
-    pub async fn call(&self, mut input: Value) -> Result<Called> {
+    pub async fn call(&self, input: Value) -> Result<Called> {
+        Ok(self.call_with_keys(input).await?.0)
+    }
+
+    /// Like [`Tool::call`], and also lists the result's files. An entry in the result counts only if the
+    /// call was given that file or made it, since a tool can write any entry.
+    pub async fn call_with_files(&self, input: Value) -> Result<(Called, Vec<FileEntry>)> {
+        let (called, keys) = self.call_with_keys(input).await?;
+        let keys: HashSet<_> = keys.into_iter().collect();
+        let mut files =
+            if let Called::Returned(result) = &called { FileEntry::all_in(result) } else { Vec::new() };
+        files.retain(|file| keys.contains(&file.storage_key));
+        Ok((called, files))
+    }
+
+    /// Also returns the keys of the files that the result may name.
+    async fn call_with_keys(&self, mut input: Value) -> Result<(Called, Vec<String>)> {
         let Workflow { project, program } = &self.wrapper;
         let held = project.environment().hold_for(|| tenon_graph::size_of_value(&input))?;
         let files = held.compute(|| FileEntry::keys_in([&input]));
@@ -175,7 +192,8 @@ impl Tool {
             DirectCall::NeedsRun(guest) => guest,
             DirectCall::Finished(result) => {
                 held.compute(|| drop(input));
-                return Ok(result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned));
+                let called = result.map_or_else(|fault| Called::Failed(fault.into()), Called::Returned);
+                return Ok((called, files));
             }
         };
         held.compute(|| tenon_graph::check_depth(&input, 1))?;
@@ -186,7 +204,9 @@ impl Tool {
         start.files = files;
         start.state = Map::from_iter([(ARGUMENTS.to_owned(), input)]);
         let options = StartOptions { permit, guest, retries_failed: false };
-        Box::pin(self.wrapper.begin(start, Vec::new(), options)).await.map(Called::of_tool)
+        let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), options)).await?;
+        let keys = outcome.files.iter().map(|file| file.storage_key.clone()).collect();
+        Ok((Called::of_tool(outcome), keys))
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use tenon_access::FileContent;
 use tenon_base::{Error, Refusal, Result, refused};
 use tenon_engine::{Difference, StartReason, drive, replay};
+use tenon_graph::FileEntry;
 use tenon_journal as journal;
 use tenon_journal::thread::ForkPoint;
 use tenon_journal::{
@@ -81,18 +82,27 @@ impl Replays<'_> {
         let source_claim = Journal::claim(self.workspace.store.clone(), run_id).await.ok();
         let read = self.project.environment().read_journal(run_id, 2, |batches| {
             let (mut steps, mut turns) = (Vec::new(), Vec::new());
+            // An agent's file names no step, so it goes with the step that is recorded next.
+            let (mut added, mut agent_files) = (Vec::new(), HashMap::new());
             for entry in journal::parse(batches).flatten() {
                 match entry {
-                    Entry::Step(taken) if (steps.len() as u64) < step => steps.push(taken),
+                    Entry::AgentFile(file) => added.push(file),
+                    Entry::Step(taken) if (steps.len() as u64) < step => {
+                        if !added.is_empty() {
+                            let visit = (taken.frame.to_string(), taken.visit);
+                            agent_files.insert(visit, std::mem::take(&mut added));
+                        }
+                        steps.push(taken);
+                    }
                     Entry::Intent { at, kind: EffectKind::Thread, request, .. } => {
                         turns.extend(serde_json::from_str::<AddedTurn>(request.get()).map(|turn| (at, turn)));
                     }
                     _ => {}
                 }
             }
-            Ok((History::read(batches, Purpose::Resume)?, steps, turns))
+            Ok((History::read(batches, Purpose::Resume)?, steps, turns, agent_files))
         });
-        let ((source, mut kept, turns), held) = read.await?;
+        let ((source, mut kept, turns, mut agent_files), held) = read.await?;
         if !(1..=source.steps + 1).contains(&step) {
             return Err(refused!(
                 Invalid, "run {run_id} has {} steps", source.steps; "`tenon runs show` numbers them"
@@ -117,7 +127,11 @@ impl Replays<'_> {
             let inside = format!("{}/{}:", first_rerun.frame, first_rerun.visit);
             kept.retain(|step| !step.frame.starts_with(&inside));
         }
-        let inherited = serde_json::to_vec(&(&start.state, &kept)).expect("keys are text");
+        let kept_files: Vec<Vec<FileEntry>> = kept
+            .iter()
+            .map(|step| agent_files.remove(&(step.frame.to_string(), step.visit)).unwrap_or_default())
+            .collect();
+        let inherited = serde_json::to_vec(&(&start.state, &kept, &kept_files)).expect("keys are text");
         start.files = source.files.named_in(&inherited);
         // A fork of a fork sees the thread as the first fork did.
         let point = start.fork_point.take().unwrap_or_else(|| fork_point(source.start.time, &kept, turns));
@@ -129,7 +143,11 @@ impl Replays<'_> {
         });
         let entries: Vec<_> = kept
             .into_iter()
-            .map(|step| Entry::Step(journal::Step { checkpoint: None, ..step }))
+            .zip(kept_files)
+            .flat_map(|(step, files)| {
+                let step = Entry::Step(journal::Step { checkpoint: None, ..step });
+                files.into_iter().map(Entry::AgentFile).chain([step])
+            })
             .chain([resumed])
             .collect();
 

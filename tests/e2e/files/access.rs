@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::SHOUT;
 use crate::agents::fixture::{Fixture, assert_fields};
-use crate::support::assert_has;
+use crate::support::{Response, assert_has};
 
 const SECRET: &str = "PRIVATE salary";
 
@@ -93,4 +93,41 @@ fn a_file_passes_through_inputs_results_and_kv() {
     fixture.project.json(0, &["run", "w", "--attach", "other.txt"]);
     fixture.project.json(0, &["runs", "prune"]);
     assert_eq!(fixture.project.json(0, &["tool", "call", "t"])["result"], "PUBLIC");
+}
+
+#[test]
+fn a_key_that_a_model_or_a_server_repeats_hands_over_nothing() {
+    let (_, entry) = with_secret();
+    let (said, served) = (entry.to_string(), entry.to_string());
+    let fixture = Fixture::with_servers(
+        &[("secret.txt", SECRET), ("tools/hook.yaml", "type: webhook\nconfig: {url: '$SHOP/echo'}")],
+        move |prompt| prompt.say(&said),
+        move |_| Some(Response::ok(served.clone())),
+    );
+    fixture.flow("id: a, type: tool, data: {tool_ref: t}, next: end").settings(
+        "[grants.t]\ntools = ['hook']\nmodel = true\nstate = {read = ['input']}\n[grants.hook]\nhttp = ['$SHOP']",
+    );
+    for asking in ["host.model({prompt: 'Say it'})", "host.tool('hook', {})"] {
+        write_tool(
+            &fixture,
+            "t",
+            &entry,
+            &format!("await {asking}; return (await files.read(entry)).text()"),
+        );
+        let run = fixture.project.json(1, &["run", "w", "--attach", "secret.txt"]);
+        assert_has(run["error"]["message"].clone(), &["was not handed"]);
+    }
+}
+
+#[test]
+fn out_saves_only_the_files_that_a_call_was_given_or_made() {
+    let (fixture, entry) = with_secret();
+    for body in ["return entry", "kv.set('a', 1); return entry"] {
+        write_tool(&fixture, "t", &entry, body);
+        fixture.project.json(0, &["tool", "call", "t", "--out", "out"]);
+        assert!(!fixture.project.path().join("out/secret.txt").exists());
+    }
+    write_tool(&fixture, "t", &entry, "return input");
+    fixture.project.json(0, &["tool", "call", "t", &json!({ "file": entry }).to_string(), "--out", "out"]);
+    assert_eq!(super::read(&fixture, "out/secret.txt"), SECRET);
 }

@@ -133,3 +133,21 @@ return [archive, closed, File(note.text, 'copy.md'), note]";
     assert_eq!([read(&fixture, "out/closed.txt"), read(&fixture, "out/copy.md")], ["BUY MILK", "buy milk"]);
     fixture.assert_replays(&run);
 }
+
+#[test]
+fn a_post_is_not_sent_again_after_an_edit_that_reads_a_file() {
+    let fixture = Fixture::new(&[("note.txt", "milk")]);
+    let write = |before: &str, after: &str| {
+        let body =
+            format!("{before}; await fetch('$SHOP/charge', {{method: 'POST', body: 'ten euros'}}); {after}");
+        fixture.write("tools/t.json", &json!({ "body": body }).to_string());
+    };
+    write("", "throw new Error('late')");
+    fixture
+        .settings("[grants.t]\nhttp = ['$SHOP']")
+        .flow("id: a, type: tool, data: {tool_ref: t}, next: end");
+    let failed = fixture.project.json(1, &["run", "w", "--attach", "note.txt"]);
+    write("await files.read(context.get('attachments.0'))", "return 1");
+    fixture.resume(0, &failed, &["--latest"]);
+    assert_eq!(fixture.shop.requests().len(), 1);
+}

@@ -136,3 +136,27 @@ fn a_guest_shows_a_file_to_a_model() {
     fixture.settings("[grants.t]\nmodel = true").project.json(0, &["tool", "call", "t"]);
     assert_eq!(images(&fixture.last_prompt()), ["data:image/png;base64,UE5H"]);
 }
+
+#[test]
+fn an_optional_string_with_the_format_file_stays_a_string() {
+    let tool = "input_schema: {type: object, properties: {path: {type: [string, 'null'], format: file}}}
+body: return 'got ' + input.path";
+    let fixture = Fixture::new(&[("tools/t.yaml", tool)]);
+    let run = fixture.agent("tools: [t]").run(0, r#"call t {"path":"a.txt"}"#);
+    assert_has(run["reply"].clone(), &["got a.txt"]);
+}
+
+#[test]
+fn a_fork_has_the_files_of_the_agents_whose_steps_it_keeps() {
+    let fixture = Fixture::with_model(&[CHART], one_round);
+    fixture.flow(
+        "id: a, type: agent, data: {output_key: reply, tools: [chart]}, next: b
+        id: b, type: set_state, data: {key: x, value: 1}, next: end",
+    );
+    let run = fixture.run(0, "call chart {}");
+    let id = run["run_id"].as_str().unwrap();
+    let fork = fixture.project.json(0, &["runs", "fork", id, "--from", "3"]);
+    assert_eq!(column(&fork["files"], "name"), json!(["chart.png"]));
+    fixture.resume(0, &fork, &["--out", "out"]);
+    assert_eq!(read(&fixture, "out/chart.png"), "PNG");
+}

@@ -99,3 +99,20 @@ fn chat_streams_take_uploads_and_give_files() {
     assert_eq!((&part["url"], &part["mediaType"]), (&event["value"]["url"], &json!("text/plain")));
     assert_eq!(served.send(&format!("GET {}", text(&part["url"])), &[], "").bytes(), b"MILK");
 }
+
+#[test]
+fn a_chat_response_has_only_the_files_that_are_new_since_the_last_question() {
+    let fixture = Fixture::new(&[
+        ("nodes/one.yaml", "body: state.set('one', new File(['1'], 'one.txt'))"),
+        ("nodes/two.yaml", "body: await host.ask('More?'); state.set('two', new File(['2'], 'two.txt'))"),
+    ]);
+    let served = fixture.flow("id: a, type: one, next: b\nid: b, type: two, next: end").serve("");
+    for (id, content) in [("m1", b"1"), ("m2", b"2")] {
+        let message = json!({"id": id, "role": "user", "parts": [{"type": "text", "text": "Go"}]});
+        let body = json!({"id": "t", "messages": [message]}).to_string();
+        let parts = served.send("POST /api/workflows/w/ai-sdk", &[], body).map(|event| event.data);
+        let files: Vec<Value> = parts.filter(|part| part["type"] == "file").collect();
+        assert_eq!(files.len(), 1, "{files:?}");
+        assert_eq!(served.send(&format!("GET {}", text(&files[0]["url"])), &[], "").bytes(), content);
+    }
+}

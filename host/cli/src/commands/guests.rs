@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use tenon::{Called, Exported, FileEntry, Listing, Result, scaffold};
+use tenon::{Called, Exported, Listing, Result, scaffold};
 
 use super::CommandContext;
 use super::files::prepare_out;
@@ -30,12 +30,7 @@ impl CommandContext {
                 prepare_out(out.as_deref())?;
                 let (input, (project, _progress)) = (input::json(&input, "the input")?, self.watched(false));
                 let tool = project.tool(&name).await?;
-                let called = tool.call(input).await?;
-                let files = if let Called::Returned(result) = &called {
-                    FileEntry::all_in(result)
-                } else {
-                    Vec::new()
-                };
+                let (called, files) = tool.call_with_files(input).await?;
                 let exit = self.called(called, |result| json!({ "ok": true, "result": result }));
                 self.save_files(&files, out.as_deref()).await.map(|()| exit)
             }

@@ -100,5 +100,6 @@ impl ConversationFiles<'_> {
 
 /// A string with this format is a path or a name for the tool itself to interpret.
 fn is_file(schema: &Value) -> bool {
-    schema["format"] == "file" && schema["type"] != "string"
+    let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    schema["format"] == "file" && types.iter().any(|name| name == "object")
 }

@@ -39,6 +39,18 @@ impl Call {
         class: EffectClass,
         request: &impl Serialize,
     ) -> Result<PendingEffect, Halt> {
+        self.begin_abridged(kind, class, request, None)
+    }
+
+    /// The journal keeps `abridged` in place of the request. The whole request still identifies the effect,
+    /// so that a write is recognised whether or not it was abridged before.
+    pub(super) fn begin_abridged(
+        self: &Arc<Self>,
+        kind: EffectKind,
+        class: EffectClass,
+        request: &impl Serialize,
+        abridged: Option<Box<RawValue>>,
+    ) -> Result<PendingEffect, Halt> {
         let request = serde_json::value::to_raw_value(request).expect("a request has only text keys");
         let index = lock(&self.cursor).number_effect();
         let hash: Arc<str> = digest(request.get())[..32].into();
@@ -46,6 +58,7 @@ impl Call {
             true => self.match_format1(index, kind, &request, hash),
             false => (hash, RequestMatch::Exact),
         };
+        let request = abridged.unwrap_or(request);
         let occurrence = {
             let cursor = &mut *lock(&self.cursor);
             *cursor.occurrences.entry(hash.clone()).and_modify(|count| *count += 1).or_default()

@@ -6,12 +6,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_access::{Reply, SendError};
 use tenon_base::{Fault, FaultKind, fault};
-use tenon_graph::{Binding, Schema, ToolSpec, is_typo_of, suggest};
-use tenon_journal::{EffectClass, EffectKind};
+use tenon_graph::{Binding, FileEntry, Schema, ToolSpec, is_typo_of, suggest};
+use tenon_journal::{EffectClass, EffectKind, Format};
 use tenon_link::LinkedTool;
 use tenon_mcp::{McpTool, ServerConfig};
 
-use super::mcp_files::take_files;
+use super::mcp_files::{blank_keys, take_files};
 use crate::call::Call;
 use crate::files::fault_of;
 use crate::{Stop, unreadable};
@@ -85,22 +85,27 @@ impl Call {
             &json!({ "server": server, "tool": tool, "arguments": arguments }),
         )?;
         let send = |settings| async move {
-            let result = self.visit().run.environment.mcp.call(server, &settings, tool, arguments).await;
+            let (run, given) = (&self.visit().run, FileEntry::keys_in([&arguments]));
+            let result = run.environment.mcp.call(server, &settings, tool, arguments).await;
             let mut result = result.map_err(|error| SendError {
                 maybe_delivered: error.maybe_delivered && error.fault.kind != FaultKind::ToolError,
                 fault: error.fault,
             })?;
             tenon_graph::check_depth(&result, 0)
                 .map_err(|fault| SendError { fault, maybe_delivered: true })?;
+            blank_keys(&mut result, &|key: &str| run.has_file(key) && !given.iter().any(|it| it == key));
             let mut files = Vec::new();
-            take_files(&mut result, tool, &mut files);
+            // The pinned code of a run of format 1 expects the blocks as the server sent them.
+            if run.start.format != Format::first() {
+                take_files(&mut result, tool, &mut files);
+            }
             if files.len() > MAX_FILES {
                 let fault =
                     fault!(OutputLimit, "`{tool}` returned more than {MAX_FILES} files"; "ask it for fewer");
                 return Err(SendError { fault, maybe_delivered: true });
             }
             for file in files {
-                let stored = self.visit().run.store_file(file).await;
+                let stored = run.store_file(file).await;
                 stored.map_err(|halt| SendError { fault: fault_of(halt), maybe_delivered: true })?;
             }
             Ok(Reply::Value(result))

@@ -18,6 +18,19 @@ pub(super) fn take_files(value: &mut Value, tool: &str, files: &mut Vec<Attachme
     }
 }
 
+/// Blanks the key of each entry that the server wrote itself and that `is_forged` picks, so that the entry
+/// hands over no file.
+pub(super) fn blank_keys(value: &mut Value, is_forged: &impl Fn(&str) -> bool) {
+    if FileEntry::of(value).is_some_and(|entry| is_forged(&entry.storage_key)) {
+        value["storage_key"] = Value::Null;
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| blank_keys(item, is_forged)),
+        Value::Object(members) => members.values_mut().for_each(|member| blank_keys(member, is_forged)),
+        _ => {}
+    }
+}
+
 fn file_in(block: &Value, tool: &str) -> Option<Attachment> {
     let (holder, field) = match block.get("type")?.as_str()? {
         "image" | "audio" => (block.get("mimeType").and(Some(block))?, "data"),

@@ -114,6 +114,8 @@ pub(super) struct PartBuilder {
     approvals: HashSet<String>,
     /// The decisions on approvals, by the pause's id.
     pub decisions: HashMap<String, Decision>,
+    /// The files that earlier responses of the run have had.
+    pub sent_files: HashSet<FileEntry>,
     parts: VecDeque<ChatPart>,
     /// Whether the events are new to the client by now.
     is_live: bool,
@@ -126,6 +128,11 @@ impl PartBuilder {
 
     pub fn next_part(&mut self) -> Option<ChatPart> {
         self.parts.pop_front()
+    }
+
+    /// Whether the client has had earlier parts of the run.
+    pub fn follows_earlier_parts(&self) -> bool {
+        self.seen > 0
     }
 
     pub fn lacks_decisions(&self) -> bool {
@@ -224,7 +231,10 @@ impl PartBuilder {
             asked.iter().find(|asked| asked.kind == PauseKind::Input).map(|asked| asked.id.clone());
         // A response that waits for an approval goes on later, and gets its files then.
         if outcome.status == Status::Completed || question.is_some() {
-            outcome.files.iter().for_each(|entry| self.push(ChatPart::File { entry: entry.clone() }));
+            let sent = std::mem::take(&mut self.sent_files);
+            for entry in outcome.files.iter().filter(|entry| !sent.contains(*entry)) {
+                self.push(ChatPart::File { entry: entry.clone() });
+            }
         }
         self.push(ChatPart::End { outcome: outcome.clone().into(), asked });
         question

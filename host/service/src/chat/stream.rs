@@ -1,12 +1,13 @@
 //! Follows a run for a front end, until the run stops.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use futures_util::{Stream, stream};
 use serde::Deserialize;
 use tenon_base::Result;
+use tenon_graph::{FileEntry, Write};
 use tenon_journal as journal;
-use tenon_journal::{Decision, Entry, EventKind, Outcome};
+use tenon_journal::{Decision, Entry, EventKind, Outcome, PauseKind};
 use tenon_store::Status;
 
 use super::parts::PartBuilder;
@@ -84,6 +85,9 @@ impl ChatStream {
             // Someone may have resumed the run since its last event, and then the stream goes on.
             if is_stopping || outcome.status != Status::Running {
                 self.read_decisions().await?;
+                if !outcome.files.is_empty() && self.parts.follows_earlier_parts() {
+                    self.read_sent_files().await?;
+                }
                 if let Some(question) = self.parts.end(&outcome)
                     && let Err(error) = self.chat.record_question(&question).await
                 {
@@ -96,6 +100,38 @@ impl ChatStream {
                 self.stopped = Some(outcome);
             }
         }
+    }
+
+    /// Reads which files the run had when its last question was answered. The response that asked had them.
+    async fn read_sent_files(&mut self) -> Result<()> {
+        let (sent, _held) = self
+            .chat
+            .service
+            .internals()
+            .environment
+            .read_journal(&self.run_id, 1, |batches| {
+                let (mut sent, mut added, mut questions) = (HashSet::new(), Vec::new(), HashSet::new());
+                for entry in journal::parse(batches) {
+                    match entry? {
+                        Entry::AgentFile(file) => added.push(file),
+                        Entry::Step(step) if step.frame.is_empty() => {
+                            let writes = step.writes.iter().filter(|Write(path, _)| path != "attachments");
+                            added.extend(writes.flat_map(|Write(_, value)| FileEntry::all_in(value)));
+                        }
+                        Entry::Pause { pause, .. } if pause.kind == PauseKind::Input => {
+                            questions.insert(pause.id);
+                        }
+                        Entry::Answer { pause, .. } if questions.contains(&pause) => {
+                            sent.extend(std::mem::take(&mut added));
+                        }
+                        _ => {}
+                    }
+                }
+                Ok(sent)
+            })
+            .await?;
+        self.parts.sent_files = sent;
+        Ok(())
     }
 
     /// Reads the decisions from the journal, because no event says which calls of an approval were rejected.

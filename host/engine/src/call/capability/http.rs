@@ -45,15 +45,14 @@ impl Call {
     pub(crate) fn http(self: &Arc<Self>, mut request: HttpRequest, sender: Sender) -> EffectFuture {
         let Sender { who, is_idempotent, max_response_bytes, timeout, headers, may_hold_file } = sender;
         let class = super::class_of(request.is_safe(), is_idempotent);
-        let begun = if may_hold_file {
+        let abridged = may_hold_file.then(|| {
             let body = std::mem::take(&mut request.body);
             let mut shown = json!(request);
             shown["body"] = json!({ "size": body.len(), "digest": digest(&body) });
             request.body = body;
-            self.begin(EffectKind::Http, class, &shown)
-        } else {
-            self.begin(EffectKind::Http, class, &request)
-        };
+            serde_json::value::to_raw_value(&shown).expect("keys are text")
+        });
+        let begun = self.begin_abridged(EffectKind::Http, class, &request, abridged);
         let run = self.visit().run.clone();
         Box::pin(async move {
             let (who, run, begun) = (&who, &run, begun?);

@@ -163,10 +163,10 @@ impl Host for GuestHost {
                 let tool = self.check_passed(&input).and_then(|()| self.granted_tool(&name));
                 let request =
                     ToolRequest { input, state: self.view.readable(self.access()), gate: Gate::Unchecked };
-                let called = call.nested_tool(&name, tool, request, self.nested_context());
-                self.handing(called)
+                let called = call.nested_tool(&name, tool.clone(), request, self.nested_context());
+                self.handing(tool.ok(), called)
             }
-            Effect::Model { request } => self.clone().handing(self.model(request)),
+            Effect::Model { request } => Box::pin(self.model(request)),
         }
     }
 

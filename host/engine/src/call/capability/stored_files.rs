@@ -9,6 +9,7 @@ use tenon_access::{EffectFuture, EffectResult, Halt, Reply, StoredFileRequest};
 use tenon_base::{Fault, block_in_place, fault, lock};
 use tenon_graph::FileEntry;
 use tenon_journal::{Attachment, EffectClass, EffectKind};
+use tenon_link::{LinkedTool, ToolBody};
 
 use super::GuestHost;
 use crate::files::{FileMemory, not_stored};
@@ -96,15 +97,24 @@ impl GuestHost {
         }
     }
 
-    /// Hands over the result of a call of a tool or a model.
+    /// Hands over the files in a tool's result. A model or a server can be made to repeat any key, so what
+    /// they write hands over nothing.
     pub(super) fn handing(
         self: Arc<Self>,
+        tool: Option<Arc<LinkedTool>>,
         call: impl Future<Output = Result<EffectResult, Halt>> + Send + 'static,
     ) -> EffectFuture {
         Box::pin(async move {
             let outcome = call.await;
-            if let Ok(Ok(Reply::Value(value))) = &outcome {
-                self.hand(value);
+            if let (Some(tool), Ok(Ok(Reply::Value(value)))) = (tool, &outcome) {
+                match &tool.body {
+                    ToolBody::Guest(_) | ToolBody::Node(..) => self.hand(value),
+                    // Only whole entries count here, since the text may be a model's or a server's.
+                    ToolBody::Mcp(_) | ToolBody::Workflow(_) | ToolBody::WorkflowNode(..) => {
+                        self.hand(&FileEntry::keys_in([value]));
+                    }
+                    _ => {}
+                }
             }
             outcome
         })
