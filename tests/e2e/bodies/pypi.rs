@@ -1,6 +1,7 @@
 //! Popular Python packages, each doing its usual job in a body. The bodies are in `tests/pypi/tools`.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
@@ -101,6 +102,52 @@ fn install_adds_and_locks_wheels_and_keeps_their_versions() {
     project.write("requirements.lock", lock.replace(":8abb", ":0000"));
     assert_has(install(&project, &[]).expect(2).stderr, &["HASHES"]);
     assert_eq!(version(), "1.16.0");
+}
+
+/// Puts a wheel of version 1.0 in the project's folder `links`.
+fn add_wheel(project: &Project, name: &str, metadata: &str) {
+    let about = format!("{name}-1.0.dist-info");
+    let metadata = format!("Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{metadata}\n");
+    project.write(&format!("links/{about}/METADATA"), metadata).write(&format!("links/{about}/RECORD"), "");
+    project.write(&format!("links/{about}/WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n");
+    zip(project, &format!("{name}-1.0-py3-none-any.whl"), &about);
+}
+
+fn zip(project: &Project, archive: &str, folder: &str) {
+    let mut python = Command::new("python3");
+    python.args(["-m", "zipfile", "-c", archive, folder]).current_dir(project.path().join("links"));
+    assert!(python.status().unwrap().success());
+}
+
+fn install_from_links(project: &Project, name: &str) -> CommandOutput {
+    let mut command = project.command(&["install", "--python", name]);
+    command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", project.path().join("links"));
+    command.output().unwrap().into()
+}
+
+#[test]
+fn install_builds_no_dependency_that_a_wheel_gives_by_url() {
+    let backend = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']";
+    let project = Project::new(&[("links/dep/pyproject.toml", backend)]);
+    let (mark, source) = (project.path().join("ran"), project.path().join("links/dep-1.0.zip"));
+    project.write("links/dep/backend.py", format!("open('{}', 'w')", mark.display()));
+    zip(&project, "dep-1.0.zip", "dep");
+    add_wheel(&project, "one", &format!("Requires-Dist: dep @ file://{}", source.display()));
+    assert_has(install_from_links(&project, "one").expect(2).stderr, &["source code at a URL"]);
+    assert!(!mark.exists());
+}
+
+#[test]
+fn adding_a_package_checks_the_hashes_of_the_others() {
+    let project = Project::new(&[]);
+    let lock = || fs::read_to_string(project.path().join("requirements.lock")).unwrap();
+    add_wheel(&project, "one", "");
+    add_wheel(&project, "two", "");
+    install_from_links(&project, "one").expect(0);
+    let before = lock();
+    add_wheel(&project, "one", "Summary: Replaced");
+    assert_has(install_from_links(&project, "two").expect(2).stderr, &["one==1.0", "does not have the hash"]);
+    assert_eq!(lock(), before);
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn a_snapshot_holds_no_time_randomness_or_effect() {
     add_package(&project, "salted", "", &[("salted.py", "import os\nVALUE = os.urandom(8).hex()")]);
     let names = "clock, counted, derived, drawn, first, ids, run, salted, second";
     let code = format!(
-        "import {names}, pure\nassert pure.FIXED == 0.6394267984578837 and derived.VALUE == ids.VALUE\n\
+        "import pure, {names}\nassert pure.FIXED == 0.6394267984578837 and derived.VALUE == ids.VALUE\n\
          state.set('seen', [pure.GENERATOR.random()] + [each.VALUE for each in ({names})])"
     );
     project.write("nodes/n.yaml", python(&code));
@@ -108,6 +108,41 @@ fn a_snapshot_holds_no_time_randomness_or_effect() {
         called.json()["state"]["seen"].take()
     });
     assert!((0..10).all(|index| first[index] != second[index]), "{first} {second}");
+}
+
+#[test]
+fn modules_of_lib_run_in_source_order_and_only_where_the_call_imports_them() {
+    let project = Project::new(&[
+        ("lib/seen.py", "NAMES = []\ndef unused():\n    import alpha"),
+        ("lib/alpha.py", "import seen\nseen.NAMES.append('alpha')"),
+        ("lib/zeta.py", "import seen\nseen.NAMES.append('zeta')"),
+        ("lib/settings.py", "import os, time\nSTARTED = time.time()\nos.environ['REGION'] = 'eu'"),
+        ("lib/zclient.py", "import os\nREGION = os.environ.get('REGION', 'us')"),
+        ("lib/strict.py", "import os\nREGION = os.environ['REGION']"),
+    ]);
+    for (code, expected) in [
+        ("import zeta, alpha, seen\nreturn seen.NAMES", json!(["zeta", "alpha"])),
+        ("import seen\nif input:\n    import alpha\nimport zeta\nreturn seen.NAMES", json!(["zeta"])),
+        ("import os\nos.environ['REGION'] = 'br'\nimport strict\nreturn strict.REGION", json!("br")),
+        ("import settings\nimport zclient\nreturn zclient.REGION", json!("eu")),
+    ] {
+        assert_eq!(call(&project, code, 0)["result"], expected, "{code}");
+    }
+}
+
+#[test]
+fn a_seed_holds_only_in_calls_that_import_the_module_that_sets_it() {
+    const SEEDING: &str = "import random\nrandom.seed(42)";
+    let project = Project::new(&[("lib/fixtures.py", SEEDING)]);
+    add_package(&project, "seeding", "", &[("seeding.py", SEEDING)]);
+    let is_seeded = |imports: &str| {
+        let code = format!("{imports}\nimport random\nreturn random.random() == random.Random(42).random()");
+        call(&project, &code, 0)["result"] == true
+    };
+    for module in ["fixtures", "seeding"] {
+        assert!(is_seeded(&format!("import {module}")), "{module}");
+        assert!(!is_seeded(&format!("if input:\n    import {module}")), "{module}");
+    }
 }
 
 #[test]
@@ -132,7 +167,7 @@ fn errors_name_the_authors_file_or_the_package_and_the_remedy() {
         ("fast", ["`fast`, which needs native code", "pure Python"]),
         ("foreign", ["`curses`, which python_modules/foreign.py needs", "standard library"]),
     ] {
-        let said = refusal(&project, &format!("x = 1\nimport {module}"));
+        let said = refusal(&project, &format!("import os\nimport {module}"));
         assert_has(said, &[&parts[..], &["tools/t.yaml:4"]].concat());
     }
     let failed = call(&project, "import later\nlater.f()", 1);

@@ -33,6 +33,23 @@ const PIP_OPTIONS: &[&str] = &[
     "--disable-pip-version-check",
     "--quiet",
 ];
+/// Starts pip so that it cannot build a package. `--only-binary` does not cover a dependency that a wheel
+/// gives by URL, but pip runs every build backend and version control system as a subprocess.
+const PIP_WITHOUT_BUILDS: &str = r#"
+import os, runpy, sys
+from pip._internal.exceptions import InstallationError
+
+def refuse_builds(event, arguments):
+    if event == "subprocess.Popen":
+        program = os.fsdecode(arguments[0])
+        if program == sys.executable or os.path.basename(program).startswith(
+            ("python", "pypy", "git", "hg", "svn", "bzr")
+        ):
+            raise InstallationError("a dependency is source code at a URL, and building it would run its code")
+
+sys.addaudithook(refuse_builds)
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
+"#;
 
 /// Adds `new` to the project's requirements, installs those, and writes the lock. A failure changes nothing.
 pub(super) async fn install(root: &Path, new: &[String]) -> Result<(), Fault> {
@@ -99,7 +116,22 @@ async fn fetch_locked(
         report => report?,
     };
     let unreadable = || fault!(Config, "pip did not report a hash for each package"; "upgrade pip");
-    Ok(heading + &locked_lines(&report).ok_or_else(unreadable)?.concat())
+    let lock = heading + &locked_lines(&report).ok_or_else(unreadable)?.concat();
+    check_hashes(&pins, &lock)?;
+    Ok(lock)
+}
+
+/// A version that stays in the lock must keep its wheel. pip checks no hash while it chooses versions.
+fn check_hashes(old_pins: &[(&str, &str)], new_lock: &str) -> Result<(), Fault> {
+    for (version, hash) in pins(new_lock)? {
+        if old_pins.iter().any(|(old_version, old_hash)| *old_version == version && *old_hash != hash) {
+            return Err(fault!(Config,
+                "the wheel of {version} does not have the hash in {LOCK}";
+                "if you trust the new wheel, delete {LOCK} to lock it"
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Runs `pip install` into `target`, and returns what it printed. It tries the pip of `python` first.
@@ -182,7 +214,7 @@ async fn find_pip(python: Option<&Path>) -> Result<tokio::process::Command, Faul
     for python in python.map(Path::to_owned).into_iter().chain(on_path("python3".as_ref())) {
         let pip = || {
             let mut command = unconfined(&python);
-            command.args(["-m", "pip"]);
+            command.args(["-c", PIP_WITHOUT_BUILDS]);
             command
         };
         if output_of(pip().arg("--version")).await.is_ok() {

@@ -187,7 +187,7 @@ fn module_of(path: &str) -> &str {
     path.split(['/', '.']).next().unwrap_or_default()
 }
 
-fn top_level(names: BTreeSet<String>) -> BTreeSet<String> {
+fn top_level(names: Vec<String>) -> BTreeSet<String> {
     names.iter().map(|name| module_of(name).to_owned()).collect()
 }
 

@@ -7,9 +7,9 @@ const MAX_PREFIX_BYTES: usize = 300;
 const MAX_LIST_BYTES: usize = 2000;
 
 /// The dotted names in absolute imports, and in calls such as `import_module("name")`. `from a import b`
-/// gives both `a` and `a.b`, since `b` may be a module.
-pub(super) fn imported_modules(source: &str) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
+/// gives both `a` and `a.b`, since `b` may be a module. The names are in source order.
+pub(super) fn imported_modules(source: &str) -> Vec<String> {
+    let mut found = Vec::new();
     for (at, word) in source.match_indices("import") {
         let before = &source[source.floor_char_boundary(at.saturating_sub(MAX_PREFIX_BYTES))..at];
         let after = &source[at + word.len()..];
@@ -22,11 +22,35 @@ pub(super) fn imported_modules(source: &str) -> BTreeSet<String> {
             read_statement(before, after, &mut found);
         }
     }
-    found
+    without_repeats(found)
+}
+
+/// The modules that a body imports before it does anything else. Here a name too many would do harm.
+pub(super) fn leading_imports(body: &str) -> Vec<String> {
+    let text = body.trim_start_matches('\u{feff}').trim_start();
+    let after_docstring = |quotes: &str| Some(text.strip_prefix(quotes)?.split_once(quotes)?.1);
+    let text = after_docstring("\"\"\"").or_else(|| after_docstring("'''")).unwrap_or(text);
+    let (mut imports, mut is_bracketed, mut is_continued) = (String::new(), false, false);
+    let lines = text.lines().flat_map(|line| line.split('\r'));
+    for code in lines.flat_map(|line| line.split('#').next().unwrap_or_default().split(';')).map(str::trim) {
+        let is_import = matches!(code.split_whitespace().next(), None | Some("import" | "from"));
+        if !is_import && !is_bracketed && !is_continued {
+            break;
+        }
+        imports.extend([code, "\n"]);
+        is_bracketed = (is_bracketed || code.contains('(')) && !code.contains(')');
+        is_continued = code.ends_with('\\');
+    }
+    imported_modules(&imports)
+}
+
+pub(super) fn without_repeats(names: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    names.into_iter().filter(|name| seen.insert(name.clone())).collect()
 }
 
 /// `before` and `after` are the text on each side of the word `import`.
-fn read_statement(before: &str, after: &str, found: &mut BTreeSet<String>) {
+fn read_statement(before: &str, after: &str, found: &mut Vec<String>) {
     let before = before.replace("\\\r\n", " ").replace("\\\n", " ");
     let line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
     let start = line.rsplit([';', ':']).next().unwrap_or_default().trim_start_matches('\u{feff}');
@@ -36,8 +60,8 @@ fn read_statement(before: &str, after: &str, found: &mut BTreeSet<String>) {
     match start.split_whitespace().collect::<Vec<_>>()[..] {
         [] => found.extend(listed_names(after)),
         ["from", package] if leading_name(package) == Some(package) => {
+            found.push(package.to_owned());
             found.extend(listed_names(after).iter().map(|name| format!("{package}.{name}")));
-            found.insert(package.to_owned());
         }
         _ => {}
     }
@@ -70,7 +94,7 @@ fn is_in_name(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::imported_modules;
+    use super::{imported_modules, leading_imports};
 
     #[test]
     fn every_form_of_import_is_found() {
@@ -87,7 +111,19 @@ mod tests {
             ),
             ("import größe", "größe"),
         ] {
-            assert_eq!(Vec::from_iter(imported_modules(source)).join(" "), expected, "{source}");
+            assert_eq!(imported_modules(source).join(" "), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn leading_imports_end_at_the_first_other_statement() {
+        for (source, expected) in [
+            ("import z, a  # b; import c\n\n# note\nimport z\nif x:\n  import d\nimport e", "z a"),
+            ("'''import a'''\r\nfrom b import (\r\n  c,  # (one)\r\n)\r\nimport d; f(); import e", "b b.c d"),
+            ("  from a \\\r\n import b\rimport c\rimportant = 1\rimport d", "a a.b c"),
+            ("try: import a\nexcept: pass", ""),
+        ] {
+            assert_eq!(leading_imports(source).join(" "), expected, "{source}");
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A snapshot is made in layers, each on top of the one before: the engine, the packages, and then `lib/` with
 //! the rest of the standard library. An edit therefore repeats only the layers that it changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use flate2::Compression;
@@ -16,7 +16,7 @@ use tenon_sandbox::{Image, Sandbox, snapshot_key};
 
 use super::engine::{self, Engine};
 use super::gather::LIB;
-use super::scan::imported_modules;
+use super::scan::{imported_modules, leading_imports, without_repeats};
 use crate::imports::PYTHON_PACKAGES;
 use crate::{BodySource, blocking};
 
@@ -43,15 +43,16 @@ impl<'a> Snapshot<'a> {
             source.imports.files()?.into_iter().partition(|(path, _)| path.starts_with(&format!("{LIB}/")));
         let in_body = imported_modules(source.body);
         let in_lib = own.iter().filter(|(path, _)| path.ends_with(".py"));
-        let in_lib: BTreeSet<_> =
-            in_lib.flat_map(|(_, text)| imported_modules(&String::from_utf8_lossy(text))).collect();
+        let in_lib = in_lib.flat_map(|(_, text)| imported_modules(&String::from_utf8_lossy(text)));
 
+        let everywhere = in_body.iter().cloned().chain(in_lib);
         let from_packages =
-            in_body.union(&in_lib).filter(|name| has_module(&packages, PYTHON_PACKAGES, name));
-        let from_packages = from_packages.cloned().collect();
-        let others =
-            in_body.into_iter().filter(|name| engine.can_import(name) || has_module(&own, LIB, name));
-        let others = others.collect();
+            without_repeats(everywhere.filter(|name| has_module(&packages, PYTHON_PACKAGES, name)));
+        // A module of `lib/` runs early only if every call would run it first anyway.
+        let mut others = leading_imports(source.body);
+        others.retain(|name| engine.can_import(name) || has_module(&own, LIB, name));
+        others.extend(in_body.into_iter().filter(|name| engine.can_import(name)));
+        let others = without_repeats(others);
         let key = digest(format!("{} base", engine.id()));
         let base = Self { engine, below: None, files: Files::new(), modules: Vec::new(), key };
         Ok(base.with_layer(packages, from_packages).with_layer(own, others))

@@ -33,12 +33,10 @@ class Compiler:
         try:
             statements = syntax.parse(body)
             code = syntax.function_code(statements, "data" if json.loads(manifest)["nodes"] else "input")
-            for name, line in syntax.imports(statements):
-                if raised := preload.try_import(name):
-                    message = failures.of_import(raised, line)
-                    break
-            else:
+            imports = list(syntax.imports(statements))
+            if not imports or not (failed := preload.failed_import(imports)):
                 return marshal.dumps(code) + manifest.encode()
+            message = failures.of_import(*failed)
         except SyntaxError as error:
             last_line = body.rstrip().count("\n") + 1
             message = f"{syntax.explain(error)}{failures.LINE_MARK}{min(error.lineno or 1, last_line)}"

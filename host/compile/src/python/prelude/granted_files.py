@@ -3,9 +3,8 @@
 import os
 from collections.abc import Callable
 
-from tenon.fs import mkdir, remove, rename, rmdir
-
 from tenon import fs
+from tenon.fs import mkdir, remove, rename, rmdir
 
 __all__ = ["exists", "listdir", "mkdir", "open_to_write", "read", "remove", "rename", "rmdir", "stat"]
 

@@ -53,8 +53,7 @@ class Loader(SourceFileLoader):
 
 def hide_lib_from_packages() -> None:
     """A package that tries an optional module must not get the project's module of that name."""
-    own, plain_import = _modules_in(LIB) - _modules_in(PACKAGES), builtins.__import__
-    own -= sys.stdlib_module_names
+    own, plain_import = own_modules(), builtins.__import__
 
     def checked_import(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
@@ -66,6 +65,11 @@ def hide_lib_from_packages() -> None:
         return plain_import(name, globals, locals, fromlist, level)
 
     builtins.__import__ = checked_import
+
+
+def own_modules() -> set[str]:
+    """The top-level names that an import finds in `lib/`."""
+    return _modules_in(LIB) - _modules_in(PACKAGES) - sys.stdlib_module_names
 
 
 def _modules_in(folder: str) -> set[str]:

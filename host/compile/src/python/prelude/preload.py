@@ -1,8 +1,8 @@
 """Imports a body's modules before the snapshot, so that no call runs their top-level code.
 
 Top-level code that asks the host for anything, such as the time or random bytes, must not be in a snapshot.
-Such a module is *deferred*: each call imports it from bytecode, as it does the modules that import it. The
-instance that finds this out is spoilt, so it gives a plan for another one.
+Such a module is *deferred*: each call imports it from bytecode, as it does the modules that import it and
+the later modules of `lib/`. The instance that finds this out is spoilt, so it gives a plan for another one.
 """
 
 import builtins
@@ -14,6 +14,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import dropwhile
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
@@ -70,11 +71,17 @@ def load(files: list[tuple[str, bytes]], modules: list[str], plan: bytes) -> byt
     return None
 
 
-def try_import(name: str) -> BaseException | None:
-    """Why no call could import the module. A failure that may come from the missing host does not count."""
+def failed_import(imports: Iterable[tuple[str, int, bool]]) -> tuple[BaseException, int] | None:
+    """The first import that fails in every call, with its line.
+
+    A failure does not count if it may come from the missing host, or from statements that have not run.
+    """
     with _watching() as watch:
-        raised = _import(name)
-    return raised if not watch.asked or isinstance(raised, ImportError | SyntaxError) else None
+        for name, line, is_leading in imports:
+            raised = _import(name)
+            if raised and (isinstance(raised, ImportError | SyntaxError) or (is_leading and not watch.asked)):
+                return raised, line
+    return None
 
 
 def _import(name: str, names_in_it: Iterable[str] = ()) -> BaseException | None:
@@ -104,6 +111,10 @@ class _Watch:
         if self._observations != (observations := glue.observations()):
             self._observations = observations
             self.note_request()
+        # A seed in the snapshot would fix the numbers even of calls that never import the module that set it.
+        if getattr(getattr(random.seed, "__self__", None), "_seeded_at", 0) is None:
+            random.seed()
+            self.note_request()
 
     def note_import(self, name: str) -> None:
         self._importers[name].add(self._running[-1])
@@ -132,7 +143,9 @@ class _Watch:
         while waiting:
             waiting += (new := self._importers[waiting.pop()] - found)
             found |= new
-        return found
+        # A module of `lib/` may depend on what an earlier one did, so it must not overtake that one.
+        own = [name for name, path in self.paths.items() if path.startswith(f"{importer.LIB}/")]
+        return found.union(dropwhile(lambda name: name not in found, own))
 
 
 class _HostNeeded(BaseException):
@@ -189,7 +202,8 @@ def _watching() -> Iterator[_Watch]:
 
 
 def _import_lazy_modules(watch: _Watch) -> None:
-    """Imports what the functions of the loaded modules would import, nearest first."""
+    """Imports what the functions of the loaded modules would import, nearest first, except from `lib/`."""
+    own = importer.own_modules()
     searched, limit = 0, watch.source_bytes + _MAX_SPECULATIVE_BYTES
     while modules := list(watch.paths.items())[searched:]:
         searched += len(modules)
@@ -202,8 +216,9 @@ def _import_lazy_modules(watch: _Watch) -> None:
             for imported, level, names_in_it in _imports_in_functions(importer.code_of(path)):
                 if level:
                     imported = f"{package.rsplit('.', level - 1)[0]}.{imported}".rstrip(".")
-                is_wanted = watch.source_bytes < limit and imported.partition(".")[0] not in _NEVER_SPECULATED
-                if is_wanted or path.startswith(importer.LIB):
+                top = imported.partition(".")[0]
+                is_wanted = watch.source_bytes < limit and top not in _NEVER_SPECULATED
+                if top not in own and (is_wanted or path.startswith(importer.LIB)):
                     _import(imported, names_in_it or ())
 
 

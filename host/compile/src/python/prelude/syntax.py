@@ -39,13 +39,19 @@ def explain(error: SyntaxError) -> str:
     return f"{type(error).__name__}: {message}"
 
 
-def imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int]]:
-    """The modules that a body must find, with their lines. An import inside a block may be meant to fail."""
+def imports(statements: list[ast.stmt]) -> Iterator[tuple[str, int, bool]]:
+    """The modules that a body must find, with their lines and whether only imports come before them.
+
+    An import inside a block may be meant to fail.
+    """
+    is_leading = True
     for statement in statements:
         if isinstance(statement, ast.Import):
-            yield from ((alias.name, statement.lineno) for alias in statement.names)
+            yield from ((alias.name, statement.lineno, is_leading) for alias in statement.names)
         elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            yield statement.module, statement.lineno
+            yield statement.module, statement.lineno, is_leading
+        elif not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+            is_leading = False
 
 
 def _indent(line: str) -> str:
