@@ -82,7 +82,7 @@ impl Bundles<'_> {
     /// Opens the file that is now at the path of a run's bundle.
     pub(crate) async fn latest(self, Bundled { key, .. }: &Bundled) -> Result<Workflow> {
         let path = self.workspace.config.current()?.bundles.get(key).and_then(|terms| terms.path.clone());
-        let unnamed = "the run is of a bundle that has no `path` under [bundles] in tenon.toml, so it has no later version";
+        let unnamed = "the run began with a bundle that no `path` under [bundles] in tenon.toml named, so it has no later version";
         self.open(
             &self
                 .project

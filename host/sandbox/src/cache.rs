@@ -12,6 +12,7 @@ use crate::checksum::{Receipt, sum_in_parts};
 
 /// The limit on the snapshots, and again on all other entries.
 const MAX_BYTES: u64 = 1 << 30;
+const LARGE_BYTES: usize = 8 << 20;
 const SNAPSHOT_MARK: &str = "-snapshot";
 /// Part of each entry's name, so that versions of Tenon with another layout can share the folder.
 const LAYOUT: u32 = 2;
@@ -36,7 +37,8 @@ pub fn cache_folder(name: &str) -> Option<PathBuf> {
     None
 }
 
-/// The key for a large image that each edit may replace. Such images never push other entries out of the cache.
+/// The key for an entry that each edit may replace. Such entries never push out the engines and compiled code,
+/// which take a toolchain or a long time to build again.
 pub fn snapshot_key(digest: &str) -> String {
     format!("{digest}{SNAPSHOT_MARK}")
 }
@@ -89,8 +91,9 @@ impl Cache {
             tenon_base::throttled!(tracing::warn!("cannot update the cache in {}: {error}", dir.display()))
         };
         write_atomically(dir, &path, bytes, checksum_of_entry(key, bytes)).unwrap_or_else(log);
-        // Listing the folder takes longer than compiling a body, so only one key in 16 trims the cache.
-        if key.starts_with('0') || key.ends_with(SNAPSHOT_MARK) {
+        // Listing the folder takes longer than compiling a body, so only large entries and one key in 16 trim
+        // the cache.
+        if key.starts_with('0') || bytes.len() > LARGE_BYTES {
             trim(dir).unwrap_or_else(log);
         }
     }
@@ -140,7 +143,7 @@ fn trim(dir: &Path) -> io::Result<()> {
     files.sort_unstable();
     let (mut snapshots, mut others) = (0, 0);
     for (_, size, path) in files.iter().rev() {
-        let is_snapshot = path.file_stem().is_some_and(|key| key.to_string_lossy().ends_with(SNAPSHOT_MARK));
+        let is_snapshot = path.file_stem().is_some_and(|key| key.to_string_lossy().contains(SNAPSHOT_MARK));
         let kept = if is_snapshot { &mut snapshots } else { &mut others };
         *kept += size;
         if *kept > MAX_BYTES {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_base::{Fault, digest, fault};
-use tenon_sandbox::Sandbox;
+use tenon_sandbox::{Sandbox, snapshot_key};
 
 pub use self::project_files::{NPM_PACKAGES, PYTHON_PACKAGES, ProjectFiles, is_in_package};
 use crate::{BuildPolicy, Language, js, python};
@@ -125,7 +125,7 @@ pub(crate) async fn cached(
     gather: impl Future<Output = Result<ImportedFiles, Fault>>,
 ) -> Result<Imports, Fault> {
     let (sandbox, key) = (Sandbox::shared()?, digest(format!("imports {} {key}", project.scope())));
-    let archive_key = |digest_of_archive: &str| digest(format!("archive {digest_of_archive}"));
+    let archive_key = |digest_of_archive: &str| snapshot_key(&digest(format!("archive {digest_of_archive}")));
     if let Some(record) = sandbox.cached_build(&key)
         && let Ok(Gathered { versions, digest }) = serde_json::from_slice(&record)
         && project.are_unchanged(versions)

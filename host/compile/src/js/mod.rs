@@ -15,7 +15,7 @@ mod translate;
 
 use serde_json::json;
 use tenon_base::{Fault, digest, fault};
-use tenon_sandbox::{Guest, Sandbox};
+use tenon_sandbox::{Guest, Sandbox, snapshot_key};
 
 pub(crate) use self::engine::SCRIPTS_VERSION;
 pub(crate) use self::gather::gather;
@@ -28,7 +28,7 @@ pub(crate) async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Res
     let key = digest(
         json!([SCRIPTS_VERSION, language, body, wit_manifest(manifest), imports.digest()]).to_string(),
     );
-    let sandbox = Sandbox::shared()?;
+    let (sandbox, key) = (Sandbox::shared()?, snapshot_key(&key));
     let image = match sandbox.cached_image(&key) {
         Some(image) => image,
         None => sandbox.image(&key, &engine::image(&memory_of(source, policy).await?))?,

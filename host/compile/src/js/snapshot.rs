@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 use tenon_base::{Fault, digest, fault};
-use tenon_sandbox::{BuildStep, Guest, Image, Sandbox, SharedCode};
+use tenon_sandbox::{BuildStep, Guest, Image, Sandbox, SharedCode, snapshot_key};
 use tokio::sync::OnceCell;
 
 use super::modules::JoinedModules;
@@ -43,7 +43,7 @@ pub(super) async fn with_modules(
         .map(|request| (request.key(), request.form, request.is_bare, request.is_leading))
         .collect();
     let key = digest(json!([SCRIPTS_VERSION, "modules", wanted, mentioned, imports.digest()]).to_string());
-    let sandbox = Sandbox::shared()?;
+    let (sandbox, key) = (Sandbox::shared()?, snapshot_key(&key));
     if let Some(image) = sandbox.cached_image(&key) {
         return Ok(image);
     }
@@ -72,8 +72,7 @@ async fn run_modules(
         if has_used_host {
             continue;
         }
-        let remedy =
-            "check what is imported; a package that needs Node.js or a page may have a build for workers";
+        let remedy = "check what is imported; a package cannot use native code, Node.js itself or a page";
         let mut memory = output.map_err(|cause| fault!(Compile, "{cause}"; "{remedy}"))?;
         for package in joined.table.packages_behind(&requests[count..]) {
             let image = Sandbox::shared()?.transient_image(&engine::image(&memory))?;
