@@ -156,7 +156,7 @@ impl Members<'_> {
 
 pub fn time_zone(value: &Value) -> MethodResult<TimeZone> {
     let name = value.as_str().unwrap_or_default();
-    TimeZone::try_from_str(name).or_else(|_| Ok(crate::zones::parse(name).map_err(MethodError)?))
+    TimeZone::try_from_str(name).or_else(|_| crate::zones::parse(name).map_err(MethodError))
 }
 
 /// One of Temporal's types.
