@@ -11,7 +11,7 @@ export const bundle = { plugin: undefined, places: undefined };
 export function evaluateBundle(source, places) {
   bundle.places = places;
   define({ state });
-  bundle.plugin = (0, eval)(source).default;
+  bundle.plugin = (0, eval)(source)?.default;
   if (!bundle.plugin?.manifest) throw new Error("the entry file must have `export default plugin({…})`");
   if (progress.effects) {
     throw new Error("top-level code runs during the build, and cannot use timers, `fetch`, `kv` or `host`; move that into `run`");

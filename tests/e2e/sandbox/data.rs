@@ -10,7 +10,7 @@ use crate::support::assert_has;
 fn code_that_a_guest_makes_has_only_the_guests_own_grant() {
     let escape = "body: |
   const outside = host.tool.constructor('return globalThis')();
-  const found = ['process', 'require', 'std', 'os'].filter((name) => name in outside);
+  const found = ['require', 'std', 'os'].filter((name) => name in outside).concat(Object.keys(outside.process.env));
   return [found, await (await outside.fetch(input.url)).text()];";
     let fixture = Fixture::new(&[("tools/t.yaml", escape)]);
     let call = ["tool", "call", "t", &json!({"url": fixture.shop.url}).to_string()];

@@ -87,7 +87,7 @@ fn a_mistake_in_a_definition_names_its_remedy() {
     }
 
     let project = Project::new(&[(TOOL, "body: return process.env.KEY")]);
-    assert_has(failure_of(&project, "t", json!({}), "guest_error"), &["tools/t.yaml:1", "`http` grant"]);
+    assert_has(project.tenon(&["check"]).expect(0).stderr, &["tools/t.yaml:1", "is empty", "`http` grant"]);
     project.add_guest("csv").json(0, &["plugin", "install", "csv.wasm"]);
     project.write(AGENT.0, "tools: [plugin:csv]");
     assert_has(project.tenon(&["check"]).expect(2).stderr, &["`csv/TOOL`", "`toolkit:csv`"]);

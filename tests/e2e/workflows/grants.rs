@@ -140,7 +140,7 @@ fn neither_a_template_nor_a_body_reads_the_environment() {
         &[(
             "nodes/look.yaml",
             &body(
-                "state.set('found', ['process', 'require', 'std', 'os', 'Deno'].filter((name) => name in globalThis))",
+                "state.set('found', ['require', 'std', 'os', 'Deno'].filter((name) => name in globalThis).concat(Object.keys(process['env'])))",
             ),
         )],
     );

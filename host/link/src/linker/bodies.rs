@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_base::{Fault, FaultKind, Owner, Problem, QualifiedName, fault};
-use tenon_compile::{BodySource, BuildPolicy, Imports, ProjectFiles};
+use tenon_compile::{BodySource, BuildPolicy, Imports, Language, ProjectFiles};
 use tenon_graph::{Body, BodyDefinition, BodyOrigin, Document, Manifest};
 
 use super::Linker;
@@ -56,6 +56,11 @@ impl Linker<'_> {
                     let help = "a body is already the inside of a function: keep only the lines within";
                     document.problem("/body", message, help).into_warning()
                 }));
+                if matches!(language, Language::Js | Language::Ts) && body.contains("process.env") {
+                    let help = "to send a key, put it in the `headers` of its `http` grant in tenon.toml";
+                    self.problems
+                        .push(document.problem("/body", "`process.env` is empty", help).into_warning());
+                }
                 self.follow_grant(&component, |message, help| document.problem("/needs", message, help));
                 Some(component)
             }

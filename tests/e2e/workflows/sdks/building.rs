@@ -132,9 +132,9 @@ fn a_js_build_runs_no_script_and_its_errors_point_at_the_authors_line() {
     project.write("secret.json", json!(CANARY).to_string());
     for (code, cause) in [
         ("const x = ;", "src/index.ts:2:"),
-        ("import fs from 'node:fs'; fs;", "node:fs"),
+        ("import fs from 'absent-package'; fs;", "absent-package"),
         ("import secret from '../../secret.json'; throw new Error(secret);", "secret.json"),
-        ("throw new Error(typeof process);", "src/index.ts:2: undefined"),
+        ("throw new Error(JSON.stringify(process.env));", "src/index.ts:2: {}"),
         (
             "export default plugin({name: 'p', tools: {t: {run() {}} as any}});",
             "src/index.ts:2: TypeError: `t` needs a `description`",
