@@ -119,9 +119,14 @@ fn zip(project: &Project, archive: &str, folder: &str) {
     assert!(python.status().unwrap().success());
 }
 
+/// pip splits its settings at spaces, which the folders of these tests have.
+fn url_of(path: &std::path::Path) -> String {
+    format!("file://{}", path.display()).replace(' ', "%20")
+}
+
 fn install_from_links(project: &Project, name: &str) -> CommandOutput {
     let mut command = project.command(&["install", "--python", name]);
-    command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", project.path().join("links"));
+    command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", url_of(&project.path().join("links")));
     command.output().unwrap().into()
 }
 
@@ -132,7 +137,7 @@ fn install_builds_no_dependency_that_a_wheel_gives_by_url() {
     let (mark, source) = (project.path().join("ran"), project.path().join("links/dep-1.0.zip"));
     project.write("links/dep/backend.py", format!("open('{}', 'w')", mark.display()));
     zip(&project, "dep-1.0.zip", "dep");
-    add_wheel(&project, "one", &format!("Requires-Dist: dep @ file://{}", source.display()));
+    add_wheel(&project, "one", &format!("Requires-Dist: dep @ {}", url_of(&source)));
     assert_has(install_from_links(&project, "one").expect(2).stderr, &["source code at a URL"]);
     assert!(!mark.exists());
 }

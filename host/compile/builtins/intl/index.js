@@ -44,3 +44,7 @@ define({
     [Symbol.toStringTag]: "Intl",
   }),
 });
+
+// Date libraries find a zone's offset by formatting in American English, so that data is read before the snapshot.
+new DateTimeFormat("en-US", { era: "short", month: "numeric", hour: "numeric", hour12: false }).formatToParts(0);
+new NumberFormat("en-US").format(0);
