@@ -4,7 +4,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Deserialize;
 use tenon_sdk::schemars::{self, JsonSchema};
 use tenon_sdk::{
-    Error, Handle, Result, Value, bail, context, ensure, files, fs, host, http, json, kv, log, node, state, tool,
+    Error, Handle, Result, Value, bail, context, ensure, files, fs, host, http, json, kv, log, node, state,
+    tool,
 };
 
 tenon_sdk::plugin! {
