@@ -23,6 +23,9 @@ final class ExactDecoder
      */
     public static array $objects = [];
 
+    /** @var \WeakMap<Number, string>|null How each long number was written, exponent included. */
+    public static ?\WeakMap $spellings = null;
+
     /** @var array{}|null */
     private static ?array $emptyObject = null;
 
@@ -97,7 +100,10 @@ final class ExactDecoder
         $shift = (int) $exponent;
         $factor = $shift < 0 ? '0.' . str_repeat('0', -$shift - 1) . '1' : '1' . str_repeat('0', $shift);
         $decimals = strlen(strrchr($digits, '.') ?: '.') - 1;
-        return new Number(bcmul($digits, $factor, max(0, $decimals - $shift)));
+        $number = new Number(bcmul($digits, $factor, max(0, $decimals - $shift)));
+        self::$spellings ??= new \WeakMap();
+        self::$spellings[$number] = $text;
+        return $number;
     }
 
     private static function emptyObject(): array

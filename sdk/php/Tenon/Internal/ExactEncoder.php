@@ -50,7 +50,7 @@ final class ExactEncoder
     private function object(object $value, int $depth): string
     {
         if ($value instanceof \BcMath\Number) {
-            return (string) $value;
+            return ExactDecoder::$spellings[$value] ?? (string) $value;
         }
         if ($value instanceof \JsonSerializable && ($plain = $value->jsonSerialize()) !== $value) {
             return $this->value($plain, $depth + 1);

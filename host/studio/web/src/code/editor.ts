@@ -14,6 +14,7 @@ const SYNTAXES: Record<string, () => Promise<Extension>> = {
   js: async () => (await import("@codemirror/lang-javascript")).javascript(),
   ts: async () => (await import("@codemirror/lang-javascript")).javascript({ typescript: true }),
   python: async () => [(await import("@codemirror/lang-python")).python(), indentUnit.of("    ")],
+  php: async () => [(await import("@codemirror/lang-php")).php({ plain: true }), indentUnit.of("    ")],
   rust: async () => [(await import("@codemirror/lang-rust")).rust(), indentUnit.of("    ")],
   json: async () => (await import("@codemirror/lang-json")).json(),
   yaml: async () => (await import("@codemirror/lang-yaml")).yaml(),
