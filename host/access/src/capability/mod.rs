@@ -43,6 +43,7 @@ pub enum Effect {
     Ask { prompt: String },
     Model { request: Value },
     Tool { name: String, input: Value },
+    Branch { handle: String, state: Value },
     Sleep { milliseconds: u64 },
     File(FileRequest),
     StoredFile(StoredFileRequest),

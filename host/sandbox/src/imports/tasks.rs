@@ -63,6 +63,12 @@ impl host::Host for InstanceState {
         self.begin(Effect::Tool { name, input }, bytes)
     }
 
+    fn branch(&mut self, handle: String, state: String) -> Result<u32> {
+        let bytes = handle.len() + state.len();
+        let state = self.parse_json(&state)?.map_err(halt)?;
+        self.begin(Effect::Branch { handle, state }, bytes)
+    }
+
     async fn finish(&mut self, task: u32) -> Fallible<String> {
         let json = self.value(task).await?.map(|value| value.to_string());
         self.usage.add_received(json.as_ref().map_or(0, String::len)).map_err(halt)?;

@@ -167,6 +167,9 @@ impl Host for GuestHost {
                 self.handing(tool.ok(), called)
             }
             Effect::Model { request } => Box::pin(self.model(request)),
+            Effect::Branch { .. } => {
+                Box::pin(std::future::ready(Ok(Err(fault!(Denied, "this build cannot run branches")))))
+            }
         }
     }
 
