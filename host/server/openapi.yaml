@@ -217,14 +217,14 @@ paths:
   /api/workflows:
     get:
       operationId: listWorkflows
-      summary: The workflows. Any scope
+      summary: The workflows, those in named bundles included. Any scope
       responses:
         200: {$ref: "#/components/responses/Definitions"}
         default: {$ref: "#/components/responses/Error"}
   /api/agents:
     get:
       operationId: listAgents
-      summary: The agents. Any scope
+      summary: The agents, those in named bundles included. Any scope
       responses:
         200: {$ref: "#/components/responses/Definitions"}
         default: {$ref: "#/components/responses/Error"}

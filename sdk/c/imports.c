@@ -33,6 +33,7 @@ IMPORT("http", "finish") void tenon_http_finish_(tenon_task, abi_result *);
 IMPORT("host", "ask") tenon_task tenon_host_ask_(STRING);
 IMPORT("host", "model") tenon_task tenon_host_model_(STRING);
 IMPORT("host", "tool") tenon_task tenon_host_tool_(STRING, STRING);
+IMPORT("host", "branch") tenon_task tenon_host_branch_(STRING, STRING);
 IMPORT("host", "finish") void tenon_host_finish_(tenon_task, abi_result *);
 
 // `cabi_realloc` has put a zero byte after everything that the host wrote.
@@ -190,6 +191,11 @@ tenon_task tenon_model(tenon_json request) {
 tenon_task tenon_call_tool(const char *name, tenon_json input) {
     abi_string tool = tenon_lower_(name), json = tenon_lower_(input ? input : "{}");
     return tenon_host_tool_(FLAT(tool), FLAT(json));
+}
+
+tenon_task tenon_branch(const char *handle, tenon_json state) {
+    abi_string name = tenon_lower_(handle), json = tenon_lower_(state ? state : "{}");
+    return tenon_host_branch_(FLAT(name), FLAT(json));
 }
 
 tenon_json tenon_finish(tenon_task task) {

@@ -180,7 +180,10 @@ tenon_task tenon_ask(const char *prompt);
 tenon_task tenon_model(tenon_json request);
 // Calls a tool that the `tools` grant names.
 tenon_task tenon_call_tool(const char *name, tenon_json input);
-// The result of any of the three.
+// In a node, runs the path behind `handle` on a private copy of the state, with the object `state` over it.
+// The result is what the path wrote. A branch that is still open when the node returns is cancelled.
+tenon_task tenon_branch(const char *handle, tenon_json state);
+// The result of any of these.
 tenon_json tenon_finish(tenon_task task);
 
 #endif

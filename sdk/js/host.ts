@@ -76,4 +76,9 @@ export interface Host {
   model(request: string | ModelRequest): Promise<string>;
   /** Calls a tool that the `tools` grant names. */
   tool<T = Json>(name: string, input?: unknown): Promise<T>;
+  /**
+   * In a node, runs the path behind `handle` on a private copy of the state, with `state` over it. The result is
+   * what the path wrote. A branch that is still open when the node returns is cancelled.
+   */
+  branch<T = Json>(handle: string, state?: Record<string, unknown>): Promise<T>;
 }

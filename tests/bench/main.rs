@@ -12,6 +12,7 @@ mod guests;
 mod languages;
 mod measure;
 mod packages;
+mod php;
 mod postgres;
 mod python;
 #[path = "../e2e/support/rust.rs"]
@@ -54,6 +55,7 @@ fn main() {
         ("languages", languages::all),
         ("packages", packages::all),
         ("python", python::all),
+        ("php", php::all),
         ("postgres", postgres::all),
         ("cluster", servers::all),
     ];

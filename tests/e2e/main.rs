@@ -12,6 +12,7 @@ mod postgres;
 mod sandbox;
 mod serve;
 mod store;
+mod studio;
 mod support;
 mod tenants;
 mod workflows;

@@ -33,6 +33,13 @@ use_go() {
     export GOCACHE=$TARGET/go-cache GOTOOLCHAIN=local GOFLAGS=-trimpath
 }
 
+# Puts the Zig of scripts/install-zig on the PATH.
+use_zig() {
+    local installed=("$TOOLS"/zig-*/ziglang)
+    PATH=$PATH:${installed[-1]}
+    export ZIG_GLOBAL_CACHE_DIR=$TARGET/zig-cache
+}
+
 # Prints the id of a new run that has paused. The arguments are those of `tenon`.
 paused_run() {
     exits_with 3 tenon --json "$@" | jq -r .run_id

@@ -7,7 +7,7 @@ import { marked } from "marked";
 
 export const REPOSITORY = path.resolve(import.meta.dirname, "../..");
 
-const PATH_COMMENT = /^(?:#|\/\/) ([\w./-]+\.[a-z]+)(?:, (.*))?\n/;
+const PATH_COMMENT = /^(?:#|(?:<\?php )?\/\/) ([\w./-]+\.[a-z]+)(?:, (.*))?\n/;
 
 export function manual() {
   const docs = fs.readdirSync(path.join(REPOSITORY, "docs")).filter((name) => name.endsWith(".md"));

@@ -43,6 +43,7 @@ END`,
       tenon init production --template support
       echo '{nodes: [{id: a, type: start, next: b}, {id: b, type: stop}]}' > review.yaml
       mkdir workflows; mv review.yaml workflows`,
+    before: { "tenon -C live serve": "cp review.tenon support.tenon live; export TENON_TOKEN=for-this-page" },
   },
 
   "components.md": {
@@ -84,6 +85,16 @@ END`,
   "performance.md": { notRun: { "scripts/bench": BUILDS_TENON } },
 
   "packages.md": { fetchesPackages: true },
+
+  "php.md": {
+    after: `tenon plugin new leads --lang php
+      cp plugin.php leads
+      tenon plugin build leads
+      ${CALL_COMPANY}
+      tenon node call score '{"employees": 60}' --plugin leads/leads.wasm --json | grep hot`,
+  },
+
+  "php-engine.md": { notRun: { "tenon build-php": "scripts/test runs it" } },
 
   "plugins.md": {
     given: `start_registry 7412
@@ -140,6 +151,8 @@ END`,
   "tenants.md": { before: { "TOKEN=": "tenon serve &" } },
 
   "tools.md": { fetchesPackages: true, notRun: { "rustup target add": INSTALLS } },
+
+  "without-an-sdk.md": { given: 'mkdir examples; cp -r "$REPOSITORY"/examples/*-plugin examples; use_go; use_zig' },
 
   "workflows.md": { given: "mkdir tools; for tool in price stock; do echo 'body: return 1' > tools/$tool.yaml; done" },
 

@@ -24,6 +24,30 @@ test("a compile error is marked on its line, whether the body is in YAML, JSON o
   assert.equal(project.read("tools/apart.yaml"), files["tools/apart.yaml"]);
 });
 
+test("the PHP of NeuronAI Studio is edited where it stands", async (t) => {
+  const files = {
+    "tools/record.json": '{"type": "builder", "config": {"invoke_body": "return 1;"}}\n',
+    "schemas/Tier.php": "<?php enum Tier: string { case Gold = 'gold'; }\n",
+  };
+  const { project, page, visit, write, sees, save } = await open(t, files, "tools/record");
+  const problems = page.getByRole("list", { name: "Problems" });
+  await sees("return 1;");
+  await write("Body", "$a = 1;\nreturn $a +* 2;\n");
+  await sees("Line 2", problems);
+  await write("Body", "return $this->contextGet('a', 2);");
+  await problems.waitFor({ state: "detached" });
+  await save();
+  assert.equal(project.tenon("tool", "call", "record").result, 2);
+
+  await visit("schemas/Tier");
+  await write("schemas/Tier.php", "<?php class Tier { public Gone $a; }");
+  await sees("Gone", problems);
+  await write("schemas/Tier.php", "<?php class Tier { public int $a; }");
+  await problems.waitFor({ state: "detached" });
+  await save();
+  assert.equal(project.read("schemas/Tier.php"), "<?php class Tier { public int $a; }");
+});
+
 test("a test call has a form from the schema, and shows a denial that the body caught", async (t) => {
   const body = 'try { await host.tool("other", {}); } catch {}\n  return input.times * 2;';
   const files = { "tools/twice.yaml": `body: |\n  ${body}\n`, "tools/other.yaml": "body: return 1\n" };

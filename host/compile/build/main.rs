@@ -1,5 +1,5 @@
 //! Links QuickJS to Tenon's world, as one core module that imports its memory. Also encodes the glue and the
-//! world for CPython.
+//! worlds for CPython and PHP.
 
 mod builtins;
 mod dispatch;
@@ -7,6 +7,7 @@ mod hooks;
 mod link;
 #[path = "../src/linker/mod.rs"]
 mod linker;
+mod php;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -17,13 +18,14 @@ use wit_component::StringEncoding;
 use wit_parser::Resolve;
 
 fn main() -> Result<()> {
-    for input in ["build", "builtins", "prelude", "wit"] {
+    for input in ["build", "builtins", "php", "prelude", "wit", "../../sdk/php"] {
         println!("cargo::rerun-if-changed={input}");
     }
     let mut resolve = Resolve::default();
     let (plugin_package, _) = resolve.push_path("wit")?;
     let js_package = resolve.push_str("engine.wit", include_str!("engine.wit"))?;
     let python_package = resolve.push_str("python.wit", include_str!("../src/python/prelude/engine.wit"))?;
+    let php_package = resolve.push_str("php.wit", include_str!("../php/engine/engine.wit"))?;
     let script = resolve.select_world(&[js_package], Some("script"))?;
     let (bindings, metadata) = wit_dylib::create_with_metadata(&resolve, script, None);
     let glue = wat::parse_str(include_str!("glue.wat"))?;
@@ -49,6 +51,8 @@ fn main() -> Result<()> {
         fs::write(out_dir.join(name), bytes)?;
     }
     fs::write(out_dir.join("python-world.bin"), world(python_package, "engine")?)?;
+    fs::write(out_dir.join("php-world.bin"), world(php_package, "engine")?)?;
+    fs::write(out_dir.join("php.rs"), php::constants()?)?;
     for (name, text) in [
         ("python-glue.wasm", include_str!("../src/python/prelude/glue.wat")),
         ("python-hash-seed.wasm", include_str!("../src/python/prelude/hash_seed.wat")),

@@ -6,7 +6,7 @@ import hostKv from "tenon:plugin/kv@0.1.0";
 import hostState from "tenon:plugin/state@0.1.0";
 import { define, fallible, toText } from "./core.js";
 import { parse, toJson } from "./json.js";
-import { HostPromise, noteFailure, onCompletion, progress } from "./loop.js";
+import { HostPromise, branches, noteFailure, onCompletion, progress } from "./loop.js";
 import { hostContext } from "./random.js";
 
 export { hostFiles };
@@ -93,6 +93,11 @@ const host = {
   ask: (prompt) => resultOf(hostCalls.ask(toText(prompt))),
   model: (request) => resultOf(hostCalls.model(toJson(request, "the model's request"))),
   tool: (name, input = {}) => resultOf(hostCalls.tool(toText(name), toJson(input, "the tool's input"))),
+  branch(handle, over = {}) {
+    const task = hostCalls.branch(toText(handle), toJson(over, "the branch's state"));
+    branches.push(task);
+    return resultOf(task);
+  },
 };
 
 define({ context, kv, host });

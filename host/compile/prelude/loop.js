@@ -14,6 +14,8 @@ const reactions = new Map();
 /** The pending timers by id, in the order in which they were set. */
 const timers = new Map();
 let lastTimerId = 0;
+/** The tasks that are branches. The host cancels those that are open when the body returns. */
+export const branches = [];
 
 /** `effects` counts tasks and stored writes. A retried call may behave differently after any of them. */
 export const progress = { effects: 0, hasRejected: false };
@@ -105,6 +107,7 @@ export function settle(returned) {
   if ("reason" in outcome) throw outcome.reason;
   hasReturned = true;
   if (timers.size) for (const id of timers.keys()) clearTimer(id);
+  if (branches.length) branches.forEach(forget);
   while (reactions.size > timers.size) react();
   throwUnhandled();
   return outcome.value;

@@ -4,11 +4,13 @@
 //! kind `config` or `denied` is about the machine, and reads "cause; remedy".
 
 pub mod confine;
+mod image;
 mod imports;
 mod install;
 mod js;
 mod linker;
 mod manifest;
+mod php;
 pub mod plugin;
 mod programs;
 mod python;
@@ -16,6 +18,7 @@ mod rust;
 
 use std::sync::OnceLock;
 
+use futures_util::FutureExt;
 use tenon_base::{ErrorMessage, Fault, blocking, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
@@ -23,6 +26,7 @@ use tenon_sandbox::Guest;
 
 pub use self::imports::{Imports, ProjectFiles, imports};
 pub use self::install::{NewPackages, install};
+pub use self::php::{ClassKind, PhpClass, build_engine as build_php_engine, plan_import, reflect};
 
 /// In every language, a compile fault's message ends with this text and a line number of the body.
 const LINE_PREFIX: &str = "\n    at line ";
@@ -36,6 +40,8 @@ pub struct BodySource<'a> {
     pub language: Language,
     /// The statements of a function, without its signature.
     pub body: &'a str,
+    /// Whether the body is that of a method of Studio's, which has `$this` and a typed parameter for each field.
+    pub is_method: bool,
     /// The manifest, which has one tool or one node type.
     pub manifest: &'a Manifest,
     /// The files that the body imports.
@@ -56,6 +62,7 @@ pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Gue
     let BodySource { language, body, manifest, .. } = source;
     match language {
         Language::Js | Language::Ts => js::compile(source, policy).await,
+        Language::Php => php::compile(source).boxed().await,
         Language::Python => python::compile(source).await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
@@ -66,16 +73,18 @@ pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<
     let BodySource { language, body, manifest, .. } = source;
     match language {
         Language::Js | Language::Ts => js::export(source, policy).await,
+        Language::Php => php::export(source).boxed().await,
         Language::Python => python::export(source).await,
         Language::Rust => rust::export(body, manifest, policy).await,
     }
 }
 
 /// Splits a fault's message into its text and the line of the author's file that it points at.
-pub fn locate<'a>(message: &'a str, origin: &BodyOrigin) -> (&'a str, Option<usize>) {
+pub fn locate(message: &str, origin: &BodyOrigin) -> (String, Option<usize>) {
     let located =
         message.rsplit_once(LINE_PREFIX).and_then(|(text, line)| Some((text, line.parse::<u32>().ok()?)));
-    located.map_or((message, None), |(text, line)| (text, Some(origin.line_of(line as usize))))
+    let Some((text, line)) = located else { return (message.to_owned(), None) };
+    (origin.with_body_line(text, line as usize), Some(origin.line_of(line as usize)))
 }
 
 /// Registers a listener that gets a sentence about each slow build step. Only the first listener is kept.

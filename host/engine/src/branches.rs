@@ -1,4 +1,4 @@
-//! The nodes that run branches side by side: `fork` and `each`.
+//! Running branches side by side, and the built-in nodes that do so: `fork` and `each`.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -17,21 +17,29 @@ use super::visit::{Attempt, SharedFrame};
 use super::{CallContext, Stop, is_fatal};
 
 /// How the branches of one node are run.
-struct BranchGroup<'a> {
+pub(super) struct BranchGroup<'a> {
     attempt: &'a Attempt,
     labels: Vec<String>,
     concurrency: usize,
     /// Whether a failure keeps further branches from starting. Branches that have started always finish.
     stops_at_failure: bool,
+    /// For a guest's branch, its id in events, and a count of the guest's other open branches.
+    of_guest: Option<(String, &'a (dyn Fn() -> usize + Sync))>,
 }
 
-type BranchResult = Result<SharedFrame, Failure>;
+pub(super) type BranchResult = Result<SharedFrame, Failure>;
 
 impl Frame {
     pub(super) async fn fork(&self, attempt: &Attempt, join: NodeIndex) -> Result<NodeOutput, Stop> {
         let (labels, firsts): (Vec<_>, Vec<_>) =
             attempt.visit.node().branches().map(|(id, first)| (id.to_owned(), first)).unzip();
-        let group = BranchGroup { attempt, concurrency: labels.len(), labels, stops_at_failure: true };
+        let group = BranchGroup {
+            attempt,
+            concurrency: labels.len(),
+            labels,
+            stops_at_failure: true,
+            of_guest: None,
+        };
         let open = |index: usize| {
             let call_context = CallContext {
                 branches: format!("{}/{}", self.call_context.branches, group.labels[index]),
@@ -88,6 +96,7 @@ impl Frame {
             labels,
             concurrency: each.concurrency,
             stops_at_failure: each.fail_on_error,
+            of_guest: None,
         };
         // Elements must not learn of each other through a thread.
         let call_context = Arc::new(CallContext { thread: None, ..self.call_context.within_frame() });
@@ -149,9 +158,24 @@ fn conflicting_branch<'a>(
     same.into_iter().chain(above).chain(beneath).map(|(other, _)| *other).find(|other| *other != label)
 }
 
-impl BranchGroup<'_> {
+impl<'a> BranchGroup<'a> {
+    /// A group of one branch, since a guest begins its branches one by one.
+    pub fn single(
+        attempt: &'a Attempt,
+        label: String,
+        id: String,
+        others: &'a (dyn Fn() -> usize + Sync),
+    ) -> Self {
+        let (labels, of_guest) = (vec![label], Some((id, others)));
+        Self { attempt, labels, concurrency: 1, stops_at_failure: false, of_guest }
+    }
+
+    fn branch_id(&self, index: usize) -> &str {
+        self.of_guest.as_ref().map_or(&self.labels[index], |(id, _)| id)
+    }
+
     /// Runs every branch as far as it goes. A paused branch frees its slot for the next branch.
-    async fn run(
+    pub async fn run(
         &self,
         open: impl Fn(usize) -> Result<FrameStart, Fault>,
     ) -> Result<Vec<BranchResult>, Stop> {
@@ -172,7 +196,7 @@ impl BranchGroup<'_> {
                 let branch = visit.child(&self.labels[index], || open(index))?;
                 visit.emit(|| EventKind::BranchStarted {
                     fork_id: fork_id.into(),
-                    branch_id: self.labels[index].as_str().into(),
+                    branch_id: self.branch_id(index).into(),
                 });
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
@@ -208,11 +232,12 @@ impl BranchGroup<'_> {
                 }
                 Ok(branch) => {
                     ended.insert(index, Ok(branch));
+                    let others = self.of_guest.as_ref().map_or(0, |(_, others)| others());
                     let (duration_ms, remaining) =
-                        (duration.as_secs_f64() * 1000.0, self.labels.len() - ended.len());
+                        (duration.as_secs_f64() * 1000.0, self.labels.len() - ended.len() + others);
                     visit.emit(|| EventKind::BranchCompleted {
                         fork_id: fork_id.into(),
-                        branch_id: self.labels[index].as_str().into(),
+                        branch_id: self.branch_id(index).into(),
                         duration_ms,
                         remaining,
                     });

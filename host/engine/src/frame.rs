@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use tenon_base::{Fault, fault, lock};
 use tenon_graph::{Action, NodeIndex};
-use tenon_journal::{FrameLog, Progress, Round, Step};
+use tenon_journal::{Failure, FrameLog, Progress, Round, Step};
 use tenon_link::LinkedWorkflow;
 
 use super::frame_memory::FrameMemory;
@@ -22,15 +22,17 @@ pub(super) struct Frame {
     pub memory: FrameMemory,
     pub call_context: Arc<CallContext>,
     pub round: Round,
-    /// The enclosing `join` and `each` nodes. The frame ends when it reaches any of them.
+    /// The ends of the enclosing branches, such as `join` and `each` nodes. The frame ends at any of them.
     pub ends_at: Arc<[NodeIndex]>,
     /// The loops that the frame is in, outermost first, each with the number of passes begun.
     pub loops: Vec<(NodeIndex, u32)>,
+    /// The nodes that may run branches, and that the frame has left since it last passed a `loop`.
+    left_since_loop: Vec<NodeIndex>,
     pub recorded: FrameLog,
     next: Option<NodeIndex>,
     visits: u32,
     /// The visit under way, which is kept so that a later attempt knows what earlier attempts did.
-    current: Option<Arc<Visit>>,
+    pub current: Option<Arc<Visit>>,
 }
 
 /// What a new frame begins with.
@@ -75,6 +77,7 @@ impl Frame {
             call_context,
             ends_at,
             loops: Vec::new(),
+            left_since_loop: Vec::new(),
             next: first,
             visits: 0,
             current: None,
@@ -85,6 +88,7 @@ impl Frame {
         Box::pin(async move {
             self.apply_recorded_steps()?;
             while let Some(visit) = self.visit() {
+                self.check_cycle(visit.index)?;
                 self.run.give_way(1 + visit.node().reads).await;
                 let handle = self.run_step(&visit).await?;
                 self.current = None;
@@ -105,6 +109,19 @@ impl Frame {
     pub fn keep_only_changes(&mut self) {
         self.progress.keep_only_changes();
         self.memory.count(&self.progress);
+    }
+
+    /// The linker accepts a cycle that may be a branch leading back, so a path that goes round it fails here.
+    fn check_cycle(&self, index: NodeIndex) -> Result<(), Stop> {
+        if !self.left_since_loop.contains(&index) {
+            return Ok(());
+        }
+        let id = &self.flow.graph.nodes[index].id;
+        let fault = fault!(LoopLimit,
+            "the path came back to `{id}` by a cycle that passes no `loop`";
+            "put a `loop` node on the cycle, so that it ends"
+        );
+        Err(Stop::Failed(Failure { node_id: Some(id.clone()), ..fault.into() }))
     }
 
     fn upcoming(&self) -> Option<NodeIndex> {
@@ -161,7 +178,9 @@ impl Frame {
             let passes = self.passes(index);
             self.loops.truncate(self.loops.iter().take_while(|(outer, _)| *outer != index).count());
             self.loops.extend((handle == "continue").then_some((index, passes + 1)));
+            self.left_since_loop.clear();
         }
+        self.left_since_loop.extend(node.may_branch.then_some(index));
         self.next = node.next(handle);
         self.visits += 1;
     }

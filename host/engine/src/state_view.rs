@@ -6,6 +6,7 @@ use serde_json::Value;
 use tenon_access::Grant;
 use tenon_base::{Fault, fault, lock};
 use tenon_graph::{State, StateDraft, Write, is_reserved};
+use tenon_journal::Progress;
 use tenon_link::component::Component;
 
 pub(super) struct StateView {
@@ -34,9 +35,26 @@ impl Access<'_> {
         !self.component.is_plugin() && !self.grant.limits_state()
     }
 
+    pub fn reads_everything(self) -> bool {
+        self.is_unlimited() || self.grant.may_read_state("")
+    }
+
+    /// The result of a finished branch. It is made of what the branch wrote, so the guest must be allowed
+    /// to read all of that.
+    pub fn result_of(self, branch: Progress) -> Result<Value, Fault> {
+        if !self.reads_everything() {
+            let readable = self.readable(&branch.state);
+            let is_hidden = |(key, value): &(&str, &Value)| readable.get(key).as_deref() != Some(*value);
+            if let Some((key, _)) = branch.state.visible().into_iter().find(is_hidden) {
+                return Err(Grant::state_denial(&self.component.name, key, false));
+            }
+        }
+        Ok(branch.result())
+    }
+
     /// As much of `state` as the guest may read.
     pub fn readable(self, state: &State) -> State {
-        if self.is_unlimited() || self.grant.may_read_state("") {
+        if self.reads_everything() {
             return state.clone();
         }
         let mut readable = State::default();
@@ -74,6 +92,27 @@ impl StateView {
     }
 
     pub fn set(&self, access: Access, path: &str, value: Value) -> Result<(), Fault> {
+        self.check_write(access, path)?;
+        lock(&self.draft).write(Write::new(path, value))
+    }
+
+    /// The state on which a branch begins. The branch's nodes act on `over`, so each of its keys is a write.
+    pub fn for_branch(&self, access: Access, over: Value) -> Result<State, Fault> {
+        let Value::Object(over) = over else {
+            return Err(fault!(InvalidInput,
+                "the state for a branch must be an object, and is {}", tenon_graph::abridged(&over.to_string(), 80);
+                "give the value a key, as in {{\"item\": VALUE}}"
+            ));
+        };
+        let mut state = lock(&self.draft).state_for("").branch();
+        for (path, value) in over {
+            self.check_write(access, &path)?;
+            state.apply(&Write::new(path, value))?;
+        }
+        Ok(state)
+    }
+
+    fn check_write(&self, access: Access, path: &str) -> Result<(), Fault> {
         let Writes::Node { output_key } = &self.writes else { return Err(tools_cannot_write()) };
         if is_reserved(path) {
             return Err(reserved(path));
@@ -88,7 +127,7 @@ impl StateView {
         if !is_output && !access.is_unlimited() && !access.grant.may_write_state(path) {
             return Err(Grant::state_denial(&access.component.name, path, true));
         }
-        lock(&self.draft).write(Write::new(path, value))
+        Ok(())
     }
 
     pub fn take_writes(&self) -> Vec<Write> {

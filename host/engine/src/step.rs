@@ -178,8 +178,8 @@ impl Frame {
         if node.next(handle).is_some() || matches!(node.action, Action::Stop { .. }) {
             return Ok(());
         }
-        let is_in_each = self.ends_at.last().is_some_and(|end| self.flow.graph.nodes[*end].kind == "each");
-        if is_in_each && !node.has_successor() {
+        let needs_no_join = |end: &usize| self.flow.graph.nodes[*end].kind != "join";
+        if self.ends_at.last().is_some_and(needs_no_join) && !node.has_successor() {
             return Ok(());
         }
         visit.warn(format!("the handle `{handle}` of `{}` leads nowhere, so the path ended there", node.id))

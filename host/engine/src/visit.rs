@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
 use tenon_base::{Fault, fault, lock};
 use tenon_graph::{Node, NodeIndex, State, TemplateEnv, TemplateScope};
 use tenon_journal::{Entry, EventKind, Round, VisitLog, now_us};
@@ -24,6 +25,8 @@ pub(super) struct Visit {
     pub number: u32,
     pub index: NodeIndex,
     pub call_context: Arc<CallContext>,
+    /// The nodes at which the visit's frame ends.
+    pub ends_at: Arc<[NodeIndex]>,
     pub began: u64,
     pub log: Mutex<VisitLog>,
     /// Whether this process has counted the step and emitted its start.
@@ -43,6 +46,7 @@ impl Visit {
             number,
             index,
             call_context: frame.call_context.clone(),
+            ends_at: frame.ends_at.clone(),
             began: now_us(),
             log: log.into(),
             is_entered: false.into(),
@@ -136,6 +140,19 @@ impl Visit {
 
     pub fn has_children(&self) -> bool {
         !lock(&self.children).is_empty()
+    }
+
+    /// Waits until no task is running any frame beneath this visit.
+    pub fn wait_for_children(&self) -> BoxFuture<'_, ()> {
+        let children: Vec<_> = lock(&self.children).values().cloned().collect();
+        Box::pin(async move {
+            for child in children {
+                let current = child.lock().await.current.clone();
+                if let Some(visit) = current {
+                    visit.wait_for_children().await;
+                }
+            }
+        })
     }
 
     /// Returns the child frame with this label as an earlier attempt left it, or else opens the frame.

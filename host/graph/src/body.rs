@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::fields::Fields;
 use crate::{BodyOrigin, Document, Language, Manifest, NodeSpec, Report, ToolSpec, text_of};
 
-const PORTING_HELP: &str =
-    "rewrite it as a JS `body`, which finds each argument at `input.NAME` and returns the result";
+/// Where Studio keeps the code of a builder tool.
+const INVOKE_BODY: &str = "/config/invoke_body";
 
 /// A builder tool or a custom node.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct BodyDefinition {
     pub body: Option<Body>,
     /// The language of the code.
     pub language: Language,
+    /// Whether the code is Studio's `invoke_body`: a PHP method, whose typed parameters are the fields.
+    pub is_method: bool,
     /// The capabilities that the definition asks for.
     pub needs: Value,
 }
@@ -110,27 +112,39 @@ impl BodyDefinition {
         fields.list("aliases");
         let needs = fields.get("needs").cloned().unwrap_or_else(|| json!({}));
         let spec = spec(&fields);
-        let (language, body) = read_body(&fields, report).unzip();
-        let definition = Self { spec, body, language: language.unwrap_or_default(), needs };
+        let method = fields.object("config").text("invoke_body").filter(|code| !code.trim().is_empty());
+        let is_method = method.is_some();
+        let (language, body) = read_body(&fields, method, report).unzip();
+        let definition = Self { spec, body, language: language.unwrap_or_default(), is_method, needs };
         fields.finish();
         definition
     }
 }
 
-fn read_body(fields: &Fields, report: &Report) -> Option<(Language, Body)> {
+fn read_body(fields: &Fields, method: Option<String>, report: &Report) -> Option<(Language, Body)> {
     let (body, source) = (fields.text("body"), fields.name("source"));
     let implied = || match source.as_deref().and_then(|file| file.rsplit_once('.')) {
-        Some((_, ending @ ("ts" | "py"))) => ending.to_owned(),
+        Some((_, ending @ ("ts" | "py" | "php"))) => ending.to_owned(),
         Some((_, "rs")) => "rust".to_owned(),
+        _ if body.as_ref().is_some_and(|body| body.trim_start().starts_with("<?php")) => "php".to_owned(),
         _ => "js".to_owned(),
     };
     let language = fields.name("language").unwrap_or_else(implied).to_lowercase();
     let config = fields.object("config");
-    let is_php = language == "php"
-        || config.get("invoke_body").or(config.get("class_name")).is_some()
-        || body.as_ref().is_some_and(|body| body.trim_start().starts_with("<?php"));
+    let class = config.name("class_path").or(config.name("class_name"));
     match (language.parse(), body, source) {
-        _ if is_php => fields.location.error("Tenon does not run PHP", PORTING_HELP),
+        (_, None, None) if method.is_some() => {
+            return Some((Language::Php, Body::Inline(method?, report.document().origin(INVOKE_BODY))));
+        }
+        _ if method.is_some() => config.error(
+            "invoke_body",
+            "there is both an `invoke_body` and a `body` or a `source`",
+            "keep one",
+        ),
+        (_, None, None) if class.is_some() => fields.location.error(
+            format!("the code of this tool is in the class {}", class?),
+            "put the class's file beside this one, and add `source` with its name",
+        ),
         (Err(help), ..) => fields.error("language", format!("a body cannot be in `{language}`"), help),
         (_, Some(body), None) if has_joined_comment(&body, report.document()) => {
             let message = "YAML joins the lines of this body, so a comment would swallow the code after it";

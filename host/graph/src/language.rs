@@ -18,13 +18,15 @@ pub enum Language {
     Ts,
     /// Python.
     Python,
+    /// PHP.
+    Php,
     /// Rust.
     Rust,
 }
 
 impl Language {
     /// Every language, in the order in which messages and menus list them.
-    pub const ALL: &[Self] = &[Self::Js, Self::Ts, Self::Python, Self::Rust];
+    pub const ALL: &[Self] = &[Self::Js, Self::Ts, Self::Python, Self::Php, Self::Rust];
 
     /// The names that `language` and `--lang` accept, with the usual one first.
     pub fn names(self) -> &'static [&'static str] {
@@ -32,6 +34,7 @@ impl Language {
             Self::Js => &["js", "javascript"],
             Self::Ts => &["ts", "typescript"],
             Self::Python => &["python", "py"],
+            Self::Php => &["php"],
             Self::Rust => &["rust"],
         }
     }
@@ -63,6 +66,7 @@ impl fmt::Display for Language {
             Self::Js => "JavaScript",
             Self::Ts => "TypeScript",
             Self::Python => "Python",
+            Self::Php => "PHP",
             Self::Rust => "Rust",
         })
     }

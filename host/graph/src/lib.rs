@@ -29,7 +29,7 @@ pub use agent::{
     ToolChoice,
 };
 pub use body::{Body, BodyDefinition, BodySpec};
-pub use document::{BodyOrigin, Document};
+pub use document::{BodyOrigin, Document, is_php_file, php_class_name};
 pub use draft::StateDraft;
 pub use file_entry::FileEntry;
 pub use host_tool::HostTool;

@@ -52,7 +52,7 @@ impl ToolSpec {
     }
 
     pub(crate) fn read(name: &str, fields: &Fields) -> Self {
-        fields.ignore(&["slug", "metadata"]);
+        fields.ignore(&["id", "slug", "metadata", "created_at", "updated_at"]);
         fields.choice("type", &["builder", "codegen", "webhook", "rag"].map(|kind| (kind, ())));
         Self {
             name: name.to_owned(),

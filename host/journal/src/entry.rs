@@ -103,6 +103,11 @@ pub enum Entry<'a> {
         token: String,
         time: u64,
     },
+    /// A node returned while some of its branches had not ended. They never go on.
+    BranchesCancelled {
+        at: CallKey,
+        time: u64,
+    },
     /// The run was given or has made the file with this key.
     File(String),
     /// An agent's tool returned this file, which is therefore part of the run's result.

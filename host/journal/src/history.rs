@@ -184,6 +184,7 @@ impl History {
             | Entry::Log { ref at, .. }
             | Entry::Note { ref at, .. }
             | Entry::Pause { ref at, .. }
+            | Entry::BranchesCancelled { ref at, .. }
             | Entry::Answer { ref at, .. } => (&*at.frame, at.visit),
         };
         self.frames.entry(frame.to_owned()).or_default().visits.entry(visit).or_default().apply(&entry);

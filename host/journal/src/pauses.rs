@@ -53,12 +53,15 @@ impl OpenPauses {
                 self.open.shift_remove(pause);
                 self.answered.insert(pause.clone(), token.clone());
             }
-            // A branch's question lapses when the node around it fails.
-            Entry::Failed(failed) => {
-                self.open.retain(|_, open| !open.effect.call.is_within(&failed.frame, failed.visit))
-            }
+            Entry::Failed(failed) => self.lapse(&failed.frame, failed.visit),
+            Entry::BranchesCancelled { at, .. } => self.lapse(&at.frame, at.visit),
             _ => {}
         }
+    }
+
+    /// A branch's question lapses when the node around it fails, or returns without the branch.
+    fn lapse(&mut self, frame: &str, visit: u32) {
+        self.open.retain(|_, open| !open.effect.call.is_within(frame, visit));
     }
 
     pub fn next_id(&self) -> String {

@@ -1,6 +1,6 @@
 //! Reads a journal as a tree of steps, their branches, their calls and the calls' effects.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -187,6 +187,7 @@ impl Tree {
                 let usage = Usage::from(*total);
                 self.describe(span, json!({ "usage": usage }));
             }
+            Entry::BranchesCancelled { at, time } => self.cancel_within(&at, time),
             Entry::Resumed(_) => {
                 self.resumed = self.last_end;
                 // The replies that these annotations came with were lost in a crash.
@@ -194,6 +195,25 @@ impl Tree {
             }
             Entry::End(end) => (self.last_time, self.last_end) = (end.time, end.time),
             _ => {}
+        }
+    }
+
+    /// Ends all that is still under way within a node's step.
+    fn cancel_within(&mut self, at: &CallKey, time: u64) {
+        let step = self.visit(&at.frame, at.visit, time);
+        let mut within = HashSet::from([step]);
+        for span in step + 1..self.spans.len() {
+            if self.spans[span].0.is_some_and(|parent| within.contains(&parent)) {
+                within.insert(span);
+                if self.spans[span].1.duration_us.is_none() {
+                    // A branch has had a duration since its first step ended.
+                    let branch = self.spans[span].0.filter(|it| self.spans[*it].1.kind == SpanKind::Branch);
+                    for cancelled in branch.into_iter().chain([span]) {
+                        self.describe(cancelled, json!({ "cancelled": true }));
+                        self.end(cancelled, time);
+                    }
+                }
+            }
         }
     }
 

@@ -29,6 +29,7 @@ pub struct CallLog {
     pub seen: Observations,
     seen_counts: ObservationCounts,
     pub logs: usize,
+    pub has_cancelled_branches: bool,
     /// How many effects the call has asked for in a replay, or `None` if the call has not run.
     replayed: Option<usize>,
 }
@@ -78,6 +79,7 @@ impl VisitLog {
                 call.seen.extend(seen, &mut call.seen_counts);
             }
             Entry::Log { at, .. } | Entry::Note { at, .. } => self.call_mut(at).logs += 1,
+            Entry::BranchesCancelled { at, .. } => self.call_mut(at).has_cancelled_branches = true,
             Entry::Spent { usage, .. } => *self.usage.get_or_insert_default() += *usage,
             Entry::Intent { at, kind, class, hash, request, inexact, time } => {
                 let call = self.call_mut(at);

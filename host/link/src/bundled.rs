@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use tenon_package::Digest;
 
+use crate::Kind;
+
 /// The part of a pin that describes the bundle it came from.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Bundled {
@@ -16,6 +18,9 @@ pub struct Bundled {
     pub digest: Digest,
     pub signature: Option<String>,
     pub contents: Contents,
+    /// If the run calls the bundle as a tool, the ref by which the bundle knows its own workflow or agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called: Option<String>,
 }
 
 /// What a bundle holds beyond the files and plugins of any pin.
@@ -39,6 +44,11 @@ impl Bundled {
     /// How many digits of the digest name a bundle. With this many, nobody can make a second bundle that
     /// matches.
     pub const KEY_DIGITS: usize = 32;
+
+    /// The refs by which the project may know the bundle with this key.
+    pub fn refs(key: &str) -> [String; 2] {
+        [Kind::Workflow, Kind::Agent].map(|kind| format!("{}:{key}", kind.ref_prefix()))
+    }
 
     pub fn requires_approval(&self, is_named: impl Fn(&str) -> bool) -> bool {
         self.contents.require_approval.iter().any(|name| is_named(name))

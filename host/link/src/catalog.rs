@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use tenon_base::files::FileReader;
 use tenon_base::{Owner, Problem, QualifiedName, files};
-use tenon_graph::{Document, suggest};
+use tenon_graph::{Document, is_php_file, php_class_name, suggest};
 
 use super::{Kind, Pin, is_project};
 use crate::config::{AuthorPolicy, Config};
@@ -126,12 +126,21 @@ impl Catalog {
 
     /// The refs that mean a file: its name and its aliases, each after `prefix`.
     pub fn refs(&mut self, prefix: &str, file: &str) -> Vec<String> {
-        let aliases = self.document(file).map(|document| document.aliases()).unwrap_or_default();
+        let aliases = self.aliases(file);
         [Self::name_of(file).to_owned()]
             .into_iter()
             .chain(aliases)
             .map(|name| format!("{prefix}{name}"))
             .collect()
+    }
+
+    /// The other names of a definition: those that it lists, and that of the PHP class in its `source`.
+    pub fn aliases(&mut self, file: &str) -> Vec<String> {
+        let Ok(document) = self.document(file) else { return Vec::new() };
+        let source = document.value()["source"].as_str().filter(|name| is_php_file(name));
+        let source = source.and_then(|name| self.source(file, name).ok());
+        let class = source.and_then(|(file, code)| php_class_name(&file, &code));
+        document.aliases().into_iter().chain(class.map(|class| format!("class:{class}"))).collect()
     }
 
     /// The definitions of one kind that the referrer can name: its own in order, and then the other owner's.
@@ -166,7 +175,9 @@ impl Catalog {
                     .filter_map(|file| Some(file.strip_prefix(&prefix)?.to_owned()))
                     .collect(),
             };
-            names.retain(|name| !name.starts_with('.') && has_definition_extension(name));
+            let is_definition =
+                |name: &str| has_definition_extension(name) || (kind == Kind::Schema && is_php_file(name));
+            names.retain(|name| !name.starts_with('.') && is_definition(name));
             names.sort();
             names.iter().map(|name| format!("{prefix}{name}")).collect()
         };
@@ -215,10 +226,10 @@ impl Catalog {
                 let help = help + &self.other_kind_help(kind, reference, reader).unwrap_or_default();
                 let is_class =
                     kind == Kind::Tool && (reference.starts_with("class:") || reference.contains('\\'));
-                let porting = "; Tenon does not run PHP, so port the class to a JS tool that lists this name in `aliases`";
+                let class_help = "; to use a PHP class, name its file as the `source` of a definition";
                 Err((
                     format!("there is no {} `{reference}`", kind.noun()),
-                    help + if is_class { porting } else { "" },
+                    help + if is_class { class_help } else { "" },
                 ))
             }
         }
@@ -316,10 +327,8 @@ impl Catalog {
         }
         let (wanted, referrer) = (bare(reference), self.referrer);
         let has_alias = |file: &&String| {
-            let answers =
-                |document: Arc<Document>| document.aliases().iter().any(|alias| bare(alias) == wanted);
             (referrer.is_restricted() || !Owner::of_file(file).is_restricted())
-                && self.document(file).is_ok_and(answers)
+                && self.aliases(file).iter().any(|alias| bare(alias) == wanted)
         };
         files.iter().filter(has_alias).cloned().collect()
     }

@@ -62,7 +62,7 @@ impl Linker<'_> {
             Kind::Tool => drop(self.project_tool(file).await),
             Kind::Node => drop(self.builder(kind, file).await),
             Kind::Agent => self.check_agent(file).await,
-            Kind::Schema => drop(self.schema_in(file)),
+            Kind::Schema => drop(self.schema_in(file).await),
         }
     }
 
@@ -78,7 +78,7 @@ impl Linker<'_> {
                 match kind {
                     Kind::Workflow | Kind::Agent => self.link_one(kind, file).await,
                     Kind::Tool | Kind::Node => grantees.push(Catalog::grantee_of(file)),
-                    Kind::Schema => drop(self.schema(name)),
+                    Kind::Schema => drop(self.schema(name).await),
                 }
             }
         }

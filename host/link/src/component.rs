@@ -33,6 +33,7 @@ pub enum Origin {
     Project {
         language: Language,
         body: Arc<str>,
+        is_method: bool,
         imports: Imports,
         place: BodyOrigin,
     },
@@ -62,6 +63,15 @@ impl Component {
         grant.has_dirs()
             || self.guest.kind() != GuestKind::Plugin
             || self.manifest.needs.get("dirs").is_some()
+    }
+
+    /// Whether the component's nodes may call `host.branch`. An interpreter has every import, so a body is
+    /// judged by its text. Only the checks of a workflow's paths depend on the answer.
+    pub fn may_branch(&self) -> bool {
+        match &self.origin {
+            Origin::Project { body, .. } => body.contains("branch") || body.contains("Branch"),
+            Origin::Plugin => self.guest.imports_branch(),
+        }
     }
 
     /// Whether the component has the imports to use a `dirs` grant.
@@ -140,12 +150,13 @@ impl Components {
         place: BodyOrigin,
         policy: &BuildPolicy,
     ) -> Result<Arc<Component>, Fault> {
-        let BodySource { language, body, manifest, imports } = source;
+        let BodySource { language, body, is_method, manifest, imports } = source;
         let is_trusted = policy.trust == BuildTrust::Declared;
         let key = json!([
             language,
             manifest,
             body,
+            is_method,
             imports.digest(),
             place.file,
             place.line,
@@ -158,7 +169,13 @@ impl Components {
             Ok(Component {
                 name: name.clone(),
                 kv_namespace: name.clone(),
-                origin: Origin::Project { language, body: body.into(), imports: imports.clone(), place },
+                origin: Origin::Project {
+                    language,
+                    body: body.into(),
+                    is_method,
+                    imports: imports.clone(),
+                    place,
+                },
                 manifest: manifest.clone(),
                 guest,
             })

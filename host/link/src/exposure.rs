@@ -17,7 +17,10 @@ impl Linker<'_> {
             _ => return Ok(vec![entry.strip_prefix("tool:").unwrap_or(entry).to_owned()]),
         };
         let files = self.catalog.files(kind);
-        Ok(files.iter().map(|file| format!("{prefix}{}", Catalog::name_of(file))).collect())
+        let bundles = self.project.named_bundles(kind);
+        let names = files.iter().map(|file| Catalog::name_of(file));
+        let names = names.chain(bundles.iter().map(|bundle| &*bundle.name));
+        Ok(names.map(|name| format!("{prefix}{name}")).collect())
     }
 
     pub(super) async fn check_exposure(&mut self) {
@@ -28,7 +31,10 @@ impl Linker<'_> {
                 Err(cause) => unresolved.push(cause),
                 Ok(references) => {
                     for reference in references {
-                        unresolved.extend(self.tool(&reference).await.err());
+                        // A bundle is checked on its own, since it is linked apart from the project.
+                        if self.project.referenced_bundle(&reference).is_none() {
+                            unresolved.extend(self.tool(&reference).await.err());
+                        }
                     }
                 }
             }

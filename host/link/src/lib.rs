@@ -14,6 +14,7 @@ mod knowledge;
 mod linker;
 mod misplaced;
 mod models;
+mod named_bundles;
 mod pin;
 mod redact;
 mod refresh;
@@ -34,6 +35,7 @@ pub use self::kind::{Kind, Submittable, is_project};
 pub use self::knowledge::OpenKnowledgeBase;
 pub use self::linker::Linker;
 pub use self::models::ModelUse;
+pub use self::named_bundles::NamedBundle;
 pub use self::pin::{Pin, Provenance, Wasm};
 pub use self::redact::{check_restored, without_keys, without_secrets};
 pub use self::refresh::{SEALED_VAULT, VAULT_SCOPE};
@@ -42,6 +44,8 @@ pub use self::targets::{Agent, LinkedTool, NodeType, Offer, Target, ToolBody};
 pub use self::workspace::{OWN_FOLDER, Workspace, unwritable};
 
 pub struct Program {
+    /// The name that its runs are listed under.
+    pub name: String,
     pub main: Arc<LinkedWorkflow>,
     /// Every workflow that a run can reach, by file.
     pub workflows: HashMap<String, Arc<LinkedWorkflow>>,

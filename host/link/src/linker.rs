@@ -4,6 +4,7 @@ mod agents;
 mod approval;
 mod bodies;
 mod bundles;
+mod classes;
 mod controls;
 mod grants;
 mod guests;
@@ -16,7 +17,9 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, QualifiedName, Result, Severity, refused};
-use tenon_graph::{Action, BUILT_IN_TYPES, Document, Graph, MAX_PROBLEMS_PER_FILE, Node, Reference, Report};
+use tenon_graph::{
+    Action, BUILT_IN_TYPES, Document, Graph, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, ValueTemplate,
+};
 
 use self::agents::WorkflowScope;
 use super::catalog::Unresolved;
@@ -118,6 +121,7 @@ impl<'a> Linker<'a> {
     pub fn use_files_of(&mut self, pin: &Pin) {
         pin.files.iter().for_each(|(file, text)| self.catalog.replace(file, text.clone()));
         self.pin.imports.clone_from(&pin.imports);
+        self.pin.classes.clone_from(&pin.classes);
         self.pin
             .components
             .extend(pin.imports.values().map(|digest| (digest.clone(), pin.components[digest].clone())));
@@ -135,6 +139,7 @@ impl<'a> Linker<'a> {
         self.pin.granted_tools = self.granted_tools.keys().cloned().collect();
         self.pin.granted_tools.sort();
         Ok(Program {
+            name: self.workflows[main].graph.name.clone(),
             main: self.workflows[main].clone(),
             workflows: self.workflows,
             granted_tools: self.granted_tools,
@@ -227,17 +232,22 @@ impl<'a> Linker<'a> {
     async fn link_workflow(&mut self, file: String) {
         let Some(document) = self.document(&file) else { return };
         let mut graph = self.reporting(&document, |report| Graph::read(Catalog::name_of(&file), report));
-        let mut typed = Vec::new();
-        for node in graph.nodes.iter_mut().filter(|node| matches!(node.action, Action::Custom { .. })) {
-            if let Ok(Some(node_type)) = self.node_type(&node.kind).await {
-                typed.push((node, node_type));
+        let (mut typed, mut may_branch) = (Vec::new(), HashMap::new());
+        for (index, node) in graph.nodes.iter_mut().enumerate() {
+            if let Action::Custom { .. } = node.action
+                && let Ok(Some(node_type)) = self.node_type(&node.kind).await
+            {
+                node.may_branch =
+                    *may_branch.entry(node.kind.clone()).or_insert_with(|| node_type.component.may_branch());
+                typed.push((index, node_type));
             }
         }
         // All nodes share one report, which bounds the total work of checking them.
         self.reporting(&document, |report| {
-            for (node, node_type) in typed {
-                node.apply_type(&node_type.spec, report);
+            for (index, node_type) in typed {
+                graph.nodes[index].apply_type(&node_type.spec, report);
             }
+            graph.check_paths(report);
         });
         let mut targets = Vec::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
@@ -253,6 +263,13 @@ impl<'a> Linker<'a> {
                 self.reporting(&document, |report| node.check_against_tool(&tool.spec, report));
             }
             targets.push(target);
+        }
+        // A hook that is a node type runs as one, so that it can write the state.
+        for (node, target) in graph.nodes.iter_mut().zip(&targets) {
+            if let (Action::Invoke { output_key, .. }, Target::NodeType(_)) = (&node.action, target) {
+                let data = ValueTemplate::parse(&serde_json::json!({ "output_key": output_key }));
+                node.action = Action::Custom { data };
+            }
         }
         self.workflows.insert(file, Arc::new(LinkedWorkflow { graph, targets }));
     }
@@ -277,9 +294,7 @@ impl<'a> Linker<'a> {
             Action::Tool { tool, .. } => {
                 (tool, self.tool(&tool.name).await.map(|found| found.map(Target::Tool)))
             }
-            Action::Invoke { hook, .. } => {
-                (hook, self.hook(&hook.name).await.map(|found| found.map(Target::Tool)))
-            }
+            Action::Invoke { hook, .. } => (hook, self.hook(&hook.name).await),
             Action::RunWorkflow(run) => (&run.workflow, self.child(&run.workflow.name, document.file())),
             Action::Model(model) => {
                 return Box::pin(self.model_node(node, model, scope)).await.map(Target::Agent);
@@ -324,14 +339,18 @@ impl<'a> Linker<'a> {
         Ok(Some(Target::Workflow(file)))
     }
 
-    async fn hook(&mut self, reference: &str) -> Found<Arc<LinkedTool>> {
-        let Some(tool) = self.tool(reference).await? else { return Ok(None) };
+    async fn hook(&mut self, reference: &str) -> Found<Target> {
+        let found = self.tool(reference).await;
+        if found.is_err() && self.catalog.find(Kind::Node, reference, &[]).is_ok() {
+            return Ok(self.node_type(reference).await?.map(Arc::new).map(Target::NodeType));
+        }
+        let Some(tool) = found? else { return Ok(None) };
         if self.pinned.is_none() && !self.config.allows_hook(tool.grantee(), reference) {
             let help =
                 format!("add `invoke_hooks = [\"{}\"]` to tenon.toml, above any table", tool.grantee());
             return Err((format!("`{}` may not be invoked with the whole state", tool.name), help));
         }
-        Ok(Some(tool))
+        Ok(Some(Target::Tool(tool)))
     }
 
     fn knowledge_base(&mut self, reference: &Reference, document: &Document) -> Option<String> {

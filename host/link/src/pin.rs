@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use tenon_base::{Error, QualifiedName, Result, digest, message};
+use tenon_compile::PhpClass;
 use tenon_package::{Digest, PackageSource, PluginCache};
 use tenon_store::Store;
 
@@ -21,6 +22,9 @@ pub struct Pin {
     /// The digest of the files that each body imports, by the file of the body's definition.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub imports: BTreeMap<String, String>,
+    /// What each PHP class said of itself, by the file of its definition.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub classes: BTreeMap<String, PhpClass>,
     /// The digest of each plugin, by name.
     pub plugins: BTreeMap<String, String>,
     /// The provenance of each plugin that has any, by name.

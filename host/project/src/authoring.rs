@@ -1,4 +1,4 @@
-//! Starting, building and trying a whole plugin.
+//! Starting, building and trying a whole plugin, installing packages, and importing a Studio application.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,7 @@ use tenon_graph::{Manifest, is_name_character};
 use tenon_sandbox::Sandbox;
 
 use crate::Project;
+pub use crate::import::{ImportTask, Imported, import_studio};
 
 /// A plugin that has been built, and that loads.
 #[derive(Clone, Debug)]

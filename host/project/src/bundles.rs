@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use tenon_base::{Error, Owner, Problem, QualifiedName, Remedy, Result, refused};
 use tenon_graph::Document;
-use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Provenance, Wasm, without_secrets};
+use tenon_link::{Bundled, BundledBase, Contents, Linker, Pin, Program, Provenance, Wasm, without_secrets};
 use tenon_package::{Bundle, Digest, PackageSource, check_path};
 
 use crate::Workflow;
@@ -28,6 +28,8 @@ pub struct Exported {
 struct Index {
     main: String,
     files: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    classes: BTreeMap<String, tenon_compile::PhpClass>,
     plugins: BTreeMap<String, BundledPlugin>,
     /// The knowledge base that each reference means.
     knowledge: BTreeMap<QualifiedName, String>,
@@ -43,6 +45,10 @@ struct BundledPlugin {
 
 impl Bundles<'_> {
     pub(crate) async fn open(self, path: &Path) -> Result<Workflow> {
+        Ok(self.project.internals().workflow(self.link(path).await?.into()))
+    }
+
+    pub(crate) async fn link(self, path: &Path) -> Result<Program> {
         self.project.check_operator("run a bundle")?;
         let (config, bundle) = (self.workspace.config.current()?, Bundle::read(path)?);
         let refusal = |cause: String| refused!(Invalid, "the bundle {} is refused: {cause}", path.display(); "export it again");
@@ -56,12 +62,13 @@ impl Bundles<'_> {
         let key =
             named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
         let signature = PackageSource::File(path.to_owned()).signature_beside(Path::new(""))?;
-        let Index { main, files, plugins, knowledge, contents } = index;
+        let Index { main, files, classes, plugins, knowledge, contents } = index;
         let provenance =
             |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };
         let pin = Pin {
             main,
             files,
+            classes,
             knowledge,
             provenance: plugins.iter().map(|(name, plugin)| (name.clone(), provenance(plugin))).collect(),
             plugins: plugins
@@ -73,10 +80,10 @@ impl Bundles<'_> {
                 .into_iter()
                 .map(|(digest, blob)| (digest.hex().to_owned(), Wasm::Bytes(blob)))
                 .collect(),
-            bundle: Some(Bundled { key, digest, signature, contents }),
+            bundle: Some(Bundled { key, digest, signature, contents, called: None }),
             ..Pin::default()
         };
-        Ok(self.project.internals().workflow(Linker::relink(self.workspace, pin).await?.into()))
+        Linker::relink(self.workspace, pin).await
     }
 
     /// Opens the file that is now at the path of a run's bundle.
@@ -96,10 +103,12 @@ impl Bundles<'_> {
     pub(crate) async fn check(self) -> Vec<Problem> {
         let mut problems = Vec::new();
         let config = self.workspace.config.recent();
-        let paths = config.bundles.values().filter(|_| self.project.tenant_name().is_none());
-        for path in paths.filter_map(|terms| terms.path.clone()).collect::<Vec<_>>() {
+        for (name, terms) in config.bundles.clone() {
+            let Some(path) = terms.path.filter(|_| self.project.tenant_name().is_none()) else { continue };
             let (shown, found) =
                 (path.display().to_string(), self.open(&self.project.root().join(path)).await);
+            let program = found.as_ref().ok().map(|workflow| &*workflow.program);
+            problems.extend(program.and_then(|program| self.name_warning(&name, &shown, program)));
             let inside = match &found {
                 Ok(workflow) => workflow.warnings(),
                 Err(error) => error.problems(),
@@ -156,7 +165,14 @@ impl Bundles<'_> {
                 *text = stripped;
             }
         }
-        let index = Index { main: pin.main, files, plugins, knowledge: pin.knowledge, contents };
+        let index = Index {
+            main: pin.main,
+            files,
+            classes: pin.classes,
+            plugins,
+            knowledge: pin.knowledge,
+            contents,
+        };
         index.check(&bundle).map_err(|cause| {
             refused!(
                 Invalid, "this cannot be bundled: {cause}"; "move it into the project under a plain name"

@@ -207,11 +207,18 @@ impl Definitions<'_> {
         })
     }
 
-    fn file_for(self, Edit { kind, name, is_json, .. }: &Edit) -> Result<String> {
-        self.existing_file(*kind, name).or_else(|_| {
-            crate::scaffold::check_name(*kind, name)?;
-            Ok(format!("{}/{name}.{}", kind.folder(), if *is_json { "json" } else { "yaml" }))
-        })
+    fn file_for(self, Edit { kind, name, is_json, text }: &Edit) -> Result<String> {
+        match self.existing_file(*kind, name) {
+            // A form would replace the class with JSON or YAML.
+            Ok(file) if tenon_graph::is_php_file(&file) && !text.contains("<?php") => {
+                Err(refused!(Invalid, "{file} is a PHP class"; "change it as text"))
+            }
+            Ok(file) => Ok(file),
+            Err(_) => {
+                crate::scaffold::check_name(*kind, name)?;
+                Ok(format!("{}/{name}.{}", kind.folder(), if *is_json { "json" } else { "yaml" }))
+            }
+        }
     }
 
     fn change_file(self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {

@@ -48,11 +48,12 @@ pub struct Listing<T> {
 impl Guests<'_> {
     pub(crate) async fn tool(self, reference: &str) -> Result<Tool> {
         let mut linker = self.project.linker().await?;
+        if let Some(named) = self.workspace.referenced_bundle(reference) {
+            return Box::pin(self.project.bundles().tool(&named)).await;
+        }
         let found = linker.tool(reference).await;
         let tool = linker.require(found)?;
-        let parameters = ["{{", ARGUMENTS, "}}"].concat();
-        let data = json!({ "tool_class": reference, "parameters": parameters, "output_key": "result" });
-        let (name, node) = (format!("tool {}", tool.name), json!({ "type": "tool", "data": data }));
+        let (name, node) = (format!("tool {}", tool.name), tool_step(reference));
         Ok(Tool { wrapper: self.wrap(linker, &name, node, &["default"]).await?, tool })
     }
 
@@ -119,10 +120,16 @@ impl Guests<'_> {
         if !component.name.is_restricted() {
             self.project.check_operator("export the project's code")?;
         }
-        let Origin::Project { language, body, imports, .. } = &component.origin else {
+        let Origin::Project { language, body, is_method, imports, .. } = &component.origin else {
             return Err(refused!(Invalid, "`{}` is a component already", component.name; "copy its file"));
         };
-        let source = BodySource { language: *language, body, manifest: &component.manifest, imports };
+        let source = BodySource {
+            language: *language,
+            body,
+            is_method: *is_method,
+            manifest: &component.manifest,
+            imports,
+        };
         Ok(tenon_compile::export(source, &self.workspace.config.recent().build_policy(&component.name))
             .await?)
     }
@@ -132,22 +139,33 @@ impl Guests<'_> {
         self,
         mut linker: Linker<'_>,
         name: &str,
-        mut node: Value,
+        node: Value,
         handles: &[impl AsRef<str>],
     ) -> Result<Workflow> {
-        // Its id is what errors and pauses will call it.
-        let id = name
-            .split_once(' ')
-            .map(|(_, id)| id)
-            .filter(|id| !matches!(*id, "start" | "stop"))
-            .unwrap_or("call");
-        node["id"] = id.into();
-        node["next"] = handles.iter().map(|handle| (handle.as_ref(), "stop")).collect();
-        let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": id }, node, { "id": "stop", "type": "stop" }] });
-        let file = format!("{}.json", name.replace('/', ":"));
+        let (file, graph) = single_step(name, node, handles);
         linker.catalog.add_generated(&file, graph);
         self.project.link(linker, &file).await
     }
+}
+
+/// The file name and the definition of the workflow `name`, whose one step is `node`.
+pub(crate) fn single_step(name: &str, mut node: Value, handles: &[impl AsRef<str>]) -> (String, Value) {
+    // Its id is what errors and pauses will call it.
+    let id = name
+        .split_once(' ')
+        .map(|(_, id)| id)
+        .filter(|id| !matches!(*id, "start" | "stop"))
+        .unwrap_or("call");
+    node["id"] = id.into();
+    node["next"] = handles.iter().map(|handle| (handle.as_ref(), "stop")).collect();
+    let graph = json!({ "nodes": [{ "id": "start", "type": "start", "next": id }, node, { "id": "stop", "type": "stop" }] });
+    (format!("{}.json", name.replace('/', ":")), graph)
+}
+
+/// A node that calls a tool with the run's arguments.
+pub(crate) fn tool_step(reference: &str) -> Value {
+    let parameters = ["{{", ARGUMENTS, "}}"].concat();
+    json!({ "type": "tool", "data": { "tool_class": reference, "parameters": parameters, "output_key": "result" } })
 }
 
 impl<T> Listing<T> {
@@ -160,6 +178,15 @@ impl<T> Listing<T> {
 }
 
 impl Tool {
+    /// The tool that a workflow of one [`tool_step`] calls.
+    pub(crate) fn of_wrapper(wrapper: Workflow) -> Option<Self> {
+        let tool = wrapper.program.main.targets.iter().find_map(|target| match target {
+            tenon_link::Target::Tool(tool) => Some(tool.clone()),
+            _ => None,
+        })?;
+        Some(Self { tool, wrapper })
+    }
+
     /// Its name, description and schema.
     pub fn spec(&self) -> &ToolSpec {
         &self.tool.spec

@@ -11,12 +11,14 @@ mod chat_records;
 mod definitions;
 mod grants;
 mod guests;
+mod import;
 #[allow(missing_docs)]
 pub mod internals;
 mod journals;
 mod knowledge;
 mod leftovers;
 mod live_check;
+mod named_bundles;
 mod overview;
 mod plugins;
 mod project;

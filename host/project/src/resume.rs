@@ -228,6 +228,9 @@ impl<'a> Resumer<'a> {
 
     /// Links the pinned workflow again, from the present files.
     pub(crate) async fn latest_program(self, pin: &Pin) -> Result<Arc<Program>> {
+        if let Some(named) = self.project.bundles().called_by(pin) {
+            return Ok(self.project.bundles().tool(&named).boxed().await?.wrapper.program);
+        }
         if let Some(bundle) = &pin.bundle {
             return Ok(self.project.bundles().latest(bundle).boxed().await?.program);
         }

@@ -75,28 +75,33 @@ pub fn project_around(dir: &Path) -> Option<&Path> {
         .filter(|_| !is_project(dir))
 }
 
-/// What became of a template's files in a project that had files of its own.
+/// What became of new files, such as a template's, in a project that had files of its own.
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct Added {
     /// The files that were written.
     pub written: Vec<String>,
-    /// The project's files that have the name of a template's file and other content.
+    /// The project's files that have the name of a new file and other content.
     pub kept: Vec<String>,
 }
 
 /// Writes those of a template's files that the project in `dir` lacks.
 pub fn add(dir: &Path, template: &str) -> Result<Added> {
+    add_files(dir, find(template)?.files.iter().map(|(file, text)| (*file, text.as_bytes())))
+}
+
+/// Writes those of `files` that the project in `dir` lacks.
+pub(crate) fn add_files<'a>(dir: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>) -> Result<Added> {
     let mut added = Added::default();
     let definitions: Vec<_> = Kind::ALL.iter().map(|kind| Catalog::of_folder(dir).files(*kind)).collect();
-    for (file, text) in find(template)?.files {
+    for (file, content) in files {
         // One name cannot have both a `.json` and a `.yaml`.
         let stem = |file: &str| Path::new(file).with_extension("");
         let namesake = definitions.iter().flat_map(|files| files.iter()).find(|own| stem(own) == stem(file));
-        let own = namesake.map_or(*file, String::as_str);
+        let own = namesake.map_or(file, String::as_str);
         if dir.join(own).symlink_metadata().is_err() {
-            create(&dir.join(file), text)?;
+            create(&dir.join(file), content)?;
             added.written.push(own.to_owned());
-        } else if !fs::read(dir.join(own)).is_ok_and(|present| present == text.as_bytes()) {
+        } else if !fs::read(dir.join(own)).is_ok_and(|present| present == content) {
             added.kept.push(own.to_owned());
         }
     }
@@ -139,6 +144,10 @@ impl Starter {
             Language::Python => (
                 files!("new/python": "tool.yaml", "node.yaml"),
                 Some("Needs `componentize-py`. The first Python body builds its engine, which takes a while"),
+            ),
+            Language::Php => (
+                files!("new/php": "tool.yaml", "node.yaml"),
+                Some("Needs the PHP engine, which a release carries and `tenon build-php` builds"),
             ),
             Language::Rust => (
                 files!("new/rust": "tool.yaml", "node.yaml"),
@@ -186,12 +195,12 @@ fn new_definition(project: &Path, kind: Kind, name: &str, text: &str) -> Result<
         return Err(refused!(Invalid, "{file} already exists"; "edit it, or choose another name"));
     }
     let file = Path::new(kind.folder()).join(format!("{name}.yaml"));
-    create(&project.join(&file), &text.replace("NAME", name)).map(|()| file)
+    create(&project.join(&file), text.replace("NAME", name)).map(|()| file)
 }
 
-fn create(path: &Path, text: &str) -> Result<()> {
+fn create(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     folder
-        .and_then(|()| fs::File::create_new(path)?.write_all(text.as_bytes()))
+        .and_then(|()| fs::File::create_new(path)?.write_all(content.as_ref()))
         .map_err(|cause| Error::file(path, cause))
 }

@@ -72,7 +72,7 @@ pub(crate) struct StartOptions {
 impl Workflow {
     /// The workflow's name.
     pub fn name(&self) -> &str {
-        &self.program.main.graph.name
+        &self.program.name
     }
 
     /// The warnings that `check` gives for the workflow and for everything that it uses.

@@ -22,7 +22,7 @@ pub use tenon_base::{
     Error, ErrorMessage, FaultKind, MemoryReservation, Problem, ProblemKind, Refusal, Remedy, Result,
     Severity, StoreError, new_id,
 };
-pub use tenon_compile::{Language, on_long_build_step};
+pub use tenon_compile::{Language, build_php_engine, on_long_build_step};
 pub use tenon_engine::Difference;
 pub use tenon_graph::{
     FileEntry, NodeSpec, Schema, ToolSpec, Write, abridged, is_control_or_bidi, parse_json,

@@ -20,16 +20,21 @@ pub enum GuestKind {
 
 /// Reads the imports of the compiled component, because its manifest cannot be trusted.
 pub(crate) fn capabilities(component: &wasmtime::component::Component) -> BTreeSet<&'static str> {
+    let capability_of = |path: &String| {
+        CAPABILITIES.iter().find(|(.., imports)| imports.iter().any(|it| path.starts_with(it)))
+    };
+    imported_functions(component).iter().filter_map(capability_of).map(|(name, ..)| *name).collect()
+}
+
+/// Each function as `INTERFACE#FUNCTION`, without the interface's version.
+pub(crate) fn imported_functions(component: &wasmtime::component::Component) -> BTreeSet<String> {
     let (engine, mut found) = (component.engine(), BTreeSet::new());
     for (name, import) in component.component_type().imports(engine) {
         let ComponentItem::ComponentInstance(instance) = import.ty else { continue };
         let interface = name.split('@').next().unwrap_or(name);
         for (function, item) in instance.exports(engine) {
-            let path = format!("{interface}#{function}");
             if let ComponentItem::ComponentFunc(_) = item.ty {
-                let used =
-                    CAPABILITIES.iter().find(|(.., imports)| imports.iter().any(|it| path.starts_with(it)));
-                found.extend(used.map(|(name, ..)| *name));
+                found.insert(format!("{interface}#{function}"));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
-use tenon_access::{Effect, EffectFuture, Host, LogLevel};
+use tenon_access::{Effect, EffectFuture, Host, LogLevel, Reply};
 use tenon_base::{Fault, fault};
 
 #[derive(Default)]
@@ -47,7 +47,12 @@ impl Host for DenyAllHost {
 
     fn log(&self, _: LogLevel, _: String) {}
 
-    fn start(self: Arc<Self>, _: Effect) -> EffectFuture {
-        self.answer(Box::pin(async { Err(denial().into()) }))
+    fn start(self: Arc<Self>, effect: Effect) -> EffectFuture {
+        let result = match effect {
+            // Go's runtime sleeps this long before it prints a panic, so a denial would hide the panic.
+            Effect::Sleep { milliseconds: 1 } => Ok(Ok(Reply::Value(Value::Null))),
+            _ => Err(denial().into()),
+        };
+        self.answer(Box::pin(async { result }))
     }
 }

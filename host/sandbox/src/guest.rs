@@ -124,6 +124,11 @@ impl Guest {
         capability::capabilities(self.instance.component())
     }
 
+    /// Whether the guest imports `host.branch`.
+    pub fn imports_branch(&self) -> bool {
+        capability::imported_functions(self.instance.component()).contains("tenon:plugin/host#branch")
+    }
+
     /// The exported functions that cannot be tools.
     pub fn skipped_exports(&self) -> &[SkippedExport] {
         if let GuestApi::Foreign(foreign) = &self.exports { &foreign.skipped_exports } else { &[] }
@@ -165,6 +170,7 @@ impl Guest {
         mut call: InstanceState,
         depth: usize,
     ) -> Result<String, Halt> {
+        call.quotes_stderr = true;
         match &foreign.tools {
             ToolExports::Functions(functions) => {
                 let function = functions.get(name).ok_or_else(|| ForeignTools::no_such_tool(name))?;
@@ -181,7 +187,10 @@ impl Guest {
     pub async fn describe(&self) -> Result<Manifest, Fault> {
         match &self.exports {
             GuestApi::Plugin { describe, .. } => {
-                manifest::read(self.run_denied(describe, (), Arc::default(), GuestLimits::default()).await?)
+                let mut call = InstanceState::new(Arc::<DenyAllHost>::default(), GuestLimits::default());
+                // Loading keeps no log.
+                call.quotes_stderr = true;
+                manifest::read(self.run_denied(describe, (), call).await?)
             }
             GuestApi::Foreign(foreign) => Ok(foreign.manifest.clone()),
         }
@@ -197,7 +206,7 @@ impl Guest {
         // The result may be the guest's whole memory.
         let limits = GuestLimits { output_bytes: default.memory_bytes, ..default };
         let output = match find_export(self.instance.component(), interface, name) {
-            Ok(export) => self.run_denied(&export, arguments, host.clone(), limits).await,
+            Ok(export) => self.run_denied(&export, arguments, InstanceState::new(host.clone(), limits)).await,
             Err(fault) => Err(fault),
         };
         let output = output.unwrap_or_else(|fault| Err(fault.to_string()));
@@ -208,14 +217,13 @@ impl Guest {
         &self,
         export: &ComponentExportIndex,
         parameters: P,
-        host: Arc<DenyAllHost>,
-        limits: GuestLimits,
+        call: InstanceState,
     ) -> Result<R, Fault>
     where
         P: ComponentNamedList + Lower + Send + Sync,
         R: Lift + Send + Sync + 'static,
     {
-        let call = InstanceState::new(host, limits);
+        let limits = call.usage.limits;
         // This call has no nested calls, so it can use the deepest slots, which are least in demand.
         self.run(TypedCall(export, parameters, PhantomData), call, MAX_CALL_DEPTH, |_, result| Ok(result))
             .await
@@ -233,8 +241,9 @@ impl Guest {
         finish: impl FnOnce(&mut InstanceState, I::Output) -> Result<T, Fault>,
     ) -> Result<T, Halt> {
         if depth > MAX_CALL_DEPTH {
-            let message =
-                message!("tools call each other more than {MAX_CALL_DEPTH} deep"; "look for a cycle");
+            let message = message!(
+                "calls of tools and of `host.branch` nest more than {MAX_CALL_DEPTH} deep"; "look for a cycle"
+            );
             return Err(fault!(DepthLimit, message).into());
         }
         let _slot = call.usage.limits.share.slot(depth).await;
@@ -254,7 +263,7 @@ impl Guest {
             })
         });
 
-        let deadline = store.data().host.deadline(limits.timeout);
+        let (host, branch_clock) = (store.data().host.clone(), store.data().tasks.branch_clock.clone());
         let whole_call = async {
             let returned = async {
                 let instance = self.instance.instantiate_async(&mut store).await?;
@@ -264,20 +273,26 @@ impl Guest {
             .await;
             let call = store.data_mut();
             call.flush_printed();
-            // Requests finish even after a failure, because a dropped request has an unknown outcome.
-            let settled = call.tasks.settle(&mut call.usage).await;
             let result = returned.map_err(|error| call.explain(error)).and_then(|it| Ok(finish(call, it)?));
+            // Requests finish even after a failure, because a dropped request has an unknown outcome.
+            let settled = call.tasks.settle(result.is_ok(), &mut call.usage).await;
             match result {
                 Ok(result) => settled.map(|()| result),
-                Err(Halt::Failed(fault)) => {
-                    Err(call.with_cause(fault, self.kind() != GuestKind::Plugin).into())
-                }
+                Err(Halt::Failed(fault)) => Err(call.with_cause(fault).into()),
                 Err(Halt::Suspended) => Err(Halt::Suspended),
             }
         };
-        crate::with_deadline(limits.timeout, deadline, std::pin::pin!(whole_call))
-            .await
-            .unwrap_or_else(|| Err(limits.timed_out().into()))
+        // Each deadline is extended by the time for which the guest has meanwhile waited for its branches.
+        let (mut whole_call, mut left) = (std::pin::pin!(whole_call), limits.timeout);
+        loop {
+            if let Some(ended) = crate::with_deadline(left, host.deadline(left), whole_call.as_mut()).await {
+                return ended;
+            }
+            left = branch_clock.take();
+            if left.is_zero() {
+                return Err(limits.timed_out().into());
+            }
+        }
     }
 }
 

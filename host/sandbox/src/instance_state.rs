@@ -26,6 +26,8 @@ pub(crate) struct InstanceState {
     pub panic_message: Option<String>,
     /// The stdin of a WASI command. A command's stdout is its result, so it is not logged.
     pub command_input: Option<Bytes>,
+    /// Whether a failure quotes the end of stderr, which otherwise only the log shows.
+    pub quotes_stderr: bool,
     fault_kinds_seen: Vec<FaultKind>,
     /// The last fault that WASI could show to the guest only as an error code.
     hidden_fault: Option<Fault>,
@@ -41,6 +43,7 @@ impl InstanceState {
             wasi: None,
             panic_message: None,
             command_input: None,
+            quotes_stderr: false,
             fault_kinds_seen: Vec::new(),
             hidden_fault: None,
         }
@@ -74,11 +77,13 @@ impl InstanceState {
     }
 
     /// Adds to a guest's own failure what the host knows about the cause.
-    pub fn with_cause(&mut self, mut fault: Fault, quotes_stderr: bool) -> Fault {
+    pub fn with_cause(&mut self, mut fault: Fault) -> Fault {
         if fault.kind != FaultKind::GuestError {
             return fault;
         }
-        if quotes_stderr && let Some(stderr) = self.wasi.as_ref().and_then(|wasi| wasi.end_of_stderr()) {
+        if self.quotes_stderr
+            && let Some(stderr) = self.wasi.as_ref().and_then(|wasi| wasi.end_of_stderr())
+        {
             fault.message = format!("{fault}: {stderr}").into();
         }
         match self.hidden_fault.take() {

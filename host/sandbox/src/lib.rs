@@ -36,6 +36,6 @@ pub use foreign::{SkippedExport, read_docs};
 pub use guest::{BuildStep, EntryPoint, Guest};
 pub use image::Image;
 pub use limits::GuestLimits;
-pub use load::{MAX_COMPONENT_BYTES, reports_out_of_memory};
+pub use load::{MAX_COMPONENT_BYTES, PLUGIN_WIT, embed_plugin_world, reports_out_of_memory};
 pub use semaphore::{FairSemaphore, Load, Permit, PermitLimits};
 pub use time_slices::PROCESSORS;

@@ -1,5 +1,7 @@
 //! The effects that one guest has started. All of them advance while the guest waits for any of them.
 
+mod branch_clock;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use futures_util::FutureExt;
 use tenon_access::{Effect, EffectResult, Halt, Host, Reply};
 use tenon_base::fault;
 
+use self::branch_clock::BranchClock;
 use crate::future_set::FutureSet;
 use crate::limits::ResourceUsage;
 
@@ -29,6 +32,13 @@ pub(crate) struct Tasks {
     /// How many open tasks `next` has still to report.
     unreported: usize,
     any_suspended: bool,
+    /// How many of the running tasks are branches.
+    branches: usize,
+    /// Whether a task other than a branch is suspended, so that the call cannot end even if the guest returns.
+    must_run_again: bool,
+    /// Whether the guest has waited for any task since it began its first branch.
+    has_waited: Option<bool>,
+    pub branch_clock: BranchClock,
 }
 
 struct Task {
@@ -41,6 +51,7 @@ struct Task {
 pub(crate) enum TaskKind {
     Timer,
     Io,
+    Branch,
 }
 
 enum TaskState {
@@ -59,10 +70,18 @@ impl Tasks {
             .into());
         }
         let id = self.started;
-        let kind = if matches!(effect, Effect::Sleep { .. }) { TaskKind::Timer } else { TaskKind::Io };
+        let kind = match effect {
+            Effect::Sleep { .. } => TaskKind::Timer,
+            Effect::Branch { .. } => TaskKind::Branch,
+            _ => TaskKind::Io,
+        };
+        if kind == TaskKind::Branch {
+            self.branches += 1;
+            self.has_waited.get_or_insert(false);
+        }
         self.started += 1;
         self.unreported += 1;
-        self.busy += usize::from(kind == TaskKind::Io);
+        self.busy += usize::from(kind != TaskKind::Timer);
         self.open.insert(id, Task { kind, state: TaskState::Running, is_reported: false });
         let pending = host.clone().start(effect);
         self.running.push(pending.map(move |result| (id, kind, result)).boxed());
@@ -150,6 +169,7 @@ impl Tasks {
 
     /// Waits for a task, and closes it if it is a timer.
     pub async fn wait(&mut self, id: u32, usage: &mut ResourceUsage) -> Result<(), Halt> {
+        self.has_waited = self.has_waited.and(Some(true));
         loop {
             let task = self.open.get(&id).ok_or_else(|| not_open(id))?;
             match task.state {
@@ -173,20 +193,32 @@ impl Tasks {
         Ok(if let TaskState::Done(outcome) = task.state { Some(outcome) } else { None })
     }
 
-    /// Waits for all running tasks except timers.
-    pub async fn settle(&mut self, usage: &mut ResourceUsage) -> Result<(), Halt> {
+    /// Waits for all running tasks except timers. A call that succeeds does not wait for its branches, which
+    /// are then cancelled. Any other call may run again, and so lets them get as far as they can.
+    pub async fn settle(&mut self, has_succeeded: bool, usage: &mut ResourceUsage) -> Result<(), Halt> {
         let mut settled = Ok(());
-        while self.busy > 0 {
+        if has_succeeded && self.has_waited == Some(false) {
+            settled = Err(fault!(GuestError,
+                "it returned without waiting for any of its branches"; "await what `host.branch` gives"
+            )
+            .into());
+        }
+        loop {
+            let is_final = has_succeeded && settled.is_ok() && !self.must_run_again;
+            if self.busy == if is_final { self.branches } else { 0 } {
+                return settled.and(if is_final { Ok(()) } else { Err(Halt::Suspended) });
+            }
             settled = settled.and(self.advance(usage).await);
         }
-        settled.and(if self.any_suspended { Err(Halt::Suspended) } else { Ok(()) })
     }
 
     async fn advance(&mut self, usage: &mut ResourceUsage) -> Result<(), Halt> {
+        let _waiting = (self.branches > 0).then(|| self.branch_clock.start());
         let Some((id, kind, result)) = self.running.next().await else {
             return Err(Halt::Suspended);
         };
-        self.busy -= usize::from(kind == TaskKind::Io);
+        self.busy -= usize::from(kind != TaskKind::Timer);
+        self.branches -= usize::from(kind == TaskKind::Branch);
         let state = match result {
             Ok(outcome) => {
                 if let Ok(Reply::Http(response)) = &outcome {
@@ -196,7 +228,8 @@ impl Tasks {
                 TaskState::Done(outcome)
             }
             Err(Halt::Suspended) => {
-                self.any_suspended |= kind == TaskKind::Io;
+                self.any_suspended |= kind != TaskKind::Timer;
+                self.must_run_again |= kind == TaskKind::Io;
                 TaskState::Suspended
             }
             Err(failure) => return Err(failure),

@@ -110,7 +110,8 @@ impl Wasi {
             waits: poll::Waits::new(),
             files: files::OpenFiles::new(),
             http: http::HttpState::default(),
-            latest_instant: 0,
+            // Go's runtime aborts if this clock reads zero, as the host's does while a plugin is loaded.
+            latest_instant: NANOS_PER_MILLI,
         }
     }
 

@@ -116,8 +116,11 @@ impl Service {
         }
         let mut present = BTreeSet::new();
         for kind in [Kind::Workflow, Kind::Agent, Kind::Tool] {
-            for file in catalog.files(kind).iter() {
-                let name = Catalog::name_of(file).to_owned();
+            let files = catalog.files(kind);
+            let own = files.iter().map(|file| (Catalog::name_of(file).to_owned(), file.clone()));
+            let bundles = project.internals().workspace.named_bundles(kind);
+            let bundles = bundles.into_iter().map(|named| (named.name, named.path.display().to_string()));
+            for (name, file) in own.chain(bundles).collect::<Vec<_>>() {
                 // Logging is enough, because each use of the definition reports the error.
                 if self.linked(kind, &name).await.is_err() {
                     tracing::info!(file, "a definition cannot be linked; `tenon check` says why");
@@ -186,6 +189,10 @@ impl Service {
         let known = lock(&cache.slots).get(&(kind, reference.to_owned())).cloned();
         let (name, slot) = match known {
             Some(slot) => (reference.to_owned(), slot),
+            None if project.internals().workspace.named_bundle(kind, reference).is_some() => {
+                let name = reference.to_owned();
+                (name.clone(), lock(&cache.slots).entry((kind, name)).or_default().clone())
+            }
             // Only files get a slot, so that callers cannot fill the cache with spellings.
             None => match project.internals().catalog().find(kind, reference, &[]) {
                 Ok(file) => {
@@ -209,11 +216,13 @@ impl Service {
         let mut served = link(project, kind, &name).await;
         let error = served.as_ref().err().map(Error::to_string);
         let mut read = plugin_files(project);
+        read.extend(bundle_files(project, name.rsplit(':').next().unwrap_or(&name)).into_iter().flatten());
         match &served {
             Ok(linked) => {
                 let (pinned, catalog) = (linked.program().pin.files.keys(), project.internals().catalog());
                 read.extend_from_slice(&linked.program().pin.watched);
-                let files = pinned.filter(|file| has(&catalog, file)).cloned().collect();
+                let is_bundled = linked.program().pin.bundle.is_some();
+                let files = pinned.filter(|file| !is_bundled && has(&catalog, file)).cloned().collect();
                 slot.last_good =
                     Some(LastGood { linked: linked.clone(), files, linked_with: linked_with.clone() });
             }
@@ -269,16 +278,24 @@ impl LastGood {
     /// deliberate, and must take away what it forbids.
     async fn may_serve(&mut self, project: &Project, linked_with: &(Stamps, u64)) -> bool {
         let catalog = project.internals().catalog();
-        if !self.files.iter().all(|file| has(&catalog, file)) {
+        let pin = &self.linked.program().pin;
+        let has_bundle = |key: &str| bundle_files(project, key).is_some_and(|[file, _]| file.exists());
+        if !self.files.iter().all(|file| has(&catalog, file))
+            || pin.bundle.as_ref().is_some_and(|bundle| !has_bundle(&bundle.key))
+        {
             return false;
         }
         // Settings that cannot be read allow no effect anyway.
         if self.linked_with != *linked_with
             && let Ok(mut linker) = Linker::new(project.internals().workspace)
         {
-            let pin = &self.linked.program().pin;
-            linker.use_files_of(pin);
-            if linker.program(&pin.main).await.is_err() {
+            let relinked = if pin.bundle.is_some() {
+                Box::pin(Linker::relink(project.internals().workspace, pin.clone())).await
+            } else {
+                linker.use_files_of(pin);
+                linker.program(&pin.main).await
+            };
+            if relinked.is_err() {
                 return false;
             }
             self.linked_with = linked_with.clone();
@@ -308,6 +325,13 @@ fn settings(project: &Project) -> [PathBuf; 2] {
 
 fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {
     paths.into_iter().map(|path| (path.as_ref().to_owned(), Stamp::of(path.as_ref()))).collect()
+}
+
+/// The file of the bundle with this name, and that of its signature.
+fn bundle_files(project: &Project, name: &str) -> Option<[PathBuf; 2]> {
+    let config = project.internals().workspace.config.recent();
+    let file = project.root().join(config.bundles.get(name)?.path.as_ref()?);
+    Some([file.clone(), file.with_added_extension("sig")])
 }
 
 fn plugin_files(project: &Project) -> Vec<PathBuf> {

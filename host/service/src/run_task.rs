@@ -94,7 +94,7 @@ impl Service {
             return Ok(None);
         }
         let pin = project.internals().pin_of(&project.internals().history(run_id).await?).await?;
-        Ok(Some(Linker::relink(project.internals().workspace, pin).await?.into()))
+        Ok(Some(Program { name, ..Linker::relink(project.internals().workspace, pin).await? }.into()))
     }
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.

@@ -54,14 +54,18 @@ final class Host
         return self::pending(Native\tool($name, Json::encodeObject($input)));
     }
 
-    /** @return Pending<mixed> */
+    /**
+     * A branch that is still open when the node returns is cancelled.
+     *
+     * @return Pending<mixed>
+     */
     public static function startBranch(string $handle, array|object $state = []): Pending
     {
-        return self::pending(Native\branch($handle, Json::encodeObject($state)));
+        return self::pending(Native\branch($handle, Json::encodeObject($state)), isCancellable: true);
     }
 
-    private static function pending(int $task): Pending
+    private static function pending(int $task, bool $isCancellable = false): Pending
     {
-        return new Pending($task, static fn (int $task): mixed => Json::decode(Native\finish($task)));
+        return new Pending($task, static fn (int $task): mixed => Json::decode(Native\finish($task)), $isCancellable);
     }
 }

@@ -13,7 +13,7 @@ final class Json
     public const FLAGS = JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES | JSON_PRESERVE_ZERO_FRACTION;
 
     /** Matches wherever `json_decode` may lose something: an object that looks like a list, or a long number. */
-    private const LOSSY = '/\{\s*+(?:\}|"0")|\d(?:[\d.]{15}|[eE][+-]?\d{3}(?![\w"-]))/';
+    private const LOSSY = '/\{\s*+(?:\}|"0")|\d(?:[\d.]{15}|[eE][+-]?\d{3,}+(?![\w"-]))/';
 
     public static function encode(mixed $value): string
     {

@@ -21,10 +21,19 @@ final class Pending
     /** @var array{T}|Error|null */
     private array|Error|null $outcome = null;
 
-    /** @param \Closure(int): T $finish */
-    public function __construct(private readonly int $task, private readonly \Closure $finish)
-    {
-        self::$unawaited[$task] = $this;
+    /**
+     * @internal
+     * @param \Closure(int): T $finish
+     * @param bool $isCancellable Whether the host cancels the operation when the call returns, as it does a branch.
+     */
+    public function __construct(
+        private readonly int $task,
+        private readonly \Closure $finish,
+        bool $isCancellable = false,
+    ) {
+        if (!$isCancellable) {
+            self::$unawaited[$task] = $this;
+        }
     }
 
     /**

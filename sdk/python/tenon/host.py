@@ -1,4 +1,7 @@
-"""Asking a person, a model or another tool. Each has a `start_` twin, so that several can overlap."""
+"""Asking a person, a model or another tool, and running branches.
+
+Each function has a `start_` twin, so that several can overlap.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +9,7 @@ from typing import Any
 from . import _json, _wit
 from ._tasks import Pending
 
-__all__ = ["ask", "model", "start_ask", "start_model", "start_tool", "tool"]
+__all__ = ["ask", "branch", "model", "start_ask", "start_branch", "start_model", "start_tool", "tool"]
 
 
 def ask(prompt: str) -> str:
@@ -24,6 +27,11 @@ def tool(name: str, input: object = None) -> Any:
     return start_tool(name, input).wait()
 
 
+def branch(handle: str, state: Mapping[str, object] | None = None) -> Any:
+    """In a node, runs the path behind `handle` on a copy of the state, with `state` over it."""
+    return start_branch(handle, state).wait()
+
+
 def start_ask(prompt: str) -> Pending[str]:
     """Starts `ask`."""
     return Pending(_wit.host.ask(_json.text(prompt)), _finish)
@@ -38,6 +46,12 @@ def start_model(request: str | Mapping[str, object] | None = None, /, **fields: 
 def start_tool(name: str, input: object = None) -> Pending[Any]:
     """Starts `tool`."""
     return Pending(_wit.host.tool(_json.text(name), _json.encode({} if input is None else input)), _finish)
+
+
+def start_branch(handle: str, state: Mapping[str, object] | None = None) -> Pending[Any]:
+    """Starts `branch`. One that has lost in `first` is cancelled when the node returns."""
+    over = _json.encode({} if state is None else state)
+    return Pending(_wit.host.branch(_json.text(handle), over), _finish)
 
 
 def _finish(task: int) -> Any:

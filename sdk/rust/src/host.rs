@@ -1,4 +1,4 @@
-//! Asking a person, a model or another tool.
+//! Asking a person, a model or another tool, and running branches.
 //!
 //! Each function has a `start_` twin that returns at once, so that several can overlap.
 
@@ -23,6 +23,12 @@ pub fn tool<T: DeserializeOwned>(name: &str, input: &impl Serialize) -> Result<T
     start_tool(name, input)?.wait()
 }
 
+/// In a node, runs the path behind `handle` on a private copy of the state, with the keys of `state` over it.
+/// The result is what the path wrote.
+pub fn branch<T: DeserializeOwned>(handle: &str, state: &impl Serialize) -> Result<T, Error> {
+    start_branch(handle, state)?.wait()
+}
+
 /// Starts [`ask`].
 pub fn start_ask(prompt: &str) -> Pending<String> {
     Pending::new(host::ask(prompt), |task| json_text::decode(&host::finish(task)?, "the person's answer"))
@@ -38,4 +44,10 @@ pub fn start_model<T: DeserializeOwned>(request: &impl Serialize) -> Result<Pend
 pub fn start_tool<T: DeserializeOwned>(name: &str, input: &impl Serialize) -> Result<Pending<T>, Error> {
     let task = host::tool(name, &json_text::encode(input)?);
     Ok(Pending::new(task, |task| json_text::decode(&host::finish(task)?, "the tool's result")))
+}
+
+/// Starts [`branch`]. A branch that is still open when the node returns is cancelled.
+pub fn start_branch<T: DeserializeOwned>(handle: &str, state: &impl Serialize) -> Result<Pending<T>, Error> {
+    let task = host::branch(handle, &json_text::encode(state)?);
+    Ok(Pending::new(task, |task| json_text::decode(&host::finish(task)?, "the branch's result")))
 }

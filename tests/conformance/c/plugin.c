@@ -152,6 +152,14 @@ static const char *copy(tenon_json data) {
     return value ? "found" : "missing";
 }
 
+static const char *spread(tenon_json data) {
+    (void)data;
+    tenon_task first = tenon_branch("item", TENON_JSON({"n": 1}));
+    tenon_json second = tenon_finish(tenon_branch("item", TENON_JSON({"n": 2})));
+    tenon_json result = second ? tenon_finish(first) : NULL;
+    return result && tenon_state_set("out", tenon_format("[%s,%s]", result, second)) ? "default" : NULL;
+}
+
 static const tenon_tool tools[] = {
     {
         .name = "echo",
@@ -194,6 +202,12 @@ static const tenon_node nodes[] = {
         .run = copy,
     },
     {.name = "gate", .description = "Waits for approval.", .require_approval = true, .run = gate},
+    {
+        .name = "spread",
+        .description = "Runs two branches side by side.",
+        .handles = (const char *const[]){"item", "default", NULL},
+        .run = spread,
+    },
     {0},
 };
 

@@ -96,4 +96,12 @@ const copy = node({
 
 const gate = node({ description: "Waits for approval.", require_approval: true, run() {} });
 
-export default plugin({ name: "conformance", tools, nodes: { copy, gate }, needs: { model: true, tools: ["double"] } });
+const spread = node({
+  description: "Runs two branches side by side.",
+  handles: ["item", "default"],
+  async run() {
+    state.set("out", await Promise.all([1, 2].map((n) => host.branch("item", { n }))));
+  },
+});
+
+export default plugin({ name: "conformance", tools, nodes: { copy, gate, spread }, needs: { model: true, tools: ["double"] } });

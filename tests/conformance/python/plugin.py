@@ -113,3 +113,11 @@ def copy(source: str, output_key: str) -> Literal["found", "missing"]:
 @plugin.node(require_approval=True)
 def gate() -> None:
     """Waits for approval."""
+
+
+@plugin.node(handles=["item", "default"])
+def spread() -> None:
+    """Runs two branches side by side."""
+    first = host.start_branch("item", {"n": 1})
+    second = host.branch("item", {"n": 2})
+    state.set("out", [first.wait(), second])

@@ -1,9 +1,12 @@
 //! Bodies in TypeScript, Python and Rust, and the confinement of their builds.
 
+mod composer;
 mod confinement;
 mod crypto;
 mod imports;
 mod npm;
+mod php;
+mod php_imports;
 mod pypi;
 pub mod python;
 mod python_imports;

@@ -34,7 +34,7 @@ fn assert_js_fails(code: &str, input: &str, parts: &[&str]) {
 }
 
 /// The node must take `data.n` and the state's `n` through `kv`, a tool and a request, and list all six at `seen`.
-fn assert_passes_numbers_on(tenon: Tenon, language: &str, code: &str) {
+pub(super) fn assert_passes_numbers_on(tenon: Tenon, language: &str, code: &str) {
     let server = Server::start(|request| Some(Response::ok(&request.body)));
     let config = format!(
         "[model]\nprovider = 'scripted'\n[[providers.scripted.replies]]\ntext = '{NUMBERS}'\n\

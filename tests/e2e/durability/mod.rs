@@ -6,6 +6,7 @@ mod crashes;
 mod definitions;
 pub mod fixture;
 mod graphs;
+mod guest_branches;
 mod kills;
 pub mod otlp;
 mod pauses;

@@ -38,7 +38,7 @@ fn a_mutated_definition_is_read_or_refused_at_one_of_its_lines() {
             let problems = match Document::parse(file, text) {
                 Ok(document) => {
                     let report = Report::new(&document);
-                    Graph::read("w", &report);
+                    Graph::read("w", &report).check_paths(&report);
                     report.finish()
                 }
                 Err(problem) => vec![*problem],

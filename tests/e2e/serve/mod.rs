@@ -2,6 +2,7 @@
 
 mod access;
 mod bad_input;
+mod bundles;
 mod damage;
 mod definitions;
 mod events;

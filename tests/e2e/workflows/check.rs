@@ -129,7 +129,10 @@ fn each_rule_of_the_validator_names_its_cause() {
         ("id: a, type: loop, data: {max_steps: 0}, next: {exit: end}", "from 1 up"),
         ("id: a, type: delay, data: {seconds: -1}, next: end", "from 0 up"),
         ("id: a, type: tool, data: {tool_ref: weather}, next: end", "needs the field `city`"),
-        ("id: a, type: tool, data: {tool_ref: 'class:App\\Gone'}, next: end", "does not run PHP"),
+        (
+            "id: a, type: tool, data: {tool_ref: 'class:App\\Gone'}, next: end",
+            "name its file as the `source`",
+        ),
         ("id: a, type: csv/summarize, next: end", "no plugin `csv`"),
         ("id: a, type: stop, data: {reply: {{input}}}", "quote text that begins with a placeholder"),
     ];
@@ -154,7 +157,7 @@ fn a_file_that_cannot_be_used_is_named_with_its_remedy() {
         ("workflows/w.json", "{\n\"nodes\": [1,\n]}", &["w.json:3:", "trailing comma"]),
         ("workflows/w.yaml", &itself, &["w.yaml:3:", "cannot run itself"]),
         ("workflows/child.json", "{}", &["child.json", "child.yaml", "rename one"]),
-        ("tools/t.yaml", "body: <?php return 1;", &["PHP", "input.NAME"]),
+        ("tools/t.yaml", "body: <?php return (;", &["t.yaml:1:", "syntax error", "PHP"]),
         ("tools/t.yaml", "bdoy: return 1", &["t.yaml:1:", "did you mean `body`?"]),
         ("tools/t.yaml", "description: d\nsource: gone.js", &["t.yaml:2:", "`gone.js`"]),
         (

@@ -1,15 +1,19 @@
-//! `examples/expenses`, in a copy.
+//! The projects in `examples/`, each in a copy.
 
 use std::fs;
 
 use serde_json::json;
 
-use super::wrapped;
+use super::{answer, wrapped};
 use crate::support::{CommandOutput, Project, assert_has, repository};
 
 fn expenses() -> Project {
-    let (project, example) = (Project::new(&[]), repository().join("examples/expenses"));
-    let parts = ["workflows", "tools", "nodes", "statement.csv"].map(|part| example.join(part));
+    copy_of("expenses", &["statement.csv"])
+}
+
+fn copy_of(name: &str, files: &[&str]) -> Project {
+    let (project, example) = (Project::new(&[]), repository().join("examples").join(name));
+    let parts = ["workflows", "tools", "nodes"].iter().chain(files).map(|part| example.join(part));
     assert!(wrapped(&project, "cp", &["-R"]).args(parts).arg(".").status().unwrap().success());
     project
 }
@@ -47,6 +51,35 @@ fn other_statements_are_read_or_refused_with_the_cause() {
         ("date,description,amount\nd,Taxi,five", "\"five\" is not an amount"),
     ] {
         assert_has(review(&project, statement).expect(1).stderr, &["tools/read_statement.js:", cause]);
+    }
+}
+
+#[test]
+fn the_map_reduce_node_counts_words() {
+    let project = copy_of("fan-out", &[]);
+    assert_eq!(project.json(0, &["check"])["problems"], json!([]));
+    for (texts, total) in [
+        (json!(["to be or not", "To be"]), json!({"to": 2, "be": 2, "or": 1, "not": 1})),
+        (json!(vec!["constructor café"; 30]), json!({"constructor": 30, "café": 30})),
+        (json!([""]), json!({})),
+        (json!([]), json!({})),
+    ] {
+        let state = json!({ "texts": texts }).to_string();
+        assert_eq!(
+            project.json(0, &["run", "words", "--strict", "--state", &state])["state"]["total"],
+            total
+        );
+    }
+}
+
+#[test]
+fn the_race_node_takes_the_first_answer() {
+    let project = copy_of("fan-out", &[]);
+    for (person, handle) in [("Manager", "a"), ("Deputy", "b")] {
+        let paused = project.json(3, &["run", "sign_off", "it", "--strict"]);
+        let ended = answer(&project, 0, &paused, &format!("{person}, do you sign off it?"), "yes");
+        assert_eq!(ended["state"]["winner"], json!({"handle": handle, "result": "yes"}));
+        assert_eq!((&ended["reply"], &ended["pauses"]), (&json!("The answer is: yes"), &json!([])));
     }
 }
 

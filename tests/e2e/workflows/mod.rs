@@ -11,6 +11,7 @@ mod first_use;
 mod foreign;
 mod grants;
 mod ignored;
+mod import;
 mod javascript;
 mod limits;
 mod nodes;

@@ -68,6 +68,7 @@ pub enum EffectKind {
     Thread,
     File,
     StoredFile,
+    Branch,
 }
 
 impl EffectKind {
@@ -80,6 +81,7 @@ impl EffectKind {
             Self::Ask => format!("ask {}", request["prompt"]),
             Self::Sleep => format!("wait {} ms", request["milliseconds"]),
             Self::Tool => format!("tool {}", text("name")),
+            Self::Branch => format!("host.branch {}", text("handle")),
             Self::Prompt => "host.model".to_owned(),
             Self::Model => "model".to_owned(),
             Self::Approval => "approval".to_owned(),

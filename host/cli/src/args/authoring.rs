@@ -43,6 +43,9 @@ pub struct InstallArgs {
     /// The packages are Python's, and go in requirements.txt
     #[arg(long, requires = "packages")]
     pub python: bool,
+    /// The packages are PHP's, and go in composer.json
+    #[arg(long, requires = "packages", conflicts_with = "python")]
+    pub php: bool,
 }
 
 #[derive(clap::Args)]

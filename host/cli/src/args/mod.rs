@@ -48,6 +48,9 @@ pub enum Command {
         #[arg(long, value_name = "ID", value_parser = templates())]
         template: Option<String>,
     },
+    /// Make a project from another product's definitions and code
+    #[command(subcommand)]
+    Import(ImportCommand),
     /// Report every problem in the project, with file, line and remedy
     Check {
         /// Also send each of the project's models a small tool call, which its provider may charge for
@@ -59,6 +62,12 @@ pub enum Command {
         after_help = "Examples:\n  tenon install\n  tenon install zod luxon@3\n  tenon install --python requests"
     )]
     Install(InstallArgs),
+    /// Build the PHP engine from PHP's source, unless this Tenon has it already
+    BuildPhp {
+        /// Also copy the engine to this folder. Tenon finds it there if that is its own folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Run a workflow
     #[command(
         after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"
@@ -136,6 +145,17 @@ pub enum Command {
     Completions {
         /// The shell
         shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum ImportCommand {
+    /// Import a NeuronAI Studio application, and list what needs a person. No file is overwritten
+    #[command(after_help = "Example:\n  tenon -C agents import studio ~/shop")]
+    Studio {
+        /// The Laravel application, or a folder of Studio's exports
+        #[arg(value_name = "DIR")]
+        application: PathBuf,
     },
 }
 

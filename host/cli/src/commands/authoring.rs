@@ -25,9 +25,13 @@ pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
 }
 
 impl CommandContext {
-    pub(super) async fn install(&self, InstallArgs { packages, python }: InstallArgs) -> Result<Exit> {
-        let (python, npm) = if python { (packages, Vec::new()) } else { (Vec::new(), packages) };
-        let locks = authoring::install_packages(&self.project, &NewPackages { npm, python }).await?;
+    pub(super) async fn install(&self, InstallArgs { packages, python, php }: InstallArgs) -> Result<Exit> {
+        let new = match (python, php) {
+            (true, _) => NewPackages { python: packages, ..NewPackages::default() },
+            (_, true) => NewPackages { php: packages, ..NewPackages::default() },
+            _ => NewPackages { npm: packages, ..NewPackages::default() },
+        };
+        let locks = authoring::install_packages(&self.project, &new).await?;
         let text = match &locks[..] {
             [] => format!("The project lists no packages. Add one with `{} install NAME`.", self.tenon),
             locks => format!("Installed the packages. Commit {}.", locks.join(" and ")),

@@ -7,6 +7,7 @@ mod batch;
 mod check;
 mod files;
 mod guests;
+mod import;
 mod mcp;
 mod plugin;
 mod run;
@@ -38,6 +39,8 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Init { dir: inner, template } => {
             return init(&within(&dir, inner), template.as_deref(), is_json);
         }
+        Command::Import(command) => return import::import(&dir, command, is_json).await,
+        Command::BuildPhp { out } => return build_php(out.as_deref(), is_json).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "tenon", &mut script);
@@ -64,7 +67,12 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         ));
     }
     let exit = match command {
-        Command::Init { .. } | Command::Completions { .. } => unreachable!("these need no project"),
+        Command::Init { .. }
+        | Command::Import(_)
+        | Command::BuildPhp { .. }
+        | Command::Completions { .. } => {
+            unreachable!("these need no project")
+        }
         Command::Check { live } => context.check(live).await,
         Command::Install(install) => context.install(install).await,
         Command::Run(run) => context.run(run).await,
@@ -100,6 +108,16 @@ fn invocation(dir: &Path) -> String {
     } else {
         format!("tenon -C {}", view::quoted(&dir.to_string_lossy()))
     }
+}
+
+async fn build_php(out: Option<&Path>, is_json: bool) -> Result<Exit> {
+    let file = tenon::build_php_engine(out).await?;
+    if is_json {
+        view::print_json(&json!({ "ok": true, "file": file }));
+    } else {
+        view::note(format_args!("The PHP engine is {}.", file.display()));
+    }
+    Ok(Exit::Completed)
 }
 
 fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {

@@ -84,8 +84,8 @@ fn heading(span: &Span) -> String {
             .get(key)
             .map(|value| value.as_str().map_or_else(|| value.to_string(), |text| brief(text, MAX_NAME_CHARS)))
     };
-    let took =
-        format!("{FAINT}{}{FAINT:#}", span.duration_us.map_or_else(|| "unfinished".to_owned(), duration));
+    let took = span.duration_us.map_or_else(|| "unfinished".to_owned(), duration);
+    let took = format!("{FAINT}{}{took}{FAINT:#}", field("cancelled").map_or("", |_| "cancelled after "));
     match span.kind {
         SpanKind::Step => {
             let number = field("step").map(|number| format!("{number}. ")).unwrap_or_default();

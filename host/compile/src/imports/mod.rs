@@ -14,8 +14,10 @@ use serde_json::json;
 use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{Sandbox, snapshot_key};
 
-pub use self::project_files::{NPM_PACKAGES, PYTHON_PACKAGES, ProjectFiles, is_in_package};
-use crate::{BuildPolicy, Language, js, python};
+pub use self::project_files::{
+    COMPOSER_INSTALLED, COMPOSER_PACKAGES, NPM_PACKAGES, PYTHON_PACKAGES, ProjectFiles, is_in_package,
+};
+use crate::{BuildPolicy, Language, js, php, python};
 
 /// The most that one body may import.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
@@ -112,6 +114,7 @@ pub async fn imports(
             let key = json!([js::SCRIPTS_VERSION, folder, wanted]);
             cached(&key.to_string(), project, js::gather(&requests, folder, project, policy)).await
         }
+        Language::Php => php::imports(body, folder, project).await,
         Language::Python => python::imports(body, project).await,
         Language::Rust => Ok(Imports::default()),
     }

@@ -1,6 +1,6 @@
 //! The part of a project that bodies may import from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -15,6 +15,10 @@ use super::MAX_BYTES;
 pub const NPM_PACKAGES: &str = "node_modules";
 /// The folder in which `tenon install` puts Python's packages.
 pub const PYTHON_PACKAGES: &str = "python_modules";
+/// The folder in which Composer puts PHP's packages.
+pub const COMPOSER_PACKAGES: &str = "vendor";
+/// Composer's list of what it has installed.
+pub const COMPOSER_INSTALLED: &str = "vendor/composer/installed.json";
 /// These paths change whenever packages are installed.
 const INSTALL_MARKERS: [&str; 3] = [NPM_PACKAGES, "node_modules/.package-lock.json", PYTHON_PACKAGES];
 
@@ -43,6 +47,12 @@ pub fn is_in_package(path: &str) -> bool {
     path.split('/').any(|part| part == NPM_PACKAGES || part == PYTHON_PACKAGES)
 }
 
+/// `vendor/` is also a usual name for a project's own files, so it counts only once Composer's list was found.
+fn is_installed(path: &str, versions: &BTreeMap<String, String>) -> bool {
+    let has_composer = versions.get(COMPOSER_INSTALLED).is_some_and(|version| !version.is_empty());
+    is_in_package(path) || (has_composer && Path::new(path).starts_with(COMPOSER_PACKAGES))
+}
+
 impl ProjectFiles {
     /// `root` is the project's real path.
     pub fn new(
@@ -65,7 +75,9 @@ impl ProjectFiles {
     /// The paths whose change may alter what was read. Installed packages are watched as a whole.
     pub fn watched(&self) -> Vec<PathBuf> {
         let versions = lock(&self.0.versions);
-        let own = versions.iter().filter(|(path, version)| !is_in_package(path) && *version != "folder");
+        let own = versions.iter().filter(|(path, version)| {
+            *path == COMPOSER_INSTALLED || !(is_installed(path, &versions) || *version == "folder")
+        });
         let markers = INSTALL_MARKERS.into_iter().filter(|_| !versions.is_empty());
         own.map(|(path, _)| path.as_str()).chain(markers).map(|path| self.0.root.join(path)).collect()
     }
@@ -108,10 +120,11 @@ impl ProjectFiles {
             return Err(io::Error::other(format!("a body imports at most {} MB", MAX_BYTES >> 20)));
         }
         // An editor may be halfway through saving the project's own code, and `FileReader` waits for it.
-        let is_source = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".json", ".py"]
+        let is_source = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".json", ".py", ".php"]
             .iter()
             .any(|ending| real.ends_with(ending));
-        match is_source && !is_in_package(&real) {
+        let is_own_source = is_source && !is_installed(&real, &lock(&self.0.versions));
+        match is_own_source {
             true => Ok(self.0.texts.read(&full)?.text.as_bytes().to_vec()),
             false => fs::read(full),
         }
@@ -119,11 +132,30 @@ impl ProjectFiles {
 
     /// The names in a folder, in order. A folder that may not be imported from has none.
     pub(crate) fn list(&self, folder: &str) -> Vec<String> {
-        self.record(&format!("{folder}/"));
+        self.record(&format!("{}/", if folder.is_empty() { "." } else { folder }));
         let entries = self.real_path(folder).and_then(|real| fs::read_dir(self.0.root.join(real)).ok());
         let names =
             entries.into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        names.collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The files at or below a path. A file or a folder that `is_wanted` refuses is left out.
+    pub(crate) fn walk(&self, path: &str, is_wanted: &dyn Fn(&str) -> bool) -> Vec<String> {
+        // Links can make a loop of folders, so each real folder is entered once, and none above `path` is.
+        let above = Path::new(path).ancestors().skip(1);
+        let mut visited: BTreeSet<_> = above.map(|folder| self.real_path(folder.to_str()?)).collect();
+        let (mut waiting, mut found) = (vec![path.to_owned()], Vec::new());
+        while let Some(path) = waiting.pop() {
+            match is_wanted(&path).then(|| self.metadata(&path)) {
+                Some(Ok(metadata)) if metadata.is_dir() && visited.insert(self.real_path(&path)) => {
+                    let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
+                    waiting.extend(self.list(&path).iter().rev().map(|entry| format!("{prefix}{entry}")));
+                }
+                Some(Ok(metadata)) if metadata.is_file() => found.push(path),
+                _ => {}
+            }
+        }
+        found
     }
 
     pub(super) fn are_unchanged(&self, versions: BTreeMap<String, String>) -> bool {

@@ -1,5 +1,6 @@
 //! Fetches a project's packages with each ecosystem's own tool, and runs none of their scripts.
 
+pub(crate) mod composer;
 pub(crate) mod npm;
 pub(crate) mod pip;
 
@@ -14,6 +15,8 @@ pub struct NewPackages {
     pub npm: Vec<String>,
     /// Python packages, each as a line of `requirements.txt`.
     pub python: Vec<String>,
+    /// Composer packages, each as `VENDOR/NAME` or `VENDOR/NAME:VERSION`.
+    pub php: Vec<String>,
 }
 
 /// Installs the packages of the project in `root`, and returns the names of the lock files that pin them.
@@ -26,6 +29,10 @@ pub async fn install(root: &Path, new: &NewPackages) -> Result<Vec<&'static str>
     if !new.python.is_empty() || root.join(pip::REQUIREMENTS).exists() {
         pip::install(root, &new.python).await?;
         locks.push(pip::LOCK);
+    }
+    if !new.php.is_empty() || root.join(composer::MANIFEST).exists() {
+        composer::install(root, &new.php).await?;
+        locks.push(composer::LOCK);
     }
     Ok(locks)
 }

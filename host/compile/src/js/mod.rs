@@ -24,7 +24,7 @@ use crate::manifest::wit_manifest;
 use crate::{BodySource, BuildPolicy, Imports, LINE_PREFIX, Language, compile_fault, confine};
 
 pub(crate) async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
-    let BodySource { language, body, manifest, imports } = source;
+    let BodySource { language, body, manifest, imports, .. } = source;
     let key = digest(
         json!([SCRIPTS_VERSION, language, body, wit_manifest(manifest), imports.digest()]).to_string(),
     );

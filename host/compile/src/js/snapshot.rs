@@ -19,7 +19,7 @@ pub(super) async fn link(image: &Image) -> Result<Guest, Fault> {
     let sandbox = Sandbox::shared()?;
     let compile =
         async || crate::blocking(|| sandbox.shared_code(&digest(engine::VERSION), engine::shared)).await;
-    sandbox.link(CODE.get_or_try_init(compile).await?, &[(engine::IMAGE_IMPORT, image)])
+    sandbox.link(CODE.get_or_try_init(compile).await?, &[(crate::image::IMAGE_IMPORT, image)])
 }
 
 /// Runs one of the build steps in `prelude/guest.js`, and returns the engine's memory.

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use tenon_base::{Fault, fault};
-use wit_component::StringEncoding;
 
 use super::folder::{self, Files};
 use super::{Build, Compiled};
@@ -54,7 +53,7 @@ pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
         .arg(&module);
     let warnings = build.compile(clang).await?.stderr;
     let mut wasm = folder::read(&module)?;
-    describe_world(&mut wasm);
+    tenon_sandbox::embed_plugin_world(&mut wasm);
     Ok(Compiled { component: as_component(wasm)?, warnings })
 }
 
@@ -93,13 +92,4 @@ async fn clang(scratch: &Path) -> Result<ConfinedCommand, Fault> {
         return Ok(readable.into_iter().chain(wasi_sdk).fold(clang, ConfinedCommand::readable));
     }
     Err(missing("wasi-libc"))
-}
-
-/// Adds the section by which the encoder knows the types of the module's imports and exports.
-fn describe_world(module: &mut Vec<u8>) {
-    let mut resolve = wit_parser::Resolve::default();
-    let package = resolve.push_str("plugin.wit", crate::python::PLUGIN_WIT).expect("the WIT is valid");
-    let world = resolve.select_world(&[package], Some("plugin")).expect("the WIT has this world");
-    wit_component::embed_component_metadata(module, &resolve, world, StringEncoding::UTF8)
-        .expect("the WIT encodes");
 }

@@ -6,6 +6,7 @@
 mod c;
 mod folder;
 mod js;
+mod php;
 mod python;
 mod rust;
 
@@ -32,6 +33,7 @@ pub enum PluginLanguage {
     Js,
     Ts,
     Python,
+    Php,
     C,
 }
 
@@ -77,7 +79,9 @@ pub fn create(folder: &Path, name: &str, language: PluginLanguage) -> Result<Pat
 /// Builds the plugin in `folder`. A mistake in its source is a `compile` fault with the compiler's output.
 pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fault> {
     let language = PluginLanguage::of(folder)?;
-    let trust = if options.is_trusted { BuildTrust::Declared } else { BuildTrust::Never };
+    // PHP is compiled inside the WebAssembly sandbox, so it needs no confinement by the system.
+    let is_trusted = options.is_trusted || language == PluginLanguage::Php;
+    let trust = if is_trusted { BuildTrust::Declared } else { BuildTrust::Never };
     trust.check().map_err(|fault| {
         let remedy = "if you trust this source and its dependencies, pass `--trust`";
         Fault::new(fault.kind, ErrorMessage::new(fault.message.cause(), remedy))
@@ -97,13 +101,14 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
         PluginLanguage::Rust => rust::build(&build).await,
         PluginLanguage::Js | PluginLanguage::Ts => js::build(&build, language.entry()).await,
         PluginLanguage::Python => python::build(&build).await,
+        PluginLanguage::Php => php::build(&build, language.entry()).await,
         PluginLanguage::C => c::build(&build).await,
     }
 }
 
 impl PluginLanguage {
     /// Every language. If a folder has the entry files of several languages, the first in this list wins.
-    pub const ALL: [Self; 5] = [Self::Rust, Self::Ts, Self::Js, Self::Python, Self::C];
+    pub const ALL: [Self; 6] = [Self::Rust, Self::Ts, Self::Js, Self::Python, Self::Php, Self::C];
 
     /// The names that `--lang` accepts, with the usual one first.
     pub fn names(self) -> &'static [&'static str] {
@@ -112,6 +117,7 @@ impl PluginLanguage {
             Self::Js => Language::Js.names(),
             Self::Ts => Language::Ts.names(),
             Self::Python => Language::Python.names(),
+            Self::Php => Language::Php.names(),
             Self::C => &["c"],
         }
     }
@@ -123,6 +129,7 @@ impl PluginLanguage {
             Self::Js => "src/index.js",
             Self::Ts => "src/index.ts",
             Self::Python => "plugin.py",
+            Self::Php => "plugin.php",
             Self::C => "src/plugin.c",
         }
     }
@@ -142,6 +149,7 @@ impl PluginLanguage {
             Self::Rust => rust::TEMPLATE,
             Self::Js | Self::Ts => js::TEMPLATE,
             Self::Python => python::TEMPLATE,
+            Self::Php => php::TEMPLATE,
             Self::C => c::TEMPLATE,
         };
         [&[(self.entry(), entry)], others].concat()
@@ -153,6 +161,7 @@ impl PluginLanguage {
             Self::Rust => ("rust", crate::rust::SDK),
             Self::Js | Self::Ts => ("js", js::SDK),
             Self::Python => ("python", crate::python::SDK),
+            Self::Php => ("php", &php::SDK),
             Self::C => ("c", c::SDK),
         }
     }

@@ -9,21 +9,18 @@ use serde::{Deserialize, Serialize};
 use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{Guest, Image, Sandbox, SharedCode, cache_folder};
 use tokio::sync::OnceCell;
-use wasm_encoder::{
-    ConstExpr, DataSection, ExportKind, ExportSection, ImportSection, MemorySection, Module, ModuleType,
-};
-use wit_component::{ComponentEncoder, LibraryInfo};
+use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module, ModuleType};
 
-use super::merge::{PAGE_BYTES, STACK_BYTES, merge};
+use super::merge::{STACK_BYTES, merge};
 use super::sdk::{PRELUDE, PRELUDE_PACKAGE, PRELUDE_WIT, SDK};
 use super::toolchain::{OUTPUT, PythonToolchain};
 use crate::confine::{self, BuildLimits, BuildTrust};
-use crate::js::engine::{built, import_instead, memory_type};
+use crate::image::{IMAGE_IMPORT, encode, encode_shared, import_instead, memory_type};
+use crate::js::engine::built;
 use crate::programs::last_lines;
 use crate::rust::write_files;
 use crate::{blocking, compile_fault};
 
-const IMAGE_IMPORT: &str = "image";
 const BODY_IMPORT: &str = "body";
 /// The address at which `glue.wat` reads the body.
 const BODY_ADDRESS: i32 = 4096;
@@ -130,8 +127,10 @@ impl Engine {
     /// The engine with its memory and a [`body`] inside it, and without its build steps.
     pub async fn self_contained(&self, memory: Vec<u8>, body: Vec<u8>) -> Result<Vec<u8>, Fault> {
         let module = self.build().await?.module;
-        blocking(move || encode(&module, built!(include_bytes, "plugin-world.bin"), &image(&memory), &body))
+        let world = built!(include_bytes, "plugin-world.bin");
+        blocking(move || encode(&module, world, &image(&memory), &[(BODY_IMPORT, &body)]))
             .await
+            .map_err(engine_fault)
     }
 
     async fn build(&self) -> Result<Build, Fault> {
@@ -177,14 +176,7 @@ impl Build {
 
 /// A module that has nothing but the engine's memory.
 pub(super) fn image(above_stack: &[u8]) -> Vec<u8> {
-    let (mut memories, mut exports, mut data) =
-        (MemorySection::new(), ExportSection::new(), DataSection::new());
-    memories.memory(memory_type((STACK_BYTES + above_stack.len()).div_ceil(PAGE_BYTES)));
-    exports.export("memory", ExportKind::Memory, 0);
-    data.active(0, &ConstExpr::i32_const(STACK_BYTES as i32), above_stack.iter().copied());
-    let mut module = Module::new();
-    module.section(&memories).section(&exports).section(&data);
-    module.finish()
+    crate::image::image(STACK_BYTES, 0, above_stack)
 }
 
 /// A module that only writes `compiled` into the engine's memory.
@@ -227,23 +219,11 @@ async fn componentize() -> Result<(Vec<u8>, BTreeSet<String>), Fault> {
 
 /// The engine as a component that imports its image and its body.
 fn with_imports(engine: &[u8]) -> Result<Vec<u8>, Fault> {
-    let (image, body) = (image(&[]), body(&[])?);
-    let component = encode(engine, built!(include_bytes, "python-world.bin"), &image, &body)?;
-    let (mut image_type, mut body_type) = (ModuleType::new(), ModuleType::new());
-    image_type.export("memory", memory_type(0).into());
+    let (body, mut body_type) = (body(&[])?, ModuleType::new());
     body_type.import("env", "memory", memory_type(0).into());
-    let component = import_instead(&component, &image, IMAGE_IMPORT, &image_type).map_err(engine_fault)?;
+    let world = built!(include_bytes, "python-world.bin");
+    let component = encode_shared(engine, world, &[(BODY_IMPORT, &body)]).map_err(engine_fault)?;
     import_instead(&component, &body, BODY_IMPORT, &body_type).map_err(engine_fault)
-}
-
-/// `world` is the custom section that tells the encoder what the engine imports and exports.
-fn encode(engine: &[u8], world: &[u8], image: &[u8], body: &[u8]) -> Result<Vec<u8>, Fault> {
-    let mut encoder = ComponentEncoder::default();
-    encoder.module(image).map_err(engine_fault)?;
-    for (name, library) in [("engine", &[engine, world].concat()[..]), (BODY_IMPORT, body)] {
-        encoder.library(name, library, LibraryInfo { arguments: Vec::new() }).map_err(engine_fault)?;
-    }
-    encoder.encode().map_err(engine_fault)
 }
 
 /// Makes concurrent processes wait for one build. If locking fails, they only repeat the work.

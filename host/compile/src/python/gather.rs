@@ -69,7 +69,7 @@ impl Gatherer {
         let mut by_module = BTreeMap::<String, Vec<String>>::new();
         for entry in self.project.list(LIB) {
             let paths = by_module.entry(module_of(&entry).to_owned()).or_default();
-            self.walk(format!("{LIB}/{entry}"), &mut [self.project.real_path(LIB)].into(), paths);
+            paths.extend(self.project.walk(&format!("{LIB}/{entry}"), &|path| !is_never_read(path)));
         }
         let is_python = |path: &String| path.ends_with(".py");
         while let Some(name) = waiting.pop() {
@@ -140,19 +140,6 @@ impl Gatherer {
         let paths = paths.filter(|path| !path.starts_with(['.', '/']) && !is_never_read(path));
         let name = normalized(folder.split('-').next().unwrap_or_default());
         Ok(Distribution { name, paths: paths.map(String::from).collect() })
-    }
-
-    fn walk(&self, path: String, visited: &mut BTreeSet<Option<String>>, found: &mut Vec<String>) {
-        match self.project.metadata(&path) {
-            // Links can make a loop of folders, so each real folder is entered once.
-            Ok(metadata) if metadata.is_dir() && visited.insert(self.project.real_path(&path)) => {
-                for entry in self.project.list(&path) {
-                    self.walk(format!("{path}/{entry}"), visited, found);
-                }
-            }
-            Ok(metadata) if metadata.is_file() && !is_never_read(&path) => found.push(path),
-            _ => {}
-        }
     }
 
     fn add(&mut self, path: &str) -> Result<&[u8], Fault> {

@@ -8,13 +8,11 @@ use anyhow::{Context, Result, ensure};
 use wasm_encoder::{ConstExpr, ElementSection, Elements, Module, RefType, TableSection, TableType};
 
 use super::instances::InstanceGraph;
-use crate::js::engine::memory_type;
+use crate::image::{PAGE_BYTES, memory_type};
 use crate::linker::{self, IndexSpace, Item, Merger, Parts};
 
 /// The stack comes first in the memory, so that overflowing it traps.
 pub(super) const STACK_BYTES: usize = 1 << 20;
-
-pub(super) const PAGE_BYTES: usize = 65_536;
 
 const EXPORTED: [&str; 3] = ["tenon:plugin/guest", "tenon:python/compiler", "tenon:python/snapshot"];
 

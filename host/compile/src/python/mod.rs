@@ -20,7 +20,6 @@ use tenon_sandbox::{Guest, Image, Sandbox};
 
 use self::engine::Engine;
 pub(crate) use self::gather::{imports, normalized};
-pub(crate) use self::sdk::PLUGIN_WIT;
 pub use self::sdk::SDK;
 use self::snapshot::Snapshot;
 pub use self::toolchain::{OUTPUT, PythonToolchain};

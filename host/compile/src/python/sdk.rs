@@ -10,7 +10,7 @@ pub const SDK: &[(&str, &str)] = files!("python":
     "tenon/py.typed", "tenon/state.py",
 );
 
-pub(crate) const PLUGIN_WIT: &str = include_str!("../../wit/plugin.wit");
+pub(super) use tenon_sandbox::PLUGIN_WIT;
 
 /// The package that the engine is made from.
 pub(super) const PRELUDE_PACKAGE: &str = "_tenon_engine";

@@ -154,6 +154,14 @@ impl PendingEffect {
             && self.call.visit().run.mode.performs_effects()
     }
 
+    /// Whether this is a branch that an earlier run of the call cancelled.
+    pub(super) fn was_cancelled(&self) -> bool {
+        self.record.outcome.is_none()
+            && lock(&self.call.visit().log)
+                .call(&self.call.place)
+                .is_some_and(|call| call.has_cancelled_branches)
+    }
+
     /// Opens the nested call that performs this effect.
     pub(super) fn nested_call(&self, call_context: Arc<CallContext>) -> Arc<Call> {
         Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(call_context))

@@ -12,7 +12,12 @@ pub struct Case {
     /// A node may use the webhooks `get`, `post`, `put` (idempotent) and `guarded` (a POST that needs
     /// approval), which send a request to `/{path}`. The scripted model calls `post`, `guarded` or the
     /// workflow `inner` with the path `order`. It then replies, or fails if the model's name is `flaky`.
+    ///
+    /// The custom nodes `in_turn`, `together` and `settled` (which catches failures) run their branch `item`
+    /// for each of `items`. The node `race` runs `left` against `right`. All write their result at `out`.
     pub workflows: Workflows,
+    /// More of `tenon.toml`.
+    pub settings: &'static str,
     /// The server's first responses to each path. All later responses are 200, with the body `ok`.
     pub responses: &'static [(&'static str, &'static [Response])],
     /// What happens to the run, each with the outcome that must follow.
@@ -24,8 +29,14 @@ pub struct Case {
     pub crashes_at_every_commit: bool,
 }
 
-pub const DEFAULTS: Case =
-    Case { workflows: &[], responses: &[], script: &[], sent: &[], crashes_at_every_commit: false };
+pub const DEFAULTS: Case = Case {
+    workflows: &[],
+    settings: "",
+    responses: &[],
+    script: &[],
+    sent: &[],
+    crashes_at_every_commit: false,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Response {

@@ -26,6 +26,14 @@ const WEBHOOKS: [(&str, &str, &str); 4] = [
     ("guarded", "POST", "require_approval: true"),
 ];
 
+/// Each custom node's name, its handles other than `default`, and the expression that gives its result.
+const NODES: [(&str, &str, &str); 4] = [
+    ("in_turn", "item", "state.get('items').map((item) => host.branch('item', {item}))"),
+    ("together", "item", "await Promise.all(state.get('items').map((item) => host.branch('item', {item})))"),
+    ("settled", "item", "await Promise.allSettled(state.get('items').map(() => host.branch('item')))"),
+    ("race", "left, right", "await Promise.race([host.branch('left'), host.branch('right')])"),
+];
+
 const MODEL: &str = r#"
 [[providers.scripted.replies]]
 when = { after_tool = "*", model = "flaky" }
@@ -64,7 +72,11 @@ impl Host {
                  tool_calls = [{{ name = '{name}', arguments = {{ path = 'order' }} }}]\n"
             );
         }
-        host.write("tenon.toml", &settings);
+        for (name, handles, result) in NODES {
+            let node = format!("handles: [{handles}, default]\nbody: |\n  state.set('out', {result});");
+            host.write(&format!("nodes/{name}.yaml"), &node);
+        }
+        host.write("tenon.toml", &(settings + case.settings));
         host.write_workflows(("", ""));
         host
     }

@@ -1,7 +1,7 @@
 //! The engine's tests, as data.
 //!
 //! A case gives a workflow, what a loopback server responds, what happens to the run, and what
-//! must come of that. Each case runs on a store in memory, and no guest is compiled.
+//! must come of that. Each case runs on a store in memory. Only those with a custom node compile a guest.
 
 /// Makes a test of each case.
 macro_rules! cases {
@@ -18,6 +18,7 @@ macro_rules! cases {
 mod case;
 mod check;
 mod crashes;
+mod guest_branches;
 mod host;
 #[path = "../../../store/tests/store/memory.rs"]
 mod memory;

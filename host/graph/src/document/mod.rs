@@ -1,6 +1,7 @@
 //! A parsed JSON or YAML file that knows the line and column of each value.
 
 mod json;
+mod php;
 mod yaml;
 
 use std::fmt::Display;
@@ -8,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::Value;
 use tenon_base::Problem;
+
+pub use self::php::{is_php_file, php_class_name};
 
 /// Finding a problem's line reads the text again, so only this many problems in a file get a line.
 const MAX_PROBLEMS_LOCATED: usize = 250;
@@ -39,6 +42,14 @@ impl BodyOrigin {
     pub fn line_of(&self, body_line: usize) -> usize {
         if self.verbatim { self.line + body_line.saturating_sub(1) } else { self.line }
     }
+
+    /// `message`, which also names the line of the body if the line of the file does not tell it.
+    pub fn with_body_line(&self, message: &str, body_line: usize) -> String {
+        match self.verbatim || body_line <= 1 {
+            true => message.to_owned(),
+            false => format!("{message} (line {body_line} of the body)"),
+        }
+    }
 }
 
 struct DocumentError {
@@ -49,7 +60,7 @@ struct DocumentError {
 }
 
 impl Document {
-    /// Parses JSON if `file` ends in `.json`, and YAML otherwise.
+    /// Parses JSON if `file` ends in `.json`, and YAML otherwise. A PHP class has only its name, as an alias.
     pub fn parse(file: &str, text: &str) -> Result<Self, Box<Problem>> {
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
@@ -59,6 +70,9 @@ impl Document {
         }
         let parsed = if file.to_lowercase().ends_with(".json") {
             json::parse(text).map(|value| (value, None))
+        } else if is_php_file(file) {
+            let class = php_class_name(file, text);
+            Ok((serde_json::json!({ "aliases": class.as_slice() }), Some(yaml::Positions::default())))
         } else {
             yaml::parse(text).map(|(value, positions)| (value, Some(positions)))
         };
@@ -98,11 +112,18 @@ impl Document {
         &self.value
     }
 
-    /// The other names of this definition: its `aliases`, and the id of a Studio template.
+    /// The other names of this definition: its `aliases`, the id of a Studio template, and the id and the class
+    /// of a Studio tool.
     pub fn aliases(&self) -> Vec<String> {
         let listed = ["/aliases", "/meta/aliases"].map(|pointer| self.value.pointer(pointer));
         let listed = listed.into_iter().flatten().filter_map(Value::as_array).flatten();
-        listed.chain(self.value.pointer("/meta/id")).map(|alias| crate::text_of(alias).into_owned()).collect()
+        let listed =
+            listed.chain(self.value.pointer("/meta/id")).map(|alias| crate::text_of(alias).into_owned());
+        let of_tool = [("db:", "/id"), ("class:", "/config/class_path")].map(|(prefix, pointer)| {
+            let alias = self.value.pointer(pointer).filter(|alias| !alias.is_null());
+            Some(format!("{prefix}{}", crate::text_of(self.value.get("config").and(alias)?)))
+        });
+        listed.chain(of_tool.into_iter().flatten()).collect()
     }
 
     /// An error located at `pointer` or, if that value is absent, at its nearest ancestor.

@@ -28,6 +28,7 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     /// The node that `start` leads to.
     pub first: Option<NodeIndex>,
+    has_broken_edges: bool,
 }
 
 /// One step of a workflow.
@@ -53,6 +54,8 @@ pub struct Node {
     pub exposure: Option<ToolExposure>,
     /// Whether the node is only an agent's tool, and never a step.
     pub is_only_a_tool: bool,
+    /// Whether this is a custom node whose handles may begin branches. It is assumed until the type is known.
+    pub may_branch: bool,
     /// The JSON pointer to the node in its file.
     pub pointer: String,
     /// An upper bound on how often the node's templates and rules read the state.
@@ -89,6 +92,15 @@ impl Graph {
         read::workflow(name, report)
     }
 
+    /// Reports endless cycles and dead ends. Call this after [`Node::apply_type`], since a branch may end
+    /// anywhere or lead back to its node.
+    pub fn check_paths(&self, report: &Report) {
+        structure::check_cycles(&self.nodes, report);
+        if !self.has_broken_edges {
+            structure::check_dead_ends(&self.nodes, report);
+        }
+    }
+
     /// The node with this id.
     pub fn find(&self, id: &str) -> Option<NodeIndex> {
         self.nodes.iter().position(|node| node.id == id)
@@ -110,6 +122,14 @@ impl Node {
     pub fn branches(&self) -> impl Iterator<Item = (&str, NodeIndex)> {
         let branches = self.edges.iter().filter(|edge| !matches!(edge.handle.as_str(), "default" | "error"));
         branches.map(|edge| (edge.handle.as_str(), edge.target))
+    }
+
+    /// Whether the edge may begin a branch that needs no join.
+    fn may_branch_at(&self, edge: &Edge) -> bool {
+        match edge.handle.as_str() {
+            "default" | "error" => false,
+            handle => self.may_branch || (self.kind == "each" && handle == "item"),
+        }
     }
 
     /// Reports where a custom node does not fit its type.

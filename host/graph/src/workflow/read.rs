@@ -42,6 +42,7 @@ pub(super) fn workflow(name: &str, report: &Report) -> Graph {
         input_schema: with_schema.map(|fields| fields.schema("input_schema")).unwrap_or_default(),
         nodes: Vec::new(),
         first: None,
+        has_broken_edges: false,
     };
     let is_node = |fields: &Fields| fields.get("type").is_none_or(|kind| kind != "note");
     let listed: Vec<_> = graph.objects("nodes").into_iter().filter(is_node).collect();
@@ -70,7 +71,10 @@ pub(super) fn workflow(name: &str, report: &Report) -> Graph {
     let steps: HashSet<_> =
         builder.nodes.iter().flat_map(|node| &node.edges).map(|edge| edge.target).collect();
     bound.difference(&steps).for_each(|index| builder.nodes[*index].is_only_a_tool = true);
-    workflow.nodes = builder.nodes;
+    for node in &mut builder.nodes {
+        node.may_branch = matches!(node.action, Action::Custom { .. });
+    }
+    (workflow.nodes, workflow.has_broken_edges) = (builder.nodes, builder.has_broken_edges);
     workflow.first =
         structure::check(&workflow.nodes, builder.has_broken_edges, &graph.location.child("nodes"), report);
     workflow
@@ -103,6 +107,7 @@ impl<'a> GraphBuilder<'a> {
             error_key: String::new(),
             exposure: ToolExposure::of_node(&kind, &data),
             is_only_a_tool: false,
+            may_branch: false,
             action: Action::Start,
             pointer: fields.location.pointer.clone(),
             reads: fields.get("data").map_or(0, count_reads),

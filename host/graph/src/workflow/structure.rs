@@ -16,7 +16,6 @@ pub(super) fn check(
         check_node(node, report);
     }
     check_joins(nodes, report);
-    check_cycles(nodes, report);
     (0..nodes.len()).for_each(|index| check_branches(nodes, index, report));
     if nodes.iter().all(|node| node.kind != "stop") {
         location.error("there is no `stop` node", "add one where the run should end");
@@ -112,14 +111,19 @@ fn check_reach(nodes: &[Node], start: NodeIndex, report: &Report) {
             .at(&nodes[start].pointer)
             .error("no path leads from `start` to a `stop`", "add the missing edge");
     }
-    let item_starts = nodes.iter().filter(|node| node.kind == "each").filter_map(|each| each.next("item"));
-    let in_item_branch = reach(nodes, item_starts, |node| node.kind != "each");
+    for (node, _) in nodes.iter().zip(&reached).filter(|(node, reached)| !node.is_only_a_tool && !**reached) {
+        let message = format!("nothing leads to `{}`", node.id);
+        report.at(&node.pointer).warn(message, "add an edge to it, or remove it");
+    }
+}
+
+pub(super) fn check_dead_ends(nodes: &[Node], report: &Report) {
+    let reached = reach(nodes, nodes.iter().position(|node| node.kind == "start"), |_| true);
+    let branches = nodes.iter().flat_map(|node| node.edges.iter().filter(|edge| node.may_branch_at(edge)));
+    let in_branch = reach(nodes, branches.map(|edge| edge.target), |node| node.kind != "each");
     for (index, node) in nodes.iter().enumerate().filter(|(_, node)| !node.is_only_a_tool) {
-        let location = report.at(&node.pointer);
-        if !reached[index] {
-            location.warn(format!("nothing leads to `{}`", node.id), "add an edge to it, or remove it");
-        } else if !node.has_successor() && !in_item_branch[index] && node.kind != "stop" {
-            location.warn_of_dead_end(format!("`{}`", node.id), "give it a `next`");
+        if reached[index] && !node.has_successor() && !in_branch[index] && node.kind != "stop" {
+            report.at(&node.pointer).warn_of_dead_end(format!("`{}`", node.id), "give it a `next`");
         }
     }
 }
@@ -141,8 +145,8 @@ fn reach(
 }
 
 /// Finds unbounded cycles by depth-first search. The search follows no edge out of a `loop`, and none into
-/// the branch of an `each`, because that branch may lead back to the `each`.
-fn check_cycles(nodes: &[Node], report: &Report) {
+/// the branch of an `each` or a custom node, because such a branch may lead back to its node.
+pub(super) fn check_cycles(nodes: &[Node], report: &Report) {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
         Unseen,
@@ -150,11 +154,8 @@ fn check_cycles(nodes: &[Node], report: &Report) {
         Done,
     }
     let edges_of = |index: NodeIndex| {
-        let kind = nodes[index].kind.as_str();
-        nodes[index]
-            .edges
-            .iter()
-            .filter(move |edge| kind != "loop" && (kind != "each" || edge.handle != "item"))
+        let node = &nodes[index];
+        node.edges.iter().filter(move |edge| node.kind != "loop" && !node.may_branch_at(edge))
     };
     let mut visits = vec![Visit::Unseen; nodes.len()];
     for root in 0..nodes.len() {

@@ -76,7 +76,9 @@ impl RandomGraph {
 fn read(graph: &Value) -> (Graph, Vec<Problem>) {
     let document = Document::parse("w.json", &format!("{graph:#}")).unwrap();
     let report = Report::new(&document);
-    (Graph::read("w", &report), report.finish())
+    let graph = Graph::read("w", &report);
+    graph.check_paths(&report);
+    (graph, report.finish())
 }
 
 #[test]

@@ -115,7 +115,7 @@ impl Linker<'_> {
             Some(OutputSchema::Text) => agent.output = None,
             Some(OutputSchema::Inline(schema)) => agent.output = Some(schema.clone()),
             Some(OutputSchema::Named(reference)) => {
-                let found = self.schema(&reference.name);
+                let found = self.schema(&reference.name).await;
                 agent.output = self.resolved(found, reference, document);
             }
         }
@@ -152,18 +152,21 @@ impl Linker<'_> {
         }
     }
 
-    pub(crate) fn schema(&mut self, name: &str) -> Found<Schema> {
+    pub(crate) async fn schema(&mut self, name: &str) -> Found<Schema> {
         // Studio names a PHP class, in full or by its last part.
         let short = name.rsplit('\\').next().unwrap_or(name);
         let file = self
             .catalog
             .find(Kind::Schema, name, &[])
             .or_else(|_| self.catalog.find(Kind::Schema, short, &[]))?;
-        Ok(self.schema_in(&file))
+        self.schema_in(&file).await
     }
 
-    pub(crate) fn schema_in(&mut self, file: &str) -> Option<Schema> {
-        self.document(file).map(|document| self.reporting(&document, Schema::read_file))
+    pub(crate) async fn schema_in(&mut self, file: &str) -> Found<Schema> {
+        match self.document(file) {
+            Some(document) if tenon_graph::is_php_file(file) => Box::pin(self.output_class(&document)).await,
+            document => Ok(document.map(|document| self.reporting(&document, Schema::read_file))),
+        }
     }
 
     async fn bind(

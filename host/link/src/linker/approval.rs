@@ -10,8 +10,12 @@ impl Linker<'_> {
     /// Checks `require_approval` in tenon.toml. An MCP server's tools are checked when the server lists them.
     pub(crate) async fn check_operator_approvals(&mut self) {
         let (config, referrer) = (self.config.clone(), self.set_referrer(Owner::Project));
+        let named = config.bundles.iter().filter(|(_, table)| table.path.is_some());
+        let bundles: Vec<_> = named.flat_map(|(key, _)| Bundled::refs(key)).collect();
         for name in &config.require_approval {
-            if let Err((message, help)) = self.find_approvable(name.get_ref().as_str()).await {
+            if !bundles.iter().any(|bundle| bundle == name.get_ref().as_str())
+                && let Err((message, help)) = self.find_approvable(name.get_ref().as_str()).await
+            {
                 self.problems.push(config.problem(name, format!("{message} to approve"), help));
             }
         }

@@ -1,5 +1,6 @@
 //! Compiles the bodies of builder tools and custom nodes.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -38,15 +39,26 @@ impl Linker<'_> {
         let (body, place) = self.body(builder.body.as_ref()?, &document)?;
         let manifest = Manifest { name: grantee.to_string(), ..builder.manifest() };
         let (language, policy) = (builder.language, self.config.build_policy(&grantee));
-        let source = BodySource { language, body: &body, manifest: &manifest, imports: &Imports::default() };
+        let source = BodySource {
+            language,
+            body: &body,
+            is_method: builder.is_method,
+            manifest: &manifest,
+            imports: &Imports::default(),
+        };
         if self.bundle().is_some() {
-            return self.bundled_body(source, place, &document).boxed().await;
+            let manifest = self.manifest_with_class(source, &place, &document).boxed().await;
+            let problem = |fault| explain(&fault, &grantee, language, &body, &place, &document);
+            let manifest = &manifest.map_err(|fault| self.problems.push(problem(fault))).ok()?;
+            return self.bundled_body(BodySource { manifest, ..source }, place, &document).boxed().await;
         }
         let compiled = async {
             let imports = &self.imports(file, source, &place, &policy).boxed().await?;
+            let source = BodySource { imports, ..source };
+            let manifest = &self.manifest_with_class(source, &place, &document).boxed().await?;
             self.project
                 .components
-                .body(&grantee, BodySource { imports, ..source }, place.clone(), &policy)
+                .body(&grantee, BodySource { manifest, ..source }, place.clone(), &policy)
                 .await
         };
         match compiled.await {
@@ -65,7 +77,7 @@ impl Linker<'_> {
                 Some(component)
             }
             Err(fault) => {
-                self.problems.push(explain(&fault, &grantee, source, &place, &document));
+                self.problems.push(explain(&fault, &grantee, language, &body, &place, &document));
                 self.has_compile_error = true;
                 None
             }
@@ -87,23 +99,30 @@ impl Linker<'_> {
                 Imports::stored(digest.clone(), archive.map_err(|error| fault!(Config, error.message()))?)
             }
             None if self.pinned.is_some() || Owner::of_file(file).is_restricted() => Imports::default(),
-            None => {
-                let (root, writable) = (&self.project.root, self.project.config.writable_dirs());
-                let writable =
-                    writable.iter().filter_map(|folder| root.join(folder).canonicalize().ok()).collect();
-                let files = ProjectFiles::new(root, self.project.files.clone(), is_private, writable);
-                let (folder, _) = place.file.rsplit_once('/').unwrap_or_default();
-                let imports =
-                    tenon_compile::imports(source.language, source.body, folder, &files, policy).await;
-                self.pin.watched.extend(files.watched());
-                imports?
-            }
+            None => self.gather(source.language, source.body, place, policy).await?,
         };
         if !imports.is_empty() {
             self.pin.imports.insert(file.to_owned(), imports.digest().to_owned());
             self.pin.components.insert(imports.digest().to_owned(), Wasm::Bytes(imports.archive().clone()));
         }
         Ok(imports)
+    }
+
+    /// The files of the project that the code at `place` imports now.
+    pub(super) async fn gather(
+        &mut self,
+        language: Language,
+        code: &str,
+        place: &BodyOrigin,
+        policy: &BuildPolicy,
+    ) -> Result<Imports, Fault> {
+        let (root, writable) = (&self.project.root, self.project.config.writable_dirs());
+        let writable = writable.iter().filter_map(|folder| root.join(folder).canonicalize().ok()).collect();
+        let files = ProjectFiles::new(root, self.project.files.clone(), is_private, writable);
+        let (folder, _) = place.file.rsplit_once('/').unwrap_or_default();
+        let imports = tenon_compile::imports(language, code, folder, &files, policy).await;
+        self.pin.watched.extend(files.watched());
+        imports
     }
 
     fn body(&mut self, body: &Body, document: &Document) -> Option<(String, BodyOrigin)> {
@@ -141,10 +160,11 @@ fn is_private(path: &str) -> bool {
     }
 }
 
-fn explain(
+pub(super) fn explain(
     fault: &Fault,
     grantee: &QualifiedName,
-    source: BodySource,
+    language: Language,
+    code: &str,
     place: &BodyOrigin,
     document: &Document,
 ) -> Problem {
@@ -158,10 +178,23 @@ fn explain(
         }
         FaultKind::Timeout => raise("build_timeout_ms"),
         FaultKind::Memory => raise("build_memory_mb"),
-        _ => fault
-            .message
-            .remedy_or(&format!("the body must be valid as the inside of a {} function", source.language)),
+        _ if language == Language::Php => fault.message.remedy_or("correct the PHP code"),
+        _ => {
+            fault.message.remedy_or(&format!("the body must be valid as the inside of a {language} function"))
+        }
     };
-    let text = if place.file == document.file() { document.text() } else { source.body };
-    Problem::in_file(&place.file, message, help).at_line(text, line.unwrap_or(place.line))
+    problem_at(line.unwrap_or(place.line), message, help, code, place, document)
+}
+
+/// An error on a line of the file that holds `code`.
+pub(super) fn problem_at(
+    line: usize,
+    message: impl Display,
+    help: impl Display,
+    code: &str,
+    place: &BodyOrigin,
+    document: &Document,
+) -> Problem {
+    let text = if place.file == document.file() { document.text() } else { code };
+    Problem::in_file(&place.file, message, help).at_line(text, line)
 }

@@ -94,6 +94,7 @@ impl Linker<'_> {
                 let origin = Origin::Project {
                     language: source.language,
                     body: source.body.into(),
+                    is_method: source.is_method,
                     imports: source.imports.clone(),
                     place,
                 };

@@ -16,7 +16,7 @@ impl Linker<'_> {
     /// The one tool that `reference` names.
     pub async fn tool(&mut self, reference: &str) -> Found<Arc<LinkedTool>> {
         let reference = reference.strip_prefix("tool:").unwrap_or(reference);
-        let tool = match reference.split_once(':') {
+        let mut tool = match reference.split_once(':') {
             Some(("workflow", name)) => Some(self.workflow_tool(name)?),
             Some(("agent", name)) => Box::pin(self.agent_tool(name)).await?,
             Some(("mcp", rest)) => Some(self.mcp_tool(rest)?),
@@ -30,6 +30,12 @@ impl Linker<'_> {
                 self.project_tool(&file).await
             }
         };
+        // The operator's `require_approval` may name a bundle as callers do.
+        if let (Some(tool), Some(bundle)) = (&mut tool, self.bundle())
+            && bundle.called.as_deref() == Some(reference)
+        {
+            tool.aliases.extend(crate::Bundled::refs(&bundle.key));
+        }
         Ok(tool.map(Arc::new))
     }
 
@@ -55,7 +61,7 @@ impl Linker<'_> {
 
     pub(crate) async fn project_tool(&mut self, file: &str) -> Option<LinkedTool> {
         let (document, name) = (self.document(file)?, Catalog::name_of(file).to_owned());
-        let aliases = document.aliases();
+        let aliases = self.catalog.aliases(file);
         let Some((spec, service)) = self.reporting(&document, |report| HostTool::read(&name, report)) else {
             let component = self.builder(Kind::Tool, file).await?;
             let spec = component.manifest.tools[0].clone();

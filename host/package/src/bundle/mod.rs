@@ -41,6 +41,13 @@ impl Bundle {
         path.extension().is_some_and(|ending| ending == "tenon") || (read.is_ok() && has_preamble(&start))
     }
 
+    /// The index of the bundle in a file, without reading the blobs or verifying anything.
+    pub fn peek_index(path: &Path) -> Option<Vec<u8>> {
+        let (mut archive, mut index) = (Archive::new(files::open(path, MAX_BYTES).ok()?.0), Vec::new());
+        let entry = archive.entries().ok()?.raw(true).nth(1)?.ok()?;
+        entry.take(MAX_INDEX_BYTES as u64).read_to_end(&mut index).ok().map(|_| index)
+    }
+
     /// The digest of the index, which identifies the whole bundle.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.index)

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use futures_util::FutureExt;
 use serde_json::json;
-use tenon_base::{Error, Problem, Result};
+use tenon_base::{Error, Problem, Result, refused};
 use tenon_journal::{History, Outcome, Purpose, Trace};
 use tenon_knowledge::{Hit, Refreshed};
 use tenon_link::{Catalog, Kind, Linker, OWN_FOLDER, Submittable, read_text};
@@ -33,10 +33,15 @@ impl Project {
         }
     }
 
-    /// The workflow with this name or alias.
+    /// The workflow with this name or alias, or else the bundle with this name in `tenon.toml`.
     pub async fn workflow(&self, name: &str) -> Result<Workflow> {
         let mut linker = self.linker().await?;
+        if let Some(named) = self.workspace().named_bundle(Kind::Workflow, name) {
+            return self.bundles().open_named(Kind::Workflow, &named).boxed().await;
+        }
         let found = linker.catalog.find(Kind::Workflow, name, &[]).map(Some);
+        let found =
+            found.map_err(|unresolved| self.workspace().with_bundle_names(Kind::Workflow, unresolved));
         let file = linker.require(found)?;
         self.link(linker, &file).await
     }
@@ -65,7 +70,11 @@ impl Project {
     /// to the listener.
     pub async fn agent(&self, name: &str) -> Result<Workflow> {
         let mut linker = self.linker().await?;
+        if let Some(named) = self.workspace().named_bundle(Kind::Agent, name) {
+            return self.bundles().open_named(Kind::Agent, &named).boxed().await;
+        }
         let found = linker.agent_file(name).map(Some);
+        let found = found.map_err(|unresolved| self.workspace().with_bundle_names(Kind::Agent, unresolved));
         let file = linker.require(found)?;
         let name = Catalog::name_of(&file);
         let node =
@@ -171,12 +180,12 @@ impl Project {
     /// Exports a workflow as a bundle, with every definition, component and knowledge base that it can
     /// reach. The bundle holds no secret and no grant.
     pub async fn export_workflow(&self, name: &str) -> Result<Exported> {
-        self.bundles().export(self.workflow(name).await?).await
+        self.bundles().export(unbundled(self.workflow(name).await?, name)?).await
     }
 
     /// Exports an agent, as [`Project::export_workflow`] does a workflow. Each run of the bundle is one turn.
     pub async fn export_agent(&self, name: &str) -> Result<Exported> {
-        self.bundles().export(self.agent(name).await?).await
+        self.bundles().export(unbundled(self.agent(name).await?, name)?).await
     }
 
     /// The workflow or agent in a bundle. It compiles no source, and uses none of the project's
@@ -209,5 +218,12 @@ impl Project {
     /// Returns warnings. Runs that have begun keep the component.
     pub async fn remove_plugin(&self, name: &str) -> Result<Vec<String>> {
         self.installer().remove(name).await
+    }
+}
+
+fn unbundled(workflow: Workflow, name: &str) -> Result<Workflow> {
+    match workflow.program.pin.bundle {
+        Some(_) => Err(refused!(Invalid, "`{name}` is a bundle already"; "copy its file")),
+        None => Ok(workflow),
     }
 }

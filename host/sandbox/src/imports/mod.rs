@@ -82,8 +82,9 @@ impl log::Host for InstanceState {
             log::Level::Warn => LogLevel::Warn,
             log::Level::Error => LogLevel::Error,
         };
-        self.panic_message =
-            (level == LogLevel::Error && message.starts_with("panicked")).then(|| message.clone());
+        // Rust and PHP begin the message that explains a trap with these words.
+        let is_last = ["panicked", "Fatal error"].iter().any(|start| message.starts_with(start));
+        self.panic_message = (level == LogLevel::Error && is_last).then(|| message.clone());
         self.host.log(level, message);
         Ok(())
     }

@@ -12,12 +12,15 @@ use tenon_graph::is_control_or_bidi;
 
 pub(crate) use self::compiler::compile;
 pub use self::compiler::reports_out_of_memory;
+pub use self::componentize::{PLUGIN_WIT, embed_plugin_world};
 pub(crate) use self::sections::{Section, sections};
 
 /// The largest file that is loaded.
 pub const MAX_COMPONENT_BYTES: usize = 256 << 20;
 
 const MAX_CAUSE_CHARS: usize = 600;
+/// The release whose source the refusals of WASI 0.3 and the async ABI cite.
+const RUNTIME: &str = "wasmtime 48";
 /// The packages that Tenon implements, each with the line of versions that it accepts.
 const PACKAGES: [(&str, &str); 2] = [("tenon:plugin/", "0.1"), ("wasi:", "0.2")];
 
@@ -44,10 +47,25 @@ fn check_version(name: &str) -> Result<(), Fault> {
     if patch.is_some_and(|patch| patch.parse::<u32>().is_ok()) {
         return Ok(());
     }
+    if name.starts_with("wasi:") && name.contains("@0.3.") {
+        let cause = format!(
+            "it needs WASI 0.3, which Tenon leaves out because {RUNTIME} marks it as not ready for \
+            production and gives it no security patches: it uses {name}"
+        );
+        return Err(load_error(cause, "build it for WASI 0.2 or preview 1"));
+    }
     let package = package.trim_end_matches([':', '/']);
     let cause =
         format!("its WIT version is wrong: it is built for {name}, and this Tenon has {package}@{line}");
     Err(load_error(cause, &format!("build it for {package}@{line}, or use a Tenon of its version")))
+}
+
+/// Refuses the async ABI, on which WASI 0.3 is built. `found` is the validator's complaint.
+fn needs_async(found: &str) -> Fault {
+    let cause = format!(
+        "it needs the async ABI, which Tenon leaves out because {RUNTIME} marks it as very incomplete: {found}"
+    );
+    load_error(cause, "build it with no `async` function, `stream` or `future` in its WIT")
 }
 
 /// Rewords the linker's error, whose chain quotes the interface and then the function.

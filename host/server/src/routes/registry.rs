@@ -43,11 +43,11 @@ pub struct NewVariable {
 }
 
 pub async fn workflows(caller: Caller) -> Json<Vec<DefinitionSummary>> {
-    Json(caller.project().definitions().list(Kind::Workflow))
+    Json(caller.project().definitions().runnable(Kind::Workflow))
 }
 
 pub async fn agents(caller: Caller) -> Json<Vec<DefinitionSummary>> {
-    Json(caller.project().definitions().list(Kind::Agent))
+    Json(caller.project().definitions().runnable(Kind::Agent))
 }
 
 pub async fn tools(caller: Caller) -> ApiResult<Json<Vec<Registered<ToolSpec>>>> {

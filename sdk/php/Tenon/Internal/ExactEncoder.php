@@ -77,7 +77,7 @@ final class ExactEncoder
         }
         $this->fail($value instanceof \Closure
             ? 'a Closure is not JSON; call it, and use its result'
-            : 'a ' . get_debug_type($value) . ' has no public properties, so it is not JSON; '
+            : 'the class ' . get_debug_type($value) . ' has no public properties, so it is not JSON; '
                 . 'use an array, or implement JsonSerializable');
     }
 

@@ -12,6 +12,8 @@ final class FileStream extends BufferedStream
     /** @var array<int, self> The streams with writes that are not saved yet. */
     private static array $unsaved = [];
 
+    private static bool $isBuffering = true;
+
     private string $path;
     private bool $isReadable;
     private bool $isWritable;
@@ -33,6 +35,15 @@ final class FileStream extends BufferedStream
             if (str_starts_with("$stream->path/", "$path/")) {
                 $stream->stream_flush();
             }
+        }
+    }
+
+    /** Nothing closes a stream at the end of a call, so shutdown functions and destructors must write at once. */
+    public static function stopBuffering(): void
+    {
+        self::$isBuffering = false;
+        if (self::$unsaved) {
+            self::saveAll();
         }
     }
 
@@ -71,6 +82,9 @@ final class FileStream extends BufferedStream
             $this->content = substr_replace($this->content, $data, $this->position, strlen($data));
         }
         $this->position += strlen($data);
+        if (!self::$isBuffering) {
+            $this->stream_flush();
+        }
         return strlen($data);
     }
 

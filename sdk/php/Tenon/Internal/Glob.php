@@ -4,9 +4,11 @@ declare(strict_types=1);
 
 namespace Tenon\Internal;
 
-/** PHP's `glob`, over the `FileSystem`. */
+/** PHP's `glob`, over the `FileSystem`, and its `fnmatch`. */
 final class Glob
 {
+    private const CLASSES = 'alnum|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit';
+
     /** @return list<string> */
     public static function find(string $pattern, int $flags): array
     {
@@ -26,6 +28,32 @@ final class Glob
         return $found || !($flags & GLOB_NOCHECK) ? $found : [$pattern];
     }
 
+    public static function matches(string $pattern, string $name, int $flags): bool
+    {
+        $mode = mb_check_encoding([$pattern, $name], 'UTF-8') ? 'su' : 's';
+        $literal = $flags & FNM_NOESCAPE ? '(.)' : '\\\\?+(.)';
+        $member = '(\[:(?:' . self::CLASSES . "):\\])|$literal(?:-(?!\\])$literal)?";
+        $choice = static fn (array $part): string => match (true) {
+            $part[1] !== '' => "[$part[1]]|",
+            // A range that runs backwards holds nothing.
+            strcmp($part[2], $part[3] ?? $part[2]) > 0 => '',
+            default => '[' . preg_quote($part[2]) . '-' . preg_quote($part[3] ?? $part[2]) . ']|',
+        };
+        // A wildcard may have to leave a slash or a leading dot to the pattern's own.
+        [$any, $start] = $flags & FNM_PATHNAME ? ['[^/]', '(?<![^/])'] : ['.', '^'];
+        $notHidden = $flags & FNM_PERIOD ? "(?!$start\\.)" : '';
+        $translate = static fn (array $part): string => match (true) {
+            $part[0][0] === '*' => "$notHidden$any*",
+            $part[0] === '?' => $notHidden . $any,
+            $part['set'] !== '' => $notHidden . ($part['not'] ? '(?!' : '(?=')
+                . preg_replace_callback("~$member~$mode", $choice, $part['set']) . "(*FAIL))$any",
+            default => preg_quote(end($part)),
+        };
+        $parts = "~\\*+|\\[(?<not>[!^]?+)(?<set>(?>$member)(?>(?!\\])(?:$member))*+)\\]|$literal~$mode";
+        $regex = preg_replace_callback($parts, $translate, $pattern);
+        return preg_match("#^$regex\\z#$mode" . ($flags & FNM_CASEFOLD ? 'i' : ''), $name) === 1;
+    }
+
     /** @return list<string> */
     private static function candidates(string $pattern, int $flags): array
     {
@@ -39,7 +67,7 @@ final class Glob
                     $longer[] = $prefix . $part;
                 } elseif (FileSystem::isFolder($folder = FileSystem::resolve($prefix))) {
                     foreach (FileSystem::names($folder) as $name) {
-                        if (fnmatch($part, $name, $matching)) {
+                        if (self::matches($part, $name, $matching)) {
                             $longer[] = $prefix . $name;
                         }
                     }

@@ -7,6 +7,7 @@ namespace Tenon\Internal;
 use Tenon\File;
 use Tenon\InvalidInput;
 use Tenon\Schema;
+use Tenon\Studio\Outline;
 
 /** The JSON Schema of a PHP type, and how to read a value that the host has checked against it. */
 final class Shape
@@ -68,11 +69,10 @@ final class Shape
         $type = $parameter->getType();
         $names = explode('|', str_replace('?', 'null|', (string) ($type ?? 'mixed')));
         $documented = preg_replace('/^\?|^null\||\|null$/', '', $documented);
-        $declaring = $parameter->getDeclaringClass() ?? $parameter->getDeclaringFunction();
-        $namespace = $declaring->getNamespaceName();
+        $file = (string) $parameter->getDeclaringFunction()->getFileName();
         $members = [];
         foreach ($names as $name) {
-            $members[] = $name === 'array' ? self::ofArray($documented, $namespace, $outer) : self::of($name, $outer);
+            $members[] = $name === 'array' ? self::ofArray($documented, $file, $outer) : self::of($name, $outer);
         }
         if (count($members) === 1) {
             return $members[0];
@@ -85,23 +85,31 @@ final class Shape
     }
 
     /** PHP's `array` is a list or a map, and only a doc comment says which, and of what. */
-    private static function ofArray(string $documented, string $namespace, array $outer): self
+    private static function ofArray(string $documented, string $file, array $outer): self
     {
         if (!preg_match('/^(?|(?:list|array)<(?:(int|string),\s*)?(.+)>|()(.+)\[\])$/', $documented, $parts)) {
             return new self(['type' => ['array', 'object']]);
         }
         [, $key, $name] = $parts;
-        $class = array_find(["$namespace\\$name", $name, "Tenon\\$name"], static fn ($each) => class_exists($each));
         $item = match (true) {
-            $class !== null => self::of(ltrim($class, '\\'), $outer),
             in_array($name, ['string', 'int', 'float', 'bool'], true) => self::of($name, $outer),
-            (bool) preg_match('/^(list|array)\b|\[\]$/', $name) => self::ofArray($name, $namespace, $outer),
+            (bool) preg_match('/^(list|array)\b|\[\]$/', $name) => self::ofArray($name, $file, $outer),
             $name === 'mixed' || !preg_match('/^[\w\\\\]+$/', $name) => self::of('mixed', $outer),
-            default => throw new \TypeError("there is no class `$name`; write its full name in `$documented`"),
+            default => self::of(self::className($name, $file), $outer),
         };
         [$type, $keyword] = $key === 'string' ? ['object', 'additionalProperties'] : ['array', 'items'];
         $read = $item->reader ? static fn (array $value): array => array_map($item->reader, $value) : null;
         return new self(['type' => $type] + array_filter([$keyword => $item->schema]), $read);
+    }
+
+    /** Reflection knows nothing of a file's `use` statements, which a doc comment relies on. */
+    private static function className(string $name, string $file): string
+    {
+        static $outlines = [];
+        $class = ($outlines[$file] ??= new Outline(Sources::$files[$file] ?? ''))->resolve($name);
+        return class_exists($class) || interface_exists($class)
+            ? $class
+            : throw new \TypeError("there is no class `$class`, which a doc comment names; import it with `use`");
     }
 
     private static function of(string $type, array $outer): self

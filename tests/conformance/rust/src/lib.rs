@@ -11,7 +11,7 @@ use tenon_sdk::{
 tenon_sdk::plugin! {
     name: "conformance",
     tools: [echo, fail, count, guarded, about, post, gather, remember, consult, reverse],
-    nodes: [copy, gate],
+    nodes: [copy, gate, spread],
     needs: json!({"model": true, "tools": ["double"]}),
 }
 
@@ -161,4 +161,20 @@ fn copy(Copying { source, output_key }: Copying) -> Result<Copied> {
 #[node(require_approval)]
 fn gate() -> Result<()> {
     Ok(())
+}
+
+#[derive(Handle)]
+enum Spread {
+    #[allow(dead_code, reason = "the node never leaves by the handle of its branch")]
+    Item,
+    Default,
+}
+
+/// Runs two branches side by side.
+#[node]
+fn spread() -> Result<Spread> {
+    let first = host::start_branch::<Value>("item", &json!({ "n": 1 }))?;
+    let second = host::branch("item", &json!({ "n": 2 }))?;
+    state::set("out", &[first.wait()?, second])?;
+    Ok(Spread::Default)
 }

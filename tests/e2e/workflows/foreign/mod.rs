@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod functions;
+mod recipes;
 mod refusals;
 
 use std::sync::Once;

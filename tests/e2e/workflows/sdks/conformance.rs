@@ -28,6 +28,7 @@ pub fn check(component: &[u8]) {
         passes_files,
         is_a_node,
         gates_a_node,
+        runs_branches,
     ] {
         grant(&project, "");
         case(&project);
@@ -195,6 +196,17 @@ fn is_a_node(project: &Project) {
         &run(project, 0, lead("poison")),
         json!({"state.error.kind": "guest_error", "state.out": null}),
     );
+}
+
+fn runs_branches(project: &Project) {
+    let steps = "id: all, type: c/spread, next: {item: ask, default: end}
+        id: ask, type: human, data: {prompt: '{{n}}?', output_key: said}, next: all";
+    project.write("workflows/spread.yaml", flow(steps));
+    assert_fields(&project.json(1, &["run", "spread"]), json!({"error.kind": "denied"}));
+    grant(project, "state = {read = ['said'], write = ['n', 'out']}");
+    let paused = answer(project, 3, &project.json(3, &["run", "spread"]), "1?", "one");
+    let expected = json!({"state.out": ["one", "two"], "state.said": null, "warnings": []});
+    assert_fields(&answer(project, 0, &paused, "2?", "two"), expected);
 }
 
 fn gates_a_node(project: &Project) {

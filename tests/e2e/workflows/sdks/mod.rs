@@ -99,6 +99,11 @@ fn a_plugin_in_python_works_and_conforms() {
 }
 
 #[test]
+fn a_plugin_in_php_works_and_conforms() {
+    works_from_new_to_conformance("php", Some("php/plugin.php"));
+}
+
+#[test]
 fn a_plugin_in_c_works_and_conforms() {
     works_from_new_to_conformance("c", Some("c/plugin.c"));
 }

@@ -2,6 +2,7 @@
 //!
 //! [`Host::start`] has one row for each effect. An effect of more than a few lines has a file in this folder.
 
+mod branch;
 mod files;
 mod http;
 mod kv;
@@ -23,6 +24,7 @@ use tenon_link::component::Component;
 use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
 
+use self::branch::Branches;
 pub(crate) use self::http::Sender;
 use self::meter::Meter;
 use self::stored_files::HeldFiles;
@@ -44,6 +46,7 @@ pub(crate) struct GuestHost {
     /// The folders that the guest can reach, which are looked up at its first access.
     file_system: OnceLock<GuestFileSystem>,
     files: Mutex<HeldFiles>,
+    branches: OnceLock<Branches>,
     pub view: StateView,
 }
 
@@ -68,6 +71,7 @@ impl GuestHost {
             allowance: OnceLock::new(),
             file_system: OnceLock::new(),
             files: Mutex::default(),
+            branches: OnceLock::new(),
             view,
         })
     }
@@ -84,7 +88,7 @@ impl GuestHost {
         Access { component: &self.component, grant: self.config.grant(&self.component.name) }
     }
 
-    /// Returns the context for the guest's calls of tools and models.
+    /// Returns the context for the guest's calls of tools and models, and for its branches.
     fn nested_context(&self) -> Arc<CallContext> {
         Arc::new(CallContext {
             guests: self.call.call_context.guests + 1,
@@ -167,9 +171,7 @@ impl Host for GuestHost {
                 self.handing(tool.ok(), called)
             }
             Effect::Model { request } => Box::pin(self.model(request)),
-            Effect::Branch { .. } => {
-                Box::pin(std::future::ready(Ok(Err(fault!(Denied, "this build cannot run branches")))))
-            }
+            Effect::Branch { handle, state } => self.branch(handle, state),
         }
     }
 

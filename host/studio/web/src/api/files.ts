@@ -13,6 +13,7 @@ export interface Address {
 export type Leftovers = "keep" | "remove";
 
 export const isJsonFile = (file: string): boolean => file.endsWith(".json");
+export const isPhpFile = (file: string): boolean => file.endsWith(".php");
 const typeOf = (file: string) => (isJsonFile(file) ? "application/json" : "application/yaml");
 
 function paramsOf({ kind, name }: Address, version?: string) {

@@ -10,7 +10,7 @@ import { Choice } from "../form/controls";
 import { asJsonSchema } from "../form/schema";
 import { SchemaEditor } from "../form/SchemaEditor";
 import { problemsAt, SchemaForm } from "../form/SchemaForm";
-import { fieldsOf, setIn, textOf } from "../json";
+import { fieldsOf, getIn, setIn, textOf } from "../json";
 import { Button } from "../ui/Button";
 import { useShortcut } from "../ui/keys";
 import { ErrorNotice } from "../ui/Notice";
@@ -19,6 +19,7 @@ import { ProblemList } from "../ui/ProblemList";
 import { Loaded } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
 import { Prose } from "../ui/text";
+import { bodyPath, isStudioTool, languageOf } from "./body";
 import { WITHOUT_CODE } from "./schemas";
 import { Settings } from "./Settings";
 import { TestCall } from "./TestCall";
@@ -53,7 +54,7 @@ const ROLES = {
     key: "config_schema",
     argument: "data",
     title: "Data",
-    words: [...HOST, "state.get", "state.set", "state.has"],
+    words: [...HOST, "state.get", "state.set", "state.has", "host.branch"],
     about: "Gets `data` and `state`, and returns a handle",
   },
 };
@@ -67,13 +68,15 @@ function Editor({ file }: { file: OpenFile }) {
   const role = ROLES[file.address.kind === "nodes" ? "node" : "tool"];
   const config = WITHOUT_CODE.get(value.type);
   const { data: source, error: sourceError } = useFile({ ...file.address, isSource: true }, value.source !== undefined);
-  const body = config ? undefined : value.source === undefined ? textOf(value.body) : source?.draft.text;
+  const inline = textOf(getIn(value, bodyPath(value)));
+  const body = config ? undefined : value.source === undefined ? inline : source?.draft.text;
   const { all, inBody, others } = useBodyProblems(file, source, body);
   const trial = useTrial(file.address, () => saveAll(source, file));
   const [panel, setPanel] = useState<(typeof PANELS)[number]>("Test");
   const [goal, setGoal] = useState<{ line: number }>();
 
   const set = (key: string) => (next: unknown) => file.edit((current) => setIn(current, [key], next), key);
+  const setBody = (next: string) => file.edit((current) => setIn(current, bodyPath(value), next), "body");
   const test = () => {
     setPanel("Test");
     trial.call.mutate();
@@ -81,7 +84,7 @@ function Editor({ file }: { file: OpenFile }) {
   useShortcut("mod+enter", test);
   const languages = useLanguages();
   const named = (name: unknown) => languages.find(({ names }) => names.includes(textOf(name).toLowerCase()));
-  const language = named(value.language)?.names[0] ?? "js";
+  const language = named(languageOf(value))?.names[0] ?? "js";
   const fields = Object.keys(fieldsOf(asJsonSchema(value[role.key]).properties));
   const isScript = language === "js" || language === "ts";
 
@@ -131,7 +134,7 @@ function Editor({ file }: { file: OpenFile }) {
           <div className="toolbar">
             <Choice
               label="Language"
-              choices={languages.map(({ names }) => names[0])}
+              choices={isStudioTool(value) ? [language] : languages.map(({ names }) => names[0])}
               nameOf={(name) => named(name)?.label ?? textOf(name)}
               value={language}
               onChange={set("language")}
@@ -147,7 +150,7 @@ function Editor({ file }: { file: OpenFile }) {
             label="Body"
             language={language}
             value={body}
-            onChange={source?.type ?? set("body")}
+            onChange={source?.type ?? setBody}
             problems={inBody}
             goal={goal}
             words={isScript ? [...fields.map((field) => `${role.argument}.${field}`), ...role.words] : undefined}

@@ -4,11 +4,12 @@ import { isScalar, parseDocument, Scalar } from "yaml";
 import type { Problem } from "../api/types";
 import type { OpenFile } from "../document/OpenFile";
 import { useCheck } from "../document/useFile";
-import { textOf } from "../json";
+import type { Fields } from "../json";
+import { bodyPath, languageOf } from "./body";
 
 /** The lines of a definition that its body stands on. Only in a block are they the body's own. */
-function bodyLines(text: string) {
-  const body = parseDocument(text).get("body", true);
+function bodyLines(text: string, path: string[]) {
+  const body = parseDocument(text).getIn(path, true);
   if (!isScalar(body) || !body.range) return undefined;
   const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
   const [first, last] = [lineAt(body.range[0]), lineAt(body.range[1] - 1)];
@@ -16,8 +17,8 @@ function bodyLines(text: string) {
   return { first, last, indent, isBlock: body.type === Scalar.BLOCK_LITERAL };
 }
 
-function split(problems: Problem[], file: string, text: string) {
-  const lines = bodyLines(text);
+function split(problems: Problem[], file: string, text: string, definition: Fields = {}) {
+  const lines = bodyLines(text, bodyPath(definition));
   const isInBody = (problem: Problem) =>
     !!lines && problem.file === file && problem.line >= lines.first && problem.line <= lines.last;
   const moved = (problem: Problem) => ({
@@ -35,10 +36,14 @@ function split(problems: Problem[], file: string, text: string) {
 export function useBodyProblems(file: OpenFile, source: OpenFile | undefined, body: string | undefined) {
   const [{ kind }, path] = [file.address, file.state.get().base.file];
   const checked = useCheck(file.address, path, file.draft);
-  const own = useMemo(() => split(checked.problems, path, checked.text), [checked.problems, checked.text, path]);
+  const { value } = file.draft;
+  const own = useMemo(
+    () => split(checked.problems, path, checked.text, value),
+    [checked.problems, checked.text, path, value],
+  );
 
   // A body in JSON or in a file of its own is checked in a YAML block, in a definition that is never saved.
-  const language = textOf(file.draft.value?.language) || "js";
+  const language = languageOf(value ?? {});
   const isApart = body !== undefined && (!!source || own.isBlock === false);
   const standIn = useMemo(
     () =>

@@ -1,4 +1,4 @@
-import { isJsonFile } from "../api/files";
+import { isJsonFile, isPhpFile } from "../api/files";
 import { fieldsOf, isEqual, isFields, type Fields } from "../json";
 import { readJson } from "../jsonText";
 import { findTypo, withoutTypos } from "../typos";
@@ -58,6 +58,7 @@ export class Draft {
 }
 
 function parseDefinition(file: string, text: string): Fields | undefined {
+  if (isPhpFile(file)) return undefined;
   try {
     const value: unknown = isJsonFile(file) ? readJson(text.replace(/^\uFEFF/, "")) : (parseYaml(text) ?? {});
     return isFields(value) ? value : undefined;

@@ -1,5 +1,5 @@
 import { useState, type ReactNode } from "react";
-import { deleteFile, isJsonFile } from "../api/files";
+import { deleteFile, isJsonFile, isPhpFile } from "../api/files";
 import { refreshProject } from "../api/queries";
 import type { Problem } from "../api/types";
 import { go, link } from "../app/route";
@@ -43,11 +43,13 @@ function copyOf({ draft }: OpenFile, source?: OpenFile): string {
   return draft.withValue(source ? { ...withField(value, "source", undefined), body: source.draft.text } : value).text;
 }
 
+const formatOf = (file: string) => (isPhpFile(file) ? "PHP" : isJsonFile(file) ? "JSON" : "YAML");
+
 /** What every editor has: saving, undo, conflicts, and the file as text. */
 export function FileFrame({ file, source, problems, view, menu = [], action, side, children }: Props) {
   const { base, history, isSaving } = file.state.get();
   const { kind, name } = file.address;
-  const textView = isJsonFile(base.file) ? "JSON" : "YAML";
+  const textView = formatOf(base.file);
   const [chosen, choose] = useState(file.draft.value ? view : textView);
   const [dialog, setDialog] = useState<"copy" | "delete">();
   const isDirty = file.isDirty || !!source?.isDirty;
@@ -83,7 +85,7 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
         <Tabs
           label="View"
           isSwitch
-          tabs={[view, textView]}
+          tabs={isPhpFile(base.file) ? [textView] : [view, textView]}
           value={file.draft.value ? chosen : textView}
           onChange={choose}
         />
@@ -158,14 +160,14 @@ function TextView({ file, problems, onType }: { file: OpenFile; problems: Proble
     <div className="pane">
       <Code
         label={path}
-        language={isJsonFile(path) ? "json" : "yaml"}
+        language={formatOf(path).toLowerCase()}
         value={file.draft.text}
         onChange={onChange}
         problems={problems.filter((problem) => problem.file === path)}
         goal={goal}
       />
       <div className="tray">
-        {!file.draft.value && (
+        {!file.draft.value && !isPhpFile(path) && (
           <Notice tone="info" isBanner>
             This text cannot be read as a definition, so it can be edited only here.
           </Notice>

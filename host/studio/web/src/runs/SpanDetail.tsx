@@ -5,7 +5,18 @@ import { Tile } from "../ui/Icon";
 import { Disclosure, Value } from "../ui/text";
 import { field, iconOf, tokensOf } from "./spans";
 
-const FACTS = ["step", "node_type", "handle", "attempt", "level", "error_kind", "pause", "checkpoint_hit", "reused"];
+const FACTS = [
+  "step",
+  "node_type",
+  "handle",
+  "attempt",
+  "level",
+  "error_kind",
+  "pause",
+  "checkpoint_hit",
+  "reused",
+  "cancelled",
+];
 const VALUES = { changes: "State changes", request: "Request", result: "Result", error: "Error", output: "Output" };
 
 export function SpanDetail({ span }: { span: Span }) {

@@ -1,0 +1,8 @@
+<?php
+
+namespace Illuminate\Http\Client;
+
+/** A request got no response. */
+class ConnectionException extends HttpClientException
+{
+}

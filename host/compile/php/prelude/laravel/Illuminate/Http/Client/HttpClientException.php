@@ -1,0 +1,7 @@
+<?php
+
+namespace Illuminate\Http\Client;
+
+class HttpClientException extends \Exception
+{
+}

@@ -1,0 +1,7 @@
+<?php
+
+namespace DigitalElvis\NeuronAIStudio\Runtime\Tools;
+
+interface ToolContextAware
+{
+}

@@ -1,0 +1,7 @@
+<?php
+
+namespace NeuronAI\Exceptions;
+
+class ToolException extends \Exception
+{
+}

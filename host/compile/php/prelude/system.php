@@ -1,0 +1,22 @@
+<?php
+
+// What PHP's command line would supply, and what the sandbox cannot.
+
+declare(strict_types=1);
+
+Tenon\Native\remove_functions(implode(' ', Tenon\Internal\Unavailable::REMOVED));
+
+define('STDIN', fopen('php://stdin', 'r'));
+define('STDOUT', fopen('php://stdout', 'w'));
+define('STDERR', fopen('php://stderr', 'w'));
+
+/**
+ * The engine's monotonic clock stands still, so this reads the one that is journaled.
+ *
+ * @return int|array{int, int}
+ */
+function hrtime(bool $as_number = false): int|array
+{
+    ['sec' => $seconds, 'usec' => $microseconds] = gettimeofday();
+    return $as_number ? $seconds * 1_000_000_000 + $microseconds * 1000 : [$seconds, $microseconds * 1000];
+}

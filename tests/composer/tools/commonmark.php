@@ -1,0 +1,3 @@
+<?php
+
+return (string) (new League\CommonMark\GithubFlavoredMarkdownConverter())->convert("# Hi\n\n~~old~~ *new*");

@@ -1,0 +1,3 @@
+<?php
+
+return (new Parsedown())->text('A [link](/a)');
