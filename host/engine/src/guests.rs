@@ -82,7 +82,7 @@ pub(super) async fn run_node(
     let host = GuestHost::new(call, component, name, view, spec.idempotent);
     let returned = host.run(EntryPoint::Node(&spec.name), &data).await;
     let handle = returned.map_err(|halt| attribute(component, name, halt))?;
-    host.cancel_open_branches().await;
+    call.cancel_open_branches().await;
     if !spec.handles.contains(&handle) {
         let shown: String = handle.chars().take(80).collect();
         return Err(fault!(GuestError,

@@ -28,6 +28,8 @@ pub(super) struct NodeContext<'a> {
     pub state: &'a State,
     /// The node's call, which is made on first use, since most nodes have no effects.
     call: OnceLock<Arc<Call>>,
+    /// Whether the node has run before in this attempt, and so has reserved the memory for its templates.
+    is_running_again: bool,
 }
 
 impl NodeContext<'_> {
@@ -66,19 +68,27 @@ impl TemplateEnv for NodeContext<'_> {
     }
 
     fn reserve(&self, bytes: usize) -> Result<(), Fault> {
-        self.attempt.visit.reserve(bytes)
+        if self.is_running_again { Ok(()) } else { self.attempt.visit.reserve(bytes) }
     }
 }
 
 impl Drop for NodeContext<'_> {
     fn drop(&mut self) {
-        self.call.get().inspect(|call| call.save_seen());
+        if let Some(call) = self.call.get() {
+            call.stop_branches();
+            call.save_seen();
+        }
     }
 }
 
 impl Frame {
     pub(super) async fn execute(&self, attempt: &Attempt) -> Result<NodeOutput, Stop> {
-        let context = NodeContext { attempt, state: &self.progress.state, call: OnceLock::new() };
+        let mut context = NodeContext {
+            attempt,
+            state: &self.progress.state,
+            call: OnceLock::new(),
+            is_running_again: false,
+        };
         let node = attempt.visit.node();
         Ok(match &node.action {
             Action::Start | Action::Stop { reply: None } => NodeOutput::leave_by("default"),
@@ -116,9 +126,23 @@ impl Frame {
                     Write::new(PENDING_RESULTS, Value::Null),
                 ])
             }
-            // The future is boxed, so that the nodes above do not pay for its size.
+            // These futures are boxed, so that the nodes above do not pay for their size.
+            Action::Custom { .. } => Box::pin(self.execute_branching(&mut context)).await?,
             _ => Box::pin(self.execute_waiting(&context)).await?,
         })
+    }
+
+    /// Runs a custom node, and runs it again whenever it has stopped only to wait for its branches.
+    async fn execute_branching(&self, context: &mut NodeContext<'_>) -> Result<NodeOutput, Stop> {
+        let mut answered = self.run.answered.subscribe();
+        loop {
+            match self.execute_waiting(context).await {
+                Err(Stop::Suspended) => {}
+                ended => return ended,
+            }
+            let call = context.call().after_next_branch(&mut answered).await.ok_or(Stop::Suspended)?;
+            (context.call, context.is_running_again) = (call.into(), true);
+        }
     }
 
     async fn execute_waiting(&self, context: &NodeContext<'_>) -> Result<NodeOutput, Stop> {

@@ -66,10 +66,12 @@ impl Component {
     }
 
     /// Whether the component's nodes may call `host.branch`. An interpreter has every import, so a body is
-    /// judged by its text. Only the checks of a workflow's paths depend on the answer.
+    /// judged by its text, unless it imports files. Only the checks of a workflow's paths depend on this.
     pub fn may_branch(&self) -> bool {
         match &self.origin {
-            Origin::Project { body, .. } => body.contains("branch") || body.contains("Branch"),
+            Origin::Project { body, imports, .. } => {
+                body.contains("branch") || body.contains("Branch") || !imports.is_empty()
+            }
             Origin::Plugin => self.guest.imports_branch(),
         }
     }

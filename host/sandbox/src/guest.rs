@@ -277,6 +277,7 @@ impl Guest {
             // Requests finish even after a failure, because a dropped request has an unknown outcome.
             let settled = call.tasks.settle(result.is_ok(), &mut call.usage).await;
             match result {
+                _ if call.tasks.has_left_branches_running => Err(Halt::Suspended),
                 Ok(result) => settled.map(|()| result),
                 Err(Halt::Failed(fault)) => Err(call.with_cause(fault).into()),
                 Err(Halt::Suspended) => Err(Halt::Suspended),

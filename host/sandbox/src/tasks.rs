@@ -4,6 +4,7 @@ mod branch_clock;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tenon_access::{Effect, EffectResult, Halt, Host, Reply};
@@ -15,6 +16,9 @@ use crate::limits::ResourceUsage;
 
 const MAX_EFFECTS_PER_CALL: u32 = 100_000;
 const MAX_RUNNING: usize = 1024;
+/// A guest that has waited this long for nothing but branches gives up its instance, since branches may take
+/// days. The host runs the guest again when one of them ends.
+const LONGEST_BRANCH_WAIT: Duration = Duration::from_secs(3);
 /// The completion that is recorded when a guest polls and no task is ready.
 const NONE_YET: u32 = u32::MAX;
 
@@ -39,6 +43,8 @@ pub(crate) struct Tasks {
     /// Whether the guest has waited for any task since it began its first branch.
     has_waited: Option<bool>,
     pub branch_clock: BranchClock,
+    /// Whether the call is suspended while its branches go on, whatever the guest has returned.
+    pub has_left_branches_running: bool,
 }
 
 struct Task {
@@ -204,6 +210,9 @@ impl Tasks {
             .into());
         }
         loop {
+            if self.has_left_branches_running {
+                return Err(Halt::Suspended);
+            }
             let is_final = has_succeeded && settled.is_ok() && !self.must_run_again;
             if self.busy == if is_final { self.branches } else { 0 } {
                 return settled.and(if is_final { Ok(()) } else { Err(Halt::Suspended) });
@@ -212,11 +221,22 @@ impl Tasks {
         }
     }
 
+    /// A request or a timer of the guest's own would not survive the end of its instance.
+    fn waits_only_for_branches(&self) -> bool {
+        let is_timer = |task: &Task| task.kind == TaskKind::Timer && matches!(task.state, TaskState::Running);
+        self.branches > 0 && self.busy == self.branches && !self.open.values().any(is_timer)
+    }
+
     async fn advance(&mut self, usage: &mut ResourceUsage) -> Result<(), Halt> {
         let _waiting = (self.branches > 0).then(|| self.branch_clock.start());
-        let Some((id, kind, result)) = self.running.next().await else {
-            return Err(Halt::Suspended);
+        let next = if self.waits_only_for_branches() {
+            let next = Box::pin(tokio::time::timeout(LONGEST_BRANCH_WAIT, self.running.next())).await;
+            self.has_left_branches_running |= next.is_err();
+            next.unwrap_or(None)
+        } else {
+            self.running.next().await
         };
+        let (id, kind, result) = next.ok_or(Halt::Suspended)?;
         self.busy -= usize::from(kind != TaskKind::Timer);
         self.branches -= usize::from(kind == TaskKind::Branch);
         let state = match result {

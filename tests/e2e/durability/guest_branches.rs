@@ -179,6 +179,69 @@ fn the_guests_time_limit_leaves_out_its_branches_and_the_steps_timeout_does_not(
 }
 
 #[test]
+fn a_node_frees_its_instance_during_a_long_branch_and_nothing_is_repeated() {
+    let body = "console.log('began', await post('/before'));
+        const paths = ['/quick', '/slow?hold'];
+        const got = await Promise.all(paths.map((item) => host.branch('item', {item})));
+        state.set('out', [...got, await post('/after')]);";
+    let nodes = "- {id: a, type: fork, next: {one: all, two: later, default: merge}}
+        - {id: all, type: fan, next: {item: b, default: merge}}
+        - {id: b, type: send, data: {path: '{{item}}'}}
+        - {id: later, type: delay, data: {seconds: 1}, next: c}
+        - {id: c, type: send, data: {path: /beside}, next: merge}
+        - {id: merge, type: join, next: done}";
+    let fixture = fan(body, &[nodes]);
+    add_settings(&fixture, "[capacity]\nmax_instances = 1\n");
+    let running = fixture.start(&[RUN, &["--strict", "--events"]].concat());
+    wait_until("another guest gets the instance", || fixture.count("/slow") + fixture.count("/beside") == 2);
+    fixture.release();
+    let events = running.finish().expect(0).json_lines();
+    assert_eq!(events.last().unwrap()["outcome"]["state"]["out"], json!(["/quick 1", "/slow 1", "/after 1"]));
+    assert_eq!(fixture.paths().len(), 5);
+    let count = |name| events.iter().filter(|event| event["event"] == name).count();
+    assert_eq!(["log", "branch_started", "branch_completed"].map(count), [1, 4, 4]);
+    fixture.json(0, &["replay", "r"]);
+}
+
+#[test]
+fn an_answer_wins_a_race_against_a_deadline_that_began_after_its_question() {
+    for question in ["host.branch('item')", "host.ask('Well?')"] {
+        let body = format!(
+            "const asked = {question};
+            await get('/between?hold');
+            state.set('out', await Promise.race([asked, host.branch('other')]));"
+        );
+        let deadline = "- {id: c, type: delay, data: {seconds: 3600}}";
+        let fixture = fan(&body, &[TWO_WAYS, "- {id: b, type: human, data: {prompt: 'Well?'}}", deadline]);
+        let running = fixture.run_until("/between");
+        fixture.trace_when("it asks", |trace| trace["pauses"][0].is_object());
+        fixture.release();
+        fixture.trace_when("the deadline runs", |trace| trace.to_string().contains("wait 3600000 ms"));
+        assert_eq!(fixture.resume(0, &["yes"])["state"]["out"], "yes");
+        running.finish().expect(0);
+        fixture.json(0, &["replay", "r"]);
+    }
+}
+
+#[test]
+fn a_plugin_cannot_repeat_the_path_that_follows_it() {
+    let nodes = "- {id: a, type: p/fan, next: b}\n- {id: b, type: send, data: {path: /pay}, next: done}";
+    let fixture = fan("await host.branch('default');", &[nodes]);
+    fixture.tenon(&["export", "node", "fan", "-o", "p.wasm"]).expect(0);
+    add_settings(&fixture, "[plugins.p]\npath = 'p.wasm'\n");
+    assert_has(fixture.refusal(1, RUN), &["a plugin may not run the path after `a`"]);
+    assert!(fixture.paths().is_empty());
+}
+
+#[test]
+fn a_branch_may_begin_in_an_imported_file() {
+    let body = "import { once } from './once.js';\nstate.set('out', await once());";
+    let fixture = fan(body, &[FAN_OUT, "- {id: b, type: set_state, data: {value: 1}, next: a}"]);
+    fixture.write("nodes/once.js", "export const once = () => host.branch('item');");
+    assert_eq!(fixture.json(0, RUN)["state"]["out"], 1);
+}
+
+#[test]
 fn steps_in_branches_count_towards_the_limit_which_no_guest_catches() {
     let body = "for (;;) await host.branch('item').catch(() => {});";
     let fixture = fan(body, &[FAN_OUT, "- {id: b, type: send, data: {path: /step}}"]);

@@ -24,7 +24,7 @@ use crate::store_wait::damaged;
 /// An effect whose request is in the journal, and which may already have an outcome there.
 pub(crate) struct PendingEffect {
     call: Arc<Call>,
-    index: usize,
+    pub(super) index: usize,
     occurrence: usize,
     request: Box<RawValue>,
     request_match: RequestMatch,

@@ -45,6 +45,7 @@ pub(super) struct Call {
     has_format1_effects: bool,
     cursor: Mutex<Cursor>,
     background_commit: Mutex<BackgroundCommit>,
+    branches: OnceLock<Arc<capability::Branches>>,
 }
 
 /// Who is sleeping, which decides how the sleep behaves across a restart.
@@ -132,6 +133,7 @@ impl Call {
             has_format1_effects,
             cursor,
             background_commit,
+            branches: OnceLock::new(),
         })
     }
 

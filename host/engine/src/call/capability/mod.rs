@@ -10,6 +10,7 @@ mod meter;
 mod stored_files;
 
 use std::pin::pin;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ use tenon_link::component::Component;
 use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
 
-use self::branch::Branches;
+pub(super) use self::branch::Branches;
 pub(crate) use self::http::Sender;
 use self::meter::Meter;
 use self::stored_files::HeldFiles;
@@ -46,7 +47,7 @@ pub(crate) struct GuestHost {
     /// The folders that the guest can reach, which are looked up at its first access.
     file_system: OnceLock<GuestFileSystem>,
     files: Mutex<HeldFiles>,
-    branches: OnceLock<Branches>,
+    opened_branches: AtomicUsize,
     pub view: StateView,
 }
 
@@ -71,7 +72,7 @@ impl GuestHost {
             allowance: OnceLock::new(),
             file_system: OnceLock::new(),
             files: Mutex::default(),
-            branches: OnceLock::new(),
+            opened_branches: 0.into(),
             view,
         })
     }
