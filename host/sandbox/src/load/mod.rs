@@ -50,7 +50,7 @@ fn check_version(name: &str) -> Result<(), Fault> {
     if name.starts_with("wasi:") && name.contains("@0.3.") {
         let cause = format!(
             "it needs WASI 0.3, which Tenon leaves out because {RUNTIME} marks it as not ready for \
-            production and gives it no security patches: it uses {name}"
+            production and promises it no security patches: it uses {name}"
         );
         return Err(load_error(cause, "build it for WASI 0.2 or preview 1"));
     }
