@@ -54,6 +54,11 @@ function chdir(string $directory): bool
     return true;
 }
 
+function sys_get_temp_dir(): string
+{
+    return '/tmp';
+}
+
 function tempnam(string $directory, string $prefix): string|false
 {
     $folder = FileSystem::resolve($directory);

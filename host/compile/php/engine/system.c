@@ -26,7 +26,7 @@ SYSTEM_CALL(clock_time_get)(int32_t clock, int64_t precision, uint64_t *time) {
     static uint64_t latest;
     // The garbage collector times itself by this clock, which must not fill the journal or spoil a snapshot.
     if (clock != __WASI_CLOCKID_REALTIME) return *time = 0;
-    // The host's clock counts milliseconds, and `uniqid` would spin until it moves.
+    // The host's clock counts milliseconds, and code may divide by the time between two readings.
     uint64_t now = context_now() * NANOS_PER_MILLI;
     *time = latest = MAX(now, latest + NANOS_PER_MICRO);
     return 0;

@@ -219,6 +219,18 @@ $state->set('seen', [$seen, Tenon\\Host::ask($seen)]);";
 }
 
 #[test]
+fn calls_in_the_same_millisecond_get_their_own_unique_ids() {
+    let ids = php("return [uniqid(), uniqid(), strlen(uniqid('a', true))];");
+    let project = Project::new(&[("tenon.toml", "[grants.t]\ntools = ['a']"), ("tools/a.yaml", &ids)]);
+    // A slow machine overlaps no calls, so this also checks that the ids are not readings of the clock.
+    let code = "$calls = Tenon\\Pending::all(array_map(fn () => Tenon\\Host::startTool('a'), range(1, 8)));
+$ids = [...array_column($calls, 0), ...array_column($calls, 1)];
+$onTheMillisecond = array_filter($ids, fn ($id) => hexdec(substr($id, 8)) % 1000 < 2);
+return [count(array_unique($ids)), count($onTheMillisecond) < 8, strlen($ids[0]), $calls[0][2]];";
+    assert_eq!(call(&project, code, "{}", 0)["result"], json!([16, true, 13, 24]));
+}
+
+#[test]
 fn no_call_sees_what_another_left() {
     let code = "$seen = [isset($GLOBALS['planted']), defined('PLANTED'), file_exists('/tmp/planted')];
 $GLOBALS['planted'] = define('PLANTED', 1) && touch('/tmp/planted');
