@@ -51,7 +51,7 @@ final class Http
      * @param ?string $method By default POST if there is a body, and otherwise GET.
      * @param array<string, mixed> $query Added to the URL, as `http_build_query` writes it.
      * @param array<string|int, scalar|list<scalar>> $headers Values by name, or lines such as `Accept: text/csv`.
-     * @param ?array<string, mixed> $form A form. It is multipart if one of its values is a `File`.
+     * @param ?iterable<string, mixed> $form It is multipart if a value is a `File`. A generator may repeat a name.
      * @param bool $redirects With false, a redirect is the response.
      * @return Pending<Response>
      */
@@ -61,7 +61,7 @@ final class Http
         array $query = [],
         array $headers = [],
         mixed $json = null,
-        ?array $form = null,
+        ?iterable $form = null,
         string|File|null $body = null,
         bool $redirects = true,
     ): Pending {
@@ -112,11 +112,12 @@ final class Http
     }
 
     /** @return array{string, string} The content type and the body. */
-    private static function form(array $fields): array
+    private static function form(iterable $fields): array
     {
         $parts = iterator_to_array(self::flatten($fields), false);
         if (!array_any($parts, static fn (array $part): bool => $part[1] instanceof File)) {
-            return ['application/x-www-form-urlencoded', http_build_query($fields, '', '&')];
+            $pairs = array_map(static fn (array $part) => http_build_query([$part[0] => $part[1]], '', '&'), $parts);
+            return ['application/x-www-form-urlencoded', implode('&', $pairs)];
         }
         $quote = static fn (string $name): string => strtr($name, ['"' => '%22', "\r" => '%0D', "\n" => '%0A']);
         $sections = [];
@@ -136,7 +137,7 @@ final class Http
     }
 
     /** Names nested fields as `http_build_query` does. */
-    private static function flatten(array $fields, ?string $parent = null): \Generator
+    private static function flatten(iterable $fields, ?string $parent = null): \Generator
     {
         foreach ($fields as $key => $value) {
             $name = $parent === null ? (string) $key : "{$parent}[$key]";

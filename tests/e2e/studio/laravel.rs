@@ -72,6 +72,34 @@ fn the_http_facade_builds_requests_retries_and_overlaps_a_pool() {
     );
 }
 
+/// Laravel 8 lacks these arguments, so the values are those of the examples in Laravel's later manuals.
+#[test]
+fn newer_arguments_take_effect() {
+    let code = "return [Str::limit('The quick brown fox', 12, '...', true), Str::limit('The quick fox', 9, '', true),
+        Str::replace('php', 'Go', 'PHP', false), Str::is('*.jpg', 'a.JPG', true), Str::slug('a&b', '-', 'en', ['&' => 'and'])];";
+    let project = Project::new(&[TOOL, ("tools/t.php", code)]);
+    let expected = json!(["The quick...", "The quick", "Go", true, "a-and-b"]);
+    assert_eq!(call(&project, 0, "t", json!({}))["result"], expected);
+}
+
+#[test]
+fn every_attachment_is_sent_in_each_attempt() {
+    let code = "$stream = new Tenon\\File('second')->open();
+        return Http::attach('files[]', 'first', 'a.txt')->attach('files[]', $stream, 'b.txt')
+            ->when(false, fn () => null, fn ($http) => $http->retry(2))->post('$SHOP/up', ['note' => 'third'])->status();";
+    let is_first = first_time();
+    let fixture = Fixture::with_servers(
+        &[TOOL, ("tools/t.php", code)],
+        |prompt| prompt.obey(),
+        move |_| Some(Response { status: if is_first() { 500 } else { 200 }, ..Response::ok("") }),
+    );
+    fixture.settings("[grants.t]\nhttp = ['$SHOP']");
+    assert_eq!(call(&fixture.project, 0, "t", json!({}))["result"], 200);
+    let [first, second] = &fixture.shop.requests()[..] else { panic!("not two requests") };
+    assert_eq!(first.body, second.body);
+    assert_has(&*first.body, &[r#"name="files[]"; filename="a.txt""#, "first", "second", "third"]);
+}
+
 #[test]
 fn what_is_missing_is_named_by_check_and_by_the_call() {
     let cases = [
@@ -85,6 +113,7 @@ fn what_is_missing_is_named_by_check_and_by_the_call() {
         (r"\Mail::raw('a')", "Tenon has no `Mail`; let your application do it"),
         ("config('a.b')", "Tenon has no `config()`; put a key in the `headers`"),
         ("app('a')", "Tenon has no `app()`; take the class in the constructor"),
+        ("Kv::get('a')", r"there is no class `App\Kv`; if you mean Tenon's, add `use Tenon\Kv;`"),
         (r"\Str::plural('a')", "Tenon's stand-in for `Str` has no `plural()`; use plain PHP"),
         (r"\Http::withoutVerifying()", "Tenon's stand-in for `Http` has no `withoutVerifying()`"),
     ];
@@ -102,7 +131,7 @@ fn what_is_missing_is_named_by_check_and_by_the_call() {
         assert_has(message(index), &[&expected]);
     }
     assert_eq!(warnings.lines().count(), cases.len());
-    assert_has(message(99), &["tools/t.php:12: Tenon's stand-in for `Carbon` has no `diffForHumans()`"]);
+    assert_has(message(99), &["tools/t.php:13: Tenon's stand-in for `Carbon` has no `diffForHumans()`"]);
 }
 
 #[test]

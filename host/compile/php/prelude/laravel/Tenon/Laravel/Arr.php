@@ -199,8 +199,10 @@ class Arr
         return http_build_query($array, '', '&', PHP_QUERY_RFC3986);
     }
 
-    public static function random(array $array): mixed
+    public static function random(array $array, ?int $number = null, bool $preserveKeys = false): mixed
     {
-        return $array[array_rand($array)];
+        $keys = $number === 0 ? [] : (array) array_rand($array, $number ?? 1);
+        $picked = self::only($array, $keys);
+        return $number === null ? reset($picked) : ($preserveKeys ? $picked : array_values($picked));
     }
 }

@@ -5,6 +5,10 @@ namespace Tenon\Laravel;
 /** Stands in for the common part of Carbon, which is what `now()` gives. Like Carbon, it is mutable. */
 class Carbon extends \DateTime implements \JsonSerializable, \Stringable
 {
+    public const SUNDAY = 0;
+    public const MONDAY = 1;
+    public const SATURDAY = 6;
+
     /** The format of each `to…String` method. */
     private const FORMATS = [
         'Date' => 'Y-m-d', 'Time' => 'H:i:s', 'DateTime' => 'Y-m-d H:i:s', 'Iso8601' => DATE_ATOM,
@@ -20,7 +24,6 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
     /** What `modify` needs to reach the start and the end of each period. */
     private const PERIODS = [
         'Day' => ['today', 'today'],
-        'Week' => ['monday this week', 'sunday this week'],
         'Month' => ['first day of this month', 'last day of this month'],
         'Year' => ['first day of january', 'last day of december'],
     ];
@@ -32,14 +35,24 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         'lte' => [-1, 0], 'lessThanOrEqualTo' => [-1, 0],
     ];
 
+    public function __construct(string|int|float|null $time = null, \DateTimeZone|string|null $timezone = null)
+    {
+        // `DateTime` would read the digits of a timestamp as a date.
+        $isTimestamp = is_int($time) || is_float($time);
+        parent::__construct($isTimestamp ? "@$time" : $time ?? 'now', self::zone($timezone));
+        if ($isTimestamp) {
+            $this->setTimezone($timezone ?? 'UTC');
+        }
+    }
+
     public static function parse(
-        \DateTimeInterface|string|null $time = null,
+        \DateTimeInterface|string|int|float|null $time = null,
         \DateTimeZone|string|null $timezone = null,
     ): static {
         if ($time instanceof \DateTimeInterface) {
             return static::createFromInterface($time)->setTimezone($timezone ?? $time->getTimezone());
         }
-        return new static($time ?? 'now', self::zone($timezone));
+        return new static($time, $timezone);
     }
 
     public static function now(\DateTimeZone|string|null $timezone = null): static
@@ -64,7 +77,7 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
 
     public static function createFromTimestamp(int|float $timestamp, \DateTimeZone|string|null $timezone = null): static
     {
-        return static::parse("@$timestamp")->setTimezone($timezone ?? 'UTC');
+        return new static($timestamp, $timezone);
     }
 
     public static function createFromFormat(
@@ -82,6 +95,12 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         return is_numeric($text) ? (int) $text : $text;
     }
 
+    /** PHP would make a new property, and leave the date as it was. */
+    public function __set(string $name, mixed $value): never
+    {
+        throw new \Error("Tenon's stand-in for `Carbon` cannot set `\$$name`; use `setDate` or `setTime`");
+    }
+
     public function __isset(string $name): bool
     {
         return isset(self::PROPERTIES[$name]);
@@ -96,8 +115,8 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         return match (true) {
             $is("(add|sub){$unit}s?") => $this->shift($parts[2], ($parts[1] === 'add' ? 1 : -1) * ($arguments[0] ?? 1)),
             $is('diffIn(Second|Minute|Hour|Day|Week|Month|Year)s') => $this->difference($parts[1], ...$arguments),
-            $is('startOf(Day|Week|Month|Year)') => $this->modify(self::PERIODS[$parts[1]][0])->setTime(0, 0),
-            $is('endOf(Day|Week|Month|Year)')
+            $is('startOf(Day|Month|Year)') => $this->modify(self::PERIODS[$parts[1]][0])->setTime(0, 0),
+            $is('endOf(Day|Month|Year)')
                 => $this->modify(self::PERIODS[$parts[1]][1])->setTime(23, 59, 59, 999999),
             $is('to(\w+)String') && isset(self::FORMATS[$parts[1]]) => $this->format(self::FORMATS[$parts[1]]),
             $is('is((Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)') => $this->format('l') === $parts[1],
@@ -110,6 +129,17 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
     public function copy(): static
     {
         return clone $this;
+    }
+
+    /** Sunday is day 0. */
+    public function startOfWeek(int $weekStartsAt = 1): static
+    {
+        return $this->subDays(($this->dayOfWeek - $weekStartsAt + 7) % 7)->startOfDay();
+    }
+
+    public function endOfWeek(int $weekEndsAt = 0): static
+    {
+        return $this->addDays(($weekEndsAt - $this->dayOfWeek + 7) % 7)->endOfDay();
     }
 
     public function setTimezone(\DateTimeZone|string $timezone): static
@@ -132,10 +162,10 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         return $this->setTimezone('UTC');
     }
 
-    public function between(\DateTimeInterface|string $one, \DateTimeInterface|string $other): bool
+    public function between(\DateTimeInterface|string $one, \DateTimeInterface|string $other, bool $equal = true): bool
     {
         $ends = [self::parse($one), self::parse($other)];
-        return $this >= min($ends) && $this <= max($ends);
+        return in_array($this, $ends) ? $equal : $this > min($ends) && $this < max($ends);
     }
 
     public function isPast(): bool
@@ -168,9 +198,9 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         return !$this->isWeekend();
     }
 
-    public function toISOString(): string
+    public function toISOString(bool $keepOffset = false): string
     {
-        return $this->copy()->utc()->format('Y-m-d\TH:i:s.u\Z');
+        return $keepOffset ? $this->format('Y-m-d\TH:i:s.uP') : $this->copy()->utc()->format('Y-m-d\TH:i:s.u\Z');
     }
 
     public function jsonSerialize(): string

@@ -126,14 +126,17 @@ class Collection implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonS
         return $this->filter(self::test(...$condition));
     }
 
-    public function whereIn(string $key, iterable $values): static
+    public function whereIn(string $key, iterable $values, bool $strict = false): static
     {
-        return $this->filter(fn (mixed $item) => in_array(Helpers::dataGet($item, $key), [...$values]));
+        return $this->filter(fn (mixed $item) => in_array(Helpers::dataGet($item, $key), [...$values], $strict));
     }
 
-    public function unique(\Closure|string|null $key = null): static
+    public function unique(\Closure|string|null $key = null, bool $strict = false): static
     {
-        return new static(array_intersect_key($this->items, array_unique($this->column($key), SORT_REGULAR)));
+        $column = $this->column($key);
+        $isFirst = fn (mixed $value, string|int $key) => array_search($value, $column, true) === $key;
+        $firsts = $strict ? Arr::where($column, $isFirst) : array_unique($column, SORT_REGULAR);
+        return new static(array_intersect_key($this->items, $firsts));
     }
 
     public function flatMap(callable $callback): static
@@ -160,12 +163,13 @@ class Collection implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonS
         return new static(array_combine($this->column($keyBy), $this->items));
     }
 
-    public function groupBy(\Closure|string|null $groupBy): static
+    public function groupBy(\Closure|string|null $groupBy, bool $preserveKeys = false): static
     {
         $groups = [];
         foreach ($this->column($groupBy) as $key => $names) {
             foreach (is_array($names) ? $names : [$names] as $name) {
-                ($groups[is_bool($name) ? (int) $name : "$name"] ??= new static())->push($this->items[$key]);
+                $group = $groups[is_bool($name) ? (int) $name : "$name"] ??= new static();
+                $group[$preserveKeys ? $key : null] = $this->items[$key];
             }
         }
         return new static($groups);
@@ -198,9 +202,9 @@ class Collection implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonS
         return $this->sortBy($callback, $options, true);
     }
 
-    public function sortDesc(): static
+    public function sortDesc(int $options = SORT_REGULAR): static
     {
-        return $this->sortByDesc(null);
+        return $this->sortByDesc(null, $options);
     }
 
     public function reverse(): static

@@ -97,6 +97,9 @@ final class Missing
     /** @return ?array{string, string} */
     public static function ofClass(string $class): ?array
     {
+        if (preg_match('/(?:^|\\\\)(Kv|Host|Pending|InvalidInput)$/', $class, $ofSdk)) {
+            return ["there is no class `$class`", "if you mean Tenon's, add `use Tenon\\$ofSdk[1];`"];
+        }
         $facade = preg_replace('/^Illuminate\\\\Support\\\\Facades\\\\/', '', $class);
         $matches = fn (string $remedy, string $pattern) => preg_match($pattern, $class) === 1;
         $remedy = self::remedy($facade) ?? Arr::first(self::NAMESPACES, $matches);

@@ -71,10 +71,13 @@ class Str
     }
 
     /** Letters of other scripts are refused, because dropping them would lose words without a sign. */
-    public static function ascii(?string $value): string
+    public static function ascii(?string $value, string $language = 'en'): string
     {
         $table = ['‘' => "'", '’' => "'", '“' => '"', '”' => '"', '–' => '-', '—' => '-', '…' => '...'];
         $table += ["\u{a0}" => ' ', 'ª' => 'a', 'º' => 'o', 'İ' => 'I'];
+        if (str_starts_with($language, 'de')) {
+            $table += ['ä' => 'ae', 'ö' => 'oe', 'ü' => 'ue', 'Ä' => 'Ae', 'Ö' => 'Oe', 'Ü' => 'Ue'];
+        }
         foreach (self::LETTERS as $plain => $letters) {
             foreach (mb_str_split($letters) as $letter) {
                 $table += [$letter => $plain, mb_strtoupper($letter) => strtoupper($plain)];
@@ -88,9 +91,14 @@ class Str
         return preg_replace('/[^\x00-\x7f]/', '', $value);
     }
 
-    public static function slug(?string $title, string $separator = '-', ?string $language = 'en'): string
-    {
-        $title = self::lower(str_replace('@', ' at ', $language ? self::ascii($title) : "$title"));
+    public static function slug(
+        ?string $title,
+        string $separator = '-',
+        ?string $language = 'en',
+        array $dictionary = ['@' => 'at'],
+    ): string {
+        $words = array_map(fn (string $word) => " $word ", $dictionary);
+        $title = self::lower(strtr($language ? self::ascii($title, $language) : "$title", $words));
         $title = str_replace([$separator, $separator === '-' ? '_' : '-'], ' ', $title);
         $title = preg_replace('/[^\pL\pN\s]/u', '', $title);
         return implode($separator, preg_split('/\s+/u', $title, -1, PREG_SPLIT_NO_EMPTY));
@@ -106,9 +114,18 @@ class Str
         return mb_substr("$string", $start, $length);
     }
 
-    public static function limit(?string $value, int $limit = 100, string $end = '...'): string
-    {
-        return mb_strwidth("$value") > $limit ? rtrim(mb_strimwidth($value, 0, $limit)) . $end : "$value";
+    public static function limit(
+        ?string $value,
+        int $limit = 100,
+        string $end = '...',
+        bool $preserveWords = false,
+    ): string {
+        if (mb_strwidth("$value") <= $limit) {
+            return "$value";
+        }
+        $kept = mb_strimwidth($value, 0, $limit);
+        $splitsWord = $preserveWords && !ctype_space($value[strlen($kept)]);
+        return rtrim($splitsWord ? preg_replace('/\s\S*\z/u', '', $kept) : $kept) . $end;
     }
 
     public static function words(?string $value, int $words = 100, string $end = '...'): string
@@ -117,9 +134,9 @@ class Str
         return isset($found[0][$words]) ? rtrim(substr($value, 0, $found[0][$words][1])) . $end : "$value";
     }
 
-    public static function wordCount(?string $string): int
+    public static function wordCount(?string $string, ?string $characters = null): int
     {
-        return str_word_count("$string");
+        return str_word_count("$string", 0, $characters);
     }
 
     public static function trim(?string $value, ?string $charlist = null): string
@@ -154,9 +171,10 @@ class Str
     }
 
     /** Whether the text fits a pattern in which `*` stands for anything. */
-    public static function is(string|iterable $pattern, ?string $subject): bool
+    public static function is(string|iterable $pattern, ?string $subject, bool $ignoreCase = false): bool
     {
-        $regex = fn (string $pattern) => '/^' . str_replace('\*', '.*', preg_quote($pattern, '/')) . '\z/su';
+        $end = $ignoreCase ? '\z/sui' : '\z/su';
+        $regex = fn (string $pattern) => '/^' . str_replace('\*', '.*', preg_quote($pattern, '/')) . $end;
         return self::any($pattern, fn (string $pattern) => preg_match($regex($pattern), "$subject") === 1);
     }
 
@@ -189,13 +207,17 @@ class Str
         string|array $search,
         string|array $replace,
         string|array|null $subject,
+        bool $caseSensitive = true,
     ): string|array {
-        return str_replace($search, $replace, $subject ?? '');
+        return ($caseSensitive ? str_replace(...) : str_ireplace(...))($search, $replace, $subject ?? '');
     }
 
-    public static function remove(string|array $search, string|array|null $subject): string|array
-    {
-        return self::replace($search, '', $subject);
+    public static function remove(
+        string|array $search,
+        string|array|null $subject,
+        bool $caseSensitive = true,
+    ): string|array {
+        return self::replace($search, '', $subject, $caseSensitive);
     }
 
     public static function replaceFirst(string $search, string $replace, ?string $subject): string

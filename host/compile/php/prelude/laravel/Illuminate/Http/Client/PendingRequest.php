@@ -17,6 +17,7 @@ class PendingRequest
     private array $urlParameters = [];
     private bool $isForm = false;
     private ?string $body = null;
+    /** @var list<array{string, File}> Several may have one name. */
     private array $attachments = [];
     private bool $followsRedirects = true;
     private float $timeout = 0;
@@ -92,10 +93,12 @@ class PendingRequest
         return $this->with(isForm: true);
     }
 
-    public function attach(string $name, string $contents = '', ?string $filename = null, array $headers = []): static
+    /** @param string|resource $contents */
+    public function attach(string $name, mixed $contents = '', ?string $filename = null, array $headers = []): static
     {
+        $contents = is_resource($contents) ? stream_get_contents($contents) : $contents;
         $type = array_change_key_case($headers)['content-type'] ?? '';
-        $this->attachments[$name] = new File($contents, $filename ?? $name, $type);
+        $this->attachments[] = [$name, new File($contents, $filename ?? $name, $type)];
         return $this->asForm();
     }
 
@@ -155,9 +158,10 @@ class PendingRequest
         return $this->with(throwWhen: $condition, beforeThrowing: $callback);
     }
 
-    public function when(mixed $value, callable $callback): static
+    public function when(mixed $value, callable $callback, ?callable $default = null): static
     {
-        return $value ? $callback($this, $value) ?? $this : $this;
+        $chosen = ($value = Helpers::value($value, $this)) ? $callback : $default;
+        return $chosen ? $chosen($this, $value) ?? $this : $this;
     }
 
     public function get(string $url, array|string|null $query = null): Response|static
@@ -227,9 +231,8 @@ class PendingRequest
     private function request(string $method, string $url, array|string|null $query, mixed $data): Response|static
     {
         $url = $this->url($url, $query);
-        $options = $this->encode($data) + ['redirects' => $this->followsRedirects];
         // The headers are read for each attempt, because the callback of `retry` may set a new token.
-        $this->start = fn () => Http::start($url, $method, ...$options, headers: $this->headers);
+        $this->start = fn () => Http::start($url, $method, ...$this->options($data), headers: $this->headers);
         $this->attempt = ($this->start)();
         return $this->isPooled ? $this : $this->wait();
     }
@@ -249,14 +252,22 @@ class PendingRequest
         return $query === '' ? $url : preg_replace('/[?#].*/s', '', $url) . "?$query";
     }
 
-    /** The argument of `Http::start` that holds the body. */
-    private function encode(mixed $data): array
+    /** The named arguments of `Http::start`, apart from the headers. */
+    private function options(mixed $data): array
     {
-        return match (true) {
+        return ['redirects' => $this->followsRedirects] + match (true) {
             $this->body !== null || $data === null => ['body' => $this->body],
-            $this->isForm => ['form' => Helpers::collect($data)->all() + $this->attachments],
+            $this->isForm => ['form' => $this->form(Helpers::collect($data)->all())],
             default => ['json' => self::withWholeNumbers($data)],
         };
+    }
+
+    private function form(array $fields): \Generator
+    {
+        yield from $fields;
+        foreach ($this->attachments as [$name, $file]) {
+            yield $name => $file;
+        }
     }
 
     /** Laravel sends the float 12.0 as `12`, which is all that some servers accept for a count. */
