@@ -50,6 +50,26 @@ fn a_class_as_windows_saves_it_keeps_its_lines() {
 }
 
 #[test]
+fn a_file_that_prepares_for_its_class_is_still_that_class() {
+    let tool = r"#!/usr/bin/env php
+<?php
+namespace App;
+use NeuronAI\Tools\{PropertyType, Tool, ToolProperty};
+\define('UNIT', 'kg');
+date_default_timezone_set('Asia/Tokyo');
+if (! function_exists('App\twice')) {
+    function twice($n) { return 2 * $n; }
+}
+class Weigh extends Tool {
+    public function __construct() { parent::__construct('weigh', 'Weighs', [new ToolProperty('n', PropertyType::NUMBER)]); }
+    public function __invoke($n) { return twice($n) . UNIT . date(' T'); }
+}";
+    let project = Project::new(&[("tools/t.yaml", "source: Weigh.php"), ("tools/Weigh.php", tool)]);
+    let called = call(&project, 0, "t", json!({"n": 9_007_199_254_740_993_u64}));
+    assert_eq!(called["result"], "18014398509481986kg JST");
+}
+
+#[test]
 fn a_tool_gets_objects_and_the_classes_beside_it() {
     let tool = r"<?php
 namespace App\Tools;
@@ -63,7 +83,7 @@ class Ship extends Base {
             new ToolProperty('speed', PropertyType::STRING, enum: ['slow', 'fast']),
         ];
     }
-    public function __invoke(array $stops, string $speed) { return [$stops[0]->city, $stops[0]::class, $this->rates->of($speed)]; }
+    public function __invoke(array $stops, string $speed) { return [$stops[0]->city, $stops[0]->floor, $stops[0]::class, $this->rates->of($speed)]; }
 }";
     let project = Project::new(&[
         LEAD[2],
@@ -76,7 +96,7 @@ class Ship extends Base {
         ),
     ]);
     let called = call(&project, 0, "ship", json!({"stops": [{"city": "Faro"}], "speed": "fast"}));
-    assert_eq!(called["result"], json!(["Faro", r"App\Values\Address", 4]));
+    assert_eq!(called["result"], json!(["Faro", 0, r"App\Values\Address", 4]));
     let failed = call(&project, 1, "ship", json!({"stops": []}));
     assert_eq!(failed["error"]["kind"], "invalid_input");
     assert_has(failed["error"]["message"].clone(), &["give `speed`"]);

@@ -22,11 +22,11 @@ fn schema_sent(fixture: &Fixture) -> Value {
 fn a_class_becomes_the_schema_and_follows_edits_of_the_classes_in_it() {
     let fixture = extracting(&LEAD, r"App\Neuron\Output\Lead");
     assert_eq!(problems(&fixture.project, 0), "");
-    let run = fixture.run(0, r#"{"name": "Ana", "tier": "gold", "offices": [{"city": "Faro"}]}"#);
-    let offices = json!([{"city": "Faro", "floor": 0}]);
+    let run = fixture.run(0, r#"{"name": "Ana", "tier": "gold", "home": {"city": "Faro"}}"#);
+    let home = json!({"city": "Faro", "floor": 0});
     assert_eq!(
         run["state"]["lead"],
-        json!({"name": "Ana", "tier": "gold", "offices": offices, "score": 0.5, "past": []})
+        json!({"name": "Ana", "tier": "gold", "home": home, "offices": [], "score": 0.5, "past": []})
     );
     assert_fields(
         &schema_sent(&fixture),
@@ -37,6 +37,7 @@ fn a_class_becomes_the_schema_and_follows_edits_of_the_classes_in_it() {
             "properties.tier.enum": ["gold", "basic", null],
             "properties.home.type": ["object", "null"],
             "properties.home.required": ["city"],
+            "properties.offices.items.required": ["city"],
             "properties.past.items.enum": ["gold", "basic"],
             "properties.count": null,
             "properties.secret": null,

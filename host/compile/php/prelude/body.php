@@ -50,8 +50,8 @@ function load_body(array $about): void
     };
 }
 
-/** The tag is optional, and may follow a byte-order mark or blank lines. Every line keeps its number. */
+/** The tag is optional, and may follow a byte-order mark, a `#!` line or blank lines. Every line keeps its number. */
 function with_open_tag(string $code): string
 {
-    return '<?php ' . preg_replace('/^(?:\xEF\xBB\xBF)?(\s*+)(?:<\?php(?!\S))?/i', '$1', $code);
+    return '<?php ' . preg_replace('/^(?:\xEF\xBB\xBF)?(?:#![^\r\n]*+)?(\s*+)(?:<\?php(?!\S))?/i', '$1', $code);
 }

@@ -8,8 +8,11 @@ final class Outline
     /** A file whose statements all begin with one of these only declares things. */
     private const DECLARATIONS = [
         T_DECLARE, T_NAMESPACE, T_USE, T_ATTRIBUTE, T_ABSTRACT, T_FINAL, T_READONLY, T_CLASS, T_INTERFACE, T_TRAIT,
-        T_ENUM, T_FUNCTION, T_CONST, T_REQUIRE, T_REQUIRE_ONCE, T_CLOSE_TAG, T_INLINE_HTML, ';', '}',
+        T_ENUM, T_FUNCTION, T_CONST, T_REQUIRE, T_REQUIRE_ONCE, T_INCLUDE_ONCE, T_CLOSE_TAG, T_INLINE_HTML, ';', '}',
     ];
+    /** The beginnings of other statements that only prepare for a class, and so do not make its file a script. */
+    private const SET_UP = '/^(if\(!)?\\\\?(defined?|class_alias|(class|function)_exists|ini_set|error_reporting'
+        . '|set_time_limit|date_default_timezone_set|setlocale|mb_internal_encoding|bcscale)\(/i';
     private const NAMES = [T_STRING, T_NAME_QUALIFIED, T_NAME_FULLY_QUALIFIED];
     private const BUILT_IN_TYPES = [
         'self', 'parent', 'int', 'float', 'string', 'bool', 'true', 'false', 'null', 'mixed', 'object', 'iterable',
@@ -70,7 +73,8 @@ final class Outline
         $block = $this->blocks[count($this->blocks) - 1] ?? 'namespace';
         $beginsStatement = $at === 0 || $this->is($at - 1, ';', '{', '}', T_CLOSE_TAG, T_INLINE_HTML);
         if ($block === 'namespace' && $beginsStatement && !$this->is($at, ...self::DECLARATIONS)) {
-            $this->hasStatements = true;
+            $beginning = implode(array_slice($this->tokens, $at, 5));
+            $this->hasStatements = $this->hasStatements || !preg_match(self::SET_UP, $beginning);
         }
         if ($this->is($at - 1, T_DOUBLE_COLON, T_OBJECT_OPERATOR, T_NULLSAFE_OBJECT_OPERATOR) && !$this->is($at, '{')) {
             return $at;

@@ -47,6 +47,15 @@ final class OutputSchema
             $built = $type === 'array' && $given ? array_map($item, $given) : self::instance($type, $given);
             $property->setValue($object, $built);
         }
+        // The host fills in neither nulls nor the defaults within a list, and the constructor has not run.
+        foreach (array_diff_key(self::properties($class), $value) as $property) {
+            $parameter = self::parameter($property);
+            if ($parameter?->isDefaultValueAvailable()) {
+                $property->setValue($object, $parameter->getDefaultValue());
+            } elseif (!$property->isInitialized($object) && $property->getType()->allowsNull()) {
+                $property->setValue($object, null);
+            }
+        }
         return $object;
     }
 
@@ -180,12 +189,16 @@ final class OutputSchema
     /** @return array{default?: mixed} */
     private static function default(\ReflectionProperty $property): array
     {
-        $parameter = $property->isPromoted()
-            ? new \ReflectionParameter([$property->class, '__construct'], $property->name)
-            : null;
+        $parameter = self::parameter($property);
         $hasDefault = $parameter?->isDefaultValueAvailable() ?? ($property->hasType() && $property->hasDefaultValue());
         $default = $hasDefault ? self::plain(($parameter ?? $property)->getDefaultValue()) : null;
         return $hasDefault && !is_object($default) ? ['default' => $default] : [];
+    }
+
+    private static function parameter(\ReflectionProperty $property): ?\ReflectionParameter
+    {
+        $constructor = [$property->class, '__construct'];
+        return $property->isPromoted() ? new \ReflectionParameter($constructor, $property->name) : null;
     }
 
     /** @return array<string, \ReflectionProperty> */

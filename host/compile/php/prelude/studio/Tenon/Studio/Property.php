@@ -43,10 +43,10 @@ abstract class Property
         return $this->nullable ? OutputSchema::orNull($schema) : $schema;
     }
 
-    /** The argument for a value that the host has checked against the schema. */
+    /** The argument for a value that the host has checked. An `int` stays one, since a `float` may lose its digits. */
     public function cast(mixed $value): mixed
     {
-        return self::typed($value, $this->schema['type']);
+        return is_int($value) ? $value : self::typed($value, $this->schema['type']);
     }
 
     /** JSON may write a whole number with a fraction or without, whereas Studio passes an `int` or a `float`. */
