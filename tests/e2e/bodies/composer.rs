@@ -11,7 +11,9 @@ use crate::support::{CommandOutput, Project, assert_has, repository};
 
 /// Runs `tenon install`, with a Composer that knows only the packages in the project's folder `links`.
 fn install(project: &Project, arguments: &[&str]) -> CommandOutput {
-    let repositories = json!([{ "type": "path", "url": "links/*" }, { "packagist.org": false }]);
+    // Composer keeps the locked version of a package in a folder only if it is told to copy that package.
+    let locked = json!({ "type": "path", "url": "links/first*", "options": { "symlink": false } });
+    let repositories = json!([locked, { "type": "path", "url": "links/*" }, { "packagist.org": false }]);
     project.write(".composer/config.json", json!({ "repositories": repositories }).to_string());
     fs::create_dir_all(project.path().join("links")).unwrap();
     let mut command = project.command(&[&["install"], arguments].concat());
@@ -56,7 +58,7 @@ fn packages_do_their_jobs() {
         assert_eq!(project.json(0, &["tool", "call", name])["result"], expected, "{name}");
     }
     let failed = project.json(1, &["tool", "call", "jwt", r#"{"rsa": true}"#]);
-    assert_error(&failed, "guest_error", &["lcobucci/jwt needs ext-openssl", "tools/jwt.php:7"]);
+    assert_error(&failed, "guest_error", &["lcobucci/jwt needs ext-openssl", "tools/jwt.php:6"]);
 }
 
 #[test]

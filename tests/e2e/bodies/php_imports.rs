@@ -153,6 +153,34 @@ fn imports_reach_nothing_private_and_a_package_reaches_nothing_of_the_project() 
 }
 
 #[test]
+fn a_folder_comes_without_keys_or_settings_and_a_namespace_with_only_its_classes() {
+    let project = Project::new(&[
+        ("composer.json", MANIFEST),
+        ("config/rates.csv", ""),
+        ("config/staging/tenon.toml", ""),
+        ("config/vault.key", ""),
+        ("src/Kinds/A.php", ""),
+        ("src/Kinds/account.json", ""),
+    ]);
+    let code = r#"$namespace = "App\\Kinds\\";
+return [scandir(__DIR__ . '/../config'), scandir('/project/src/Kinds')];"#;
+    let mut command = project.write("tools/t.yaml", php(code)).command(&["tool", "call", "t"]);
+    let output = command.env("TENON_CONFIG_DIR", project.path().join("config")).output().unwrap();
+    let listed: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(listed, json!([[".", "..", "rates.csv"], [".", "..", "A.php"]]));
+}
+
+#[test]
+fn a_path_from_the_bodys_folder_never_leads_to_a_granted_folder() {
+    let project = Project::new(&[("tenon.toml", "[grants.t]\ndirs = [{path = 'out', write = true}]")]);
+    fs::create_dir(project.path().join("out")).unwrap();
+    let failed = call(&project, "file_put_contents(__DIR__ . '/../out/a.txt', 'a');", 1);
+    assert_error(&failed, "denied", &["/project/out/a.txt is not among", "leave `__DIR__` out"]);
+    let failed = call(&project, "$folder = __DIR__; require \"$folder/rates.php\";", 1);
+    assert_error(&failed, "denied", &["rates.php is not among", "right after `__DIR__ .`"]);
+}
+
+#[test]
 fn a_server_notices_edits_and_gives_a_submission_no_imports() {
     let project = shop();
     project.write("tenon.toml", "accept_submissions = true");

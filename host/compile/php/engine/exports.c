@@ -160,6 +160,8 @@ SNAPSHOT("step") abi_outcome *step(char *request, size_t request_length, abi_str
     tenon_call(STEP, 2, arguments, &result);
     zval_ptr_dtor(&arguments[0]);
     zval_ptr_dtor(&arguments[1]);
+    // A line that has no end yet would stay in the snapshot, and reach the log of every call.
+    tenon_flush_printed();
     if (Z_TYPE(result) == IS_NULL) return memory_above_stack();
     if (Z_TYPE(result) == IS_STRING) {
         outcome = (abi_outcome){false, tenon_lower(Z_STR(result))};

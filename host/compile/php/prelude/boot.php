@@ -8,7 +8,7 @@ namespace Tenon\Internal;
 
 use Tenon\Native;
 
-/** The prelude's files have names that begin with this, so that errors can skip their frames. */
+// The prelude's files have names that begin with this, so that errors can skip their frames.
 const OWN_FILES = 'tenon:';
 
 /**

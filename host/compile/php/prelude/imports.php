@@ -10,7 +10,10 @@ namespace Tenon\Internal;
  * `plan` is the host's `Plan`. Its first `early` files run now, and the others in each call. The classes in `preload`
  * are loaded now, unless they need one of the `refused` files.
  *
- * @param array{files: array<string, string>, plan: array<string, mixed>, early: int, preload: list<string>, refused: list<string>} $about
+ * @param array{
+ *     files: array<string, string>, plan: array<string, mixed>, early: int, preload: list<string>,
+ *     refused: list<string>
+ * } $about
  */
 function load_imports(array $about): void
 {
@@ -27,7 +30,7 @@ function load_imports(array $about): void
     Imports::$extensions += $plan['extensions'];
     Imports::$notInstalled = $plan['not_installed'];
 
-    $loader = new ClassLoader($plan['psr4'], $plan['psr0'], $plan['classmap']);
+    $loader = Imports::$loaders[] = new ClassLoader($plan['psr4'], $plan['psr0'], $plan['classmap']);
     spl_autoload_register($loader->load(...), prepend: true);
     $loader->refused = $about['refused'];
     foreach ($plan['files'] as $index => $path) {
@@ -40,8 +43,9 @@ function load_imports(array $about): void
     foreach ($about['preload'] as $class) {
         try {
             class_exists($class);
-        } catch (\Throwable) {
+        } catch (\Throwable $error) {
             // Its parent may be in an optional package. A call that needs the class gets this error.
+            Imports::$failures[$class] = $error->getMessage();
         }
     }
     $loader->refused = [];

@@ -56,15 +56,14 @@ function missing_in(Outline $outline): array
     $declared = $outline->declared();
     $isDeclared = fn (string $name): bool => in_array(strtolower($name), $declared, true)
         || $outline->mayBeOptional($name);
-    $found = [];
+    [$found, $mayBeIncluded] = [[], $outline->includes || Imports::$deferred];
     foreach ($outline->usedClasses as ['line' => $line, 'class' => $class, 'method' => $method]) {
-        $found[] = [$line, $isDeclared($class) ? null : missing_of_class($class, $method, $outline->includes)];
+        $found[] = [$line, $isDeclared($class) ? null : missing_of_class($class, $method, $mayBeIncluded)];
     }
     foreach ($outline->calls as ['line' => $line, 'names' => $names]) {
         if (!array_any($names, fn (string $name): bool => $isDeclared($name) || function_exists($name))) {
             $unknown = Unavailable::ofName($names[1], '()')
                 ?? ["there is no function `$names[1]()`", 'define it, or add its package with Composer'];
-            $mayBeIncluded = $outline->includes || Imports::$deferred;
             $found[] = [$line, Missing::ofFunction($names[1]) ?? ($mayBeIncluded ? null : $unknown)];
         }
     }
@@ -78,6 +77,11 @@ function missing_in(Outline $outline): array
 /** @return ?array{string, string} */
 function missing_of_class(string $class, ?string $method, bool $mayBeIncluded): ?array
 {
+    // Loading such a class here would read the clock, or end in a fatal error, on behalf of every call.
+    if (Imports::isLeftToCalls($class)) {
+        $missing = Missing::explain(Imports::$failures[$class] ?? '');
+        return $missing ? ["$missing[0], which `$class` needs", $missing[1]] : null;
+    }
     try {
         $class = (new \ReflectionClass($class))->name;
     } catch (\Throwable) {

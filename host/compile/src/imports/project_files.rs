@@ -31,7 +31,7 @@ pub struct ProjectFiles(Arc<Reader>);
 
 struct Reader {
     root: PathBuf,
-    is_private: fn(&str) -> bool,
+    is_private: Box<dyn Fn(&str) -> bool + Send + Sync>,
     /// The real paths of the folders in which some guest may write.
     writable: Vec<PathBuf>,
     texts: Arc<FileReader>,
@@ -58,12 +58,12 @@ impl ProjectFiles {
     pub fn new(
         root: &Path,
         texts: Arc<FileReader>,
-        is_private: fn(&str) -> bool,
+        is_private: impl Fn(&str) -> bool + Send + Sync + 'static,
         writable: Vec<PathBuf>,
     ) -> Self {
         Self(Arc::new(Reader {
             root: root.to_owned(),
-            is_private,
+            is_private: Box::new(is_private),
             writable,
             texts,
             versions: Mutex::default(),

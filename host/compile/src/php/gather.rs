@@ -153,7 +153,8 @@ impl<'a> Gatherer<'a> {
         plan.extensions.clear();
         plan.folder = Some(folder);
         plan.not_installed.clone_from(&self.autoload.not_installed);
-        if !self.files.is_empty() || !plan.not_installed.is_empty() {
+        // A path from `__DIR__` must lead to the same place whether or not its file exists.
+        if !self.files.is_empty() || !plan.not_installed.is_empty() || !mentions.paths.is_empty() {
             self.files.insert(PROJECT_PLAN.into(), plan.to_json());
         }
         Ok(self.files)
@@ -199,7 +200,10 @@ impl<'a> Gatherer<'a> {
             let Some(path) = package.candidates(name).find(is_there) else { continue };
             self.add_package(package)?;
             if package.folder.is_empty() {
-                own_files(self.project, &path).iter().try_for_each(|file| self.add_own(file))?;
+                // A namespace leads to a folder, whose other files the code has not named.
+                let files = own_files(self.project, &path);
+                let mut classes = files.iter().filter(|file| is_php(file) || **file == path);
+                classes.try_for_each(|file| self.add_own(file))?;
             }
             if !name.ends_with('\\') {
                 if self.reached.len() < MAX_PRELOADED || package.folder.is_empty() {
@@ -265,7 +269,7 @@ impl<'a> Gatherer<'a> {
     }
 
     fn add_own(&mut self, path: &str) -> Result<(), Fault> {
-        self.add(path, "keep it apart from the files that the body names")?;
+        self.add(path, "keep it apart from the files that the body names with `__DIR__` or `require`")?;
         self.enqueue(path);
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! Compiles the bodies of builder tools and custom nodes.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use tenon_access::key_folder;
 use tenon_base::{Fault, FaultKind, Owner, Problem, QualifiedName, fault};
 use tenon_compile::{BodySource, BuildPolicy, Imports, Language, ProjectFiles};
 use tenon_graph::{Body, BodyDefinition, BodyOrigin, Document, Manifest};
@@ -118,6 +120,9 @@ impl Linker<'_> {
     ) -> Result<Imports, Fault> {
         let (root, writable) = (&self.project.root, self.project.config.writable_dirs());
         let writable = writable.iter().filter_map(|folder| root.join(folder).canonicalize().ok()).collect();
+        let keys = key_folder()
+            .and_then(|folder| Some(folder.canonicalize().ok()?.strip_prefix(root).ok()?.to_owned()));
+        let is_private = move |path: &str| is_private(path, keys.as_deref());
         let files = ProjectFiles::new(root, self.project.files.clone(), is_private, writable);
         let (folder, _) = place.file.rsplit_once('/').unwrap_or_default();
         let imports = tenon_compile::imports(language, code, folder, &files, policy).await;
@@ -150,8 +155,11 @@ impl Linker<'_> {
 }
 
 /// Whether no body may import a file. Settings and definitions can hold keys, though a schema holds none.
-fn is_private(path: &str) -> bool {
+/// `key_folder` holds the vault's key and the signing key, if it is within the project.
+fn is_private(path: &str, key_folder: Option<&Path>) -> bool {
     match path.split_once('/') {
+        _ if path.ends_with(".key") && Path::new(path).parent() == key_folder => true,
+        Some(_) if path.ends_with("/tenon.toml") => true,
         None => path.starts_with("tenon.") && (path.ends_with(".toml") || path == "tenon.lock"),
         Some((folder, name)) => {
             let holds_keys = |kind: &Kind| kind.folder() == folder && *kind != Kind::Schema;

@@ -90,7 +90,16 @@ final class FileSystem
             self::perform('write', $argument, self::read($path));
             return self::perform('remove', $path);
         }
-        return $folder ? $folder->perform($action, $path, $argument) : Native\fs($action, $path, $argument);
+        try {
+            return $folder ? $folder->perform($action, $path, $argument) : Native\fs($action, $path, $argument);
+        } catch (Error $error) {
+            // The host would suggest a grant for a folder called `project`.
+            $remedy = 'to import a file, write its path as a string right after `__DIR__ .`, '
+                . 'and to reach a granted folder, leave `__DIR__` out';
+            throw $error->kind === 'denied' && str_starts_with($path, '/project/')
+                ? new Error("$path is not among the files that the code imports; $remedy", 'denied')
+                : $error;
+        }
     }
 
     public static function isSource(string $path): bool

@@ -22,16 +22,23 @@ final class ClassLoader
 
     public function load(string $class): void
     {
+        $path = $this->find($class);
+        if (in_array($path, $this->refused, true)) {
+            throw new \LogicException("$path is loaded only in a call");
+        }
+        if ($path !== null) {
+            Imports::run($path);
+        }
+    }
+
+    public function find(string $class): ?string
+    {
         foreach ($this->candidates($class) as $path) {
-            $path = ltrim($path, '/');
-            if (in_array($path, $this->refused, true)) {
-                throw new \LogicException("$path is loaded only in a call");
-            }
-            if (isset(Sources::$files[Imports::ROOT . $path])) {
-                Imports::run($path);
-                return;
+            if (isset(Sources::$files[Imports::ROOT . ($path = ltrim($path, '/'))])) {
+                return $path;
             }
         }
+        return null;
     }
 
     /** @return iterable<string> */

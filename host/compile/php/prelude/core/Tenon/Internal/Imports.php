@@ -18,6 +18,19 @@ final class Imports
     /** @var list<string> The packages that `composer.json` requires and `vendor/` lacks. */
     public static array $notInstalled = [];
 
+    /** @var array<string, string> Why each of these classes could not be loaded before the snapshot. */
+    public static array $failures = [];
+
+    /** @var list<ClassLoader> */
+    public static array $loaders = [];
+
+    /** Whether a class has an imported file that is left for a call to run. */
+    public static function isLeftToCalls(string $class): bool
+    {
+        $isLoaded = class_exists($class, false) || interface_exists($class, false) || trait_exists($class, false);
+        return !$isLoaded && array_any(self::$loaders, static fn (ClassLoader $loader) => $loader->find($class));
+    }
+
     /** Runs an imported file, which sees no variable and no class of ours. */
     public static function run(string $path): void
     {
@@ -32,13 +45,14 @@ final class Imports
             return null;
         }
         $package = preg_match('~^/project/vendor/([^/]+/[^/]+)/~', $file, $match) ? $match[1] : '';
-        $lacking = array_filter(self::$extensions[$package] ?? [], static fn (string $name): bool => !extension_loaded($name));
+        $lacking = array_diff(self::$extensions[$package] ?? [], array_map(strtolower(...), get_loaded_extensions()));
         return match (true) {
             $lacking !== [] => "$package needs ext-" . implode(' and ext-', $lacking)
                 . ", which Tenon's PHP lacks, so use another package for this",
             self::$notInstalled !== [] => 'vendor/ lacks ' . implode(' and ', self::$notInstalled)
                 . ' of composer.json, so run `tenon install`',
-            (bool) $isClass => 'add its package with `tenon install --php VENDOR/NAME`, or its folder to `autoload` in composer.json',
+            (bool) $isClass => 'add its package with `tenon install --php VENDOR/NAME`, '
+                . 'or its folder to `autoload` in composer.json',
             default => null,
         };
     }
