@@ -111,7 +111,10 @@ fn an_application_becomes_a_project_that_runs_and_a_list_for_a_person() {
     }
     assert_eq!(tasks_for(&report, "app/Neuron/Tools/PostageTool.php"), "");
     assert_eq!(report["check"]["ok"], false);
-    assert_has(report["check"]["problems"].to_string(), &["there is no MCP server `tracker`"]);
+    assert_has(
+        report["check"]["problems"].to_string(),
+        &["there is no MCP server `tracker`", "Tenon has no Eloquent"],
+    );
 
     // A person follows the list, and imports again.
     let settings = settings.replace("\n# ", "\n");
@@ -160,6 +163,22 @@ fn packages_hidden_files_and_links_are_not_read_and_a_broken_file_stops_nothing_
     let shown = folder.tenon(&["-C", "new", "import", "studio", "shop"]).expect(0);
     assert_has(shown.stdout, &["1. app/Tools/Broken.php: ", "To do: correct it"]);
     assert_has(shown.stderr, &["Wrote 0 files.", "Checking the project."]);
+}
+
+#[test]
+fn an_output_class_has_one_copy_whatever_uses_it() {
+    let class = |code: &str| format!("<?php namespace App\\Neuron\\Output; class {code}");
+    let tool = tool_class("Locate", r"return (new \App\Neuron\Output\Address)->city;");
+    let folder = Project::new(&[
+        ("shop/app/Neuron/Output/Account.php", &class("Account { public Address $home; }")),
+        ("shop/app/Neuron/Output/Address.php", &class("Address { public string $city = 'Faro'; }")),
+        ("shop/app/Tools/Locate.php", &tool),
+    ]);
+    let report = import(&folder);
+    assert!(!folder.path().join("new/app/Neuron").exists(), "{report}");
+    assert_eq!(report["check"], json!({"ok": true, "problems": []}));
+    folder.write("new/schemas/Address.php", class("Address { public string $city = 'Porto'; }"));
+    assert_eq!(folder.json(0, &["-C", "new", "tool", "call", "locate"])["result"], "Porto");
 }
 
 #[test]

@@ -17,6 +17,8 @@ final class Code
     private array $namespaces = [];
     /** @var array<string, list<string>> Composer's `classmap` and `files`. */
     private array $lists = [];
+    /** @var array<string, string> The path in the project of each output class, by its path in the application. */
+    private array $schemas = [];
 
     public function __construct(private Application $application, private Plan $plan)
     {
@@ -52,16 +54,25 @@ final class Code
         }
     }
 
-    public function addSchema(PhpFile $file): void
+    /**
+     * Call this before adding other code, which then uses these files and gets no second copy of them.
+     *
+     * @param array<PhpFile> $files Output classes.
+     */
+    public function addSchemas(array $files): void
     {
-        $path = 'schemas/' . PhpFile::shortName($file->class) . '.php';
-        if ($this->plan->has($path)) {
-            $help = 'rename one of the two classes, and import again';
-            $this->plan->note($file->path, "this output class was not imported, because another one is $path", $help);
-            return;
+        foreach ($files as $file) {
+            $path = 'schemas/' . PhpFile::shortName($file->class) . '.php';
+            if ($this->plan->has($path)) {
+                $help = 'rename one of the two classes, and import again';
+                $this->plan->note($file->path, "this output class was not imported, because another one is $path", $help);
+            } else {
+                $this->copy($file, $this->schemas[$file->path] = $path);
+            }
         }
-        $this->copy($file, $path);
-        $this->copyUsed($file, $path);
+        foreach ($this->schemas as $original => $path) {
+            $this->copyUsed($this->application->php[$original], $path);
+        }
     }
 
     /** The application's own composer.json would bring Laravel with it, so the project gets only the map of classes. */
@@ -79,7 +90,7 @@ final class Code
     {
         [$found, $queue] = [[$root->path => $root], [$root]];
         while ($file = array_shift($queue)) {
-            foreach ($this->used($file, $file === $root ? $shownAs : $file->path) as $used) {
+            foreach ($this->used($file, $file === $root ? $shownAs : $this->schemas[$file->path] ?? $file->path) as $used) {
                 if (!isset($found[$used->path])) {
                     $this->copyForAutoload($used);
                     // A class that cannot load needs nothing more, and a model's relations lead to the whole application.
@@ -141,7 +152,7 @@ final class Code
 
     private function copyForAutoload(PhpFile $file): void
     {
-        if ($this->plan->has($file->path)) {
+        if ($this->plan->has($file->path) || isset($this->schemas[$file->path])) {
             return;
         }
         $this->copy($file, $file->path);

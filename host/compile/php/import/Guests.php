@@ -26,6 +26,7 @@ final class Guests
      */
     public function import(array $stored, array $builtInTypes): void
     {
+        $this->code->addSchemas(array_filter($this->application->php, $this->isOutputClass(...)));
         foreach ($stored as [$row, $original]) {
             $this->storedTool($row, $original);
         }
@@ -34,7 +35,6 @@ final class Guests
         }
         $this->nodes($builtInTypes);
         $this->hooks();
-        $this->schemas();
         $this->code->writeAutoload();
     }
 
@@ -156,14 +156,13 @@ final class Guests
         return $path;
     }
 
-    private function schemas(): void
+    private function isOutputClass(PhpFile $file): bool
     {
-        $named = $this->definitions->named('output_class');
-        foreach ($this->application->php as $file) {
-            $isOutput = isset($file->names['NeuronAI\\StructuredOutput\\SchemaProperty']) || str_contains($file->path, 'Neuron/Output/');
-            if ($file->isConcrete && ($isOutput || isset($named[$file->class]))) {
-                $this->code->addSchema($file);
-            }
-        }
+        // A tool may have the class of its input in its own file.
+        return $file->isConcrete && !isset($file->functions['__invoke']) && (
+            isset($file->names['NeuronAI\\StructuredOutput\\SchemaProperty'])
+            || str_contains($file->path, 'Neuron/Output/')
+            || isset($this->definitions->named('output_class')[$file->class])
+        );
     }
 }
