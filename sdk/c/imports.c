@@ -1,5 +1,6 @@
 // The imports of `tenon:plugin`. The linker drops those that a plugin never calls.
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "abi.h"
@@ -12,6 +13,11 @@
 #define FLAT(string) (string).start, (string).length
 // The most that the host gives at once.
 #define MAX_RANDOM_BYTES 65536
+
+typedef struct {
+    bool is_some;
+    tenon_task task;
+} abi_optional_task;
 
 IMPORT("context", "info") void tenon_context_info_(abi_string *);
 IMPORT("context", "now") uint64_t tenon_context_now_(void);
@@ -27,6 +33,7 @@ IMPORT("files", "read") void tenon_files_read_(STRING, abi_result *);
 IMPORT("files", "store") void tenon_files_store_(STRING, STRING, STRING, abi_result *);
 IMPORT("files", "fs") void tenon_files_fs_(STRING, STRING, STRING, abi_result *);
 IMPORT("tasks", "sleep") tenon_task tenon_tasks_sleep_(uint64_t);
+IMPORT("tasks", "next") void tenon_tasks_next_(abi_optional_task *);
 IMPORT("tasks", "wait") void tenon_tasks_wait_(tenon_task);
 IMPORT("http", "start") tenon_task tenon_http_start_(STRING, STRING, abi_string *, size_t, STRING);
 IMPORT("http", "finish") void tenon_http_finish_(tenon_task, abi_result *);
@@ -196,6 +203,26 @@ tenon_task tenon_call_tool(const char *name, tenon_json input) {
 tenon_task tenon_branch(const char *handle, tenon_json state) {
     abi_string name = tenon_lower_(handle), json = tenon_lower_(state ? state : "{}");
     return tenon_host_branch_(FLAT(name), FLAT(json));
+}
+
+size_t tenon_first(const tenon_task *tasks, size_t count) {
+    // The host reports each task only once, so the reports are kept for later calls.
+    static tenon_task *completed;
+    static size_t completed_count;
+    for (size_t rank = 0; count; rank++) {
+        if (rank == completed_count) {
+            abi_optional_task next;
+            tenon_tasks_next_(&next);
+            if (!next.is_some) break;
+            completed = realloc(completed, ++completed_count * sizeof *completed);
+            if (!completed) abort();
+            completed[rank] = next.task;
+        }
+        for (size_t at = 0; at < count; at++) {
+            if (tasks[at] == completed[rank]) return at;
+        }
+    }
+    return count;
 }
 
 tenon_json tenon_finish(tenon_task task) {

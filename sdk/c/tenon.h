@@ -185,5 +185,7 @@ tenon_task tenon_call_tool(const char *name, tenon_json input);
 tenon_task tenon_branch(const char *handle, tenon_json state);
 // The result of any of these.
 tenon_json tenon_finish(tenon_task task);
+// Waits until any of these unfinished tasks is complete, and gives the position of the one that completed first.
+size_t tenon_first(const tenon_task *tasks, size_t count);
 
 #endif

@@ -17,7 +17,7 @@ use tenon_sdk::{Result, Value, log, serde_json};
 pub mod prelude {
     pub use anyhow::{Context, Result, anyhow, bail, ensure};
     pub use serde::{Deserialize, Serialize};
-    pub use tenon_sdk::{Error, Value, context, files, fs, host, http, json, kv, log, sleep, state};
+    pub use tenon_sdk::{Error, Pending, Value, context, files, fs, host, http, json, kv, log, sleep, state};
 }
 
 /// The file in which Tenon puts the body, line for line.

@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
@@ -25,6 +27,26 @@ impl<T> Pending<T> {
         // Finishing closes the task, and forgetting a closed task would trap.
         let this = ManuallyDrop::new(self);
         (this.finish)(this.task)
+    }
+
+    /// Waits until any of `pending` is complete, and returns the position of the one that completed first.
+    /// Returns `None` if the list is empty.
+    pub fn first(pending: &[Self]) -> Option<usize> {
+        thread_local! {
+            /// The order in which tasks completed. The host reports each task only once.
+            static COMPLETED: RefCell<BTreeMap<Task, usize>> = const { RefCell::new(BTreeMap::new()) };
+        }
+        pending.first()?;
+        COMPLETED.with_borrow_mut(|completed| {
+            loop {
+                let ranks =
+                    pending.iter().zip(0..).filter_map(|(it, at)| Some((completed.get(&it.task)?, at)));
+                if let Some((_, at)) = ranks.min() {
+                    return Some(at);
+                }
+                completed.insert(tasks::next()?, completed.len());
+            }
+        })
     }
 }
 

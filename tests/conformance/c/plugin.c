@@ -154,10 +154,12 @@ static const char *copy(tenon_json data) {
 
 static const char *spread(tenon_json data) {
     (void)data;
-    tenon_task first = tenon_branch("item", TENON_JSON({"n": 1}));
-    tenon_json second = tenon_finish(tenon_branch("item", TENON_JSON({"n": 2})));
-    tenon_json result = second ? tenon_finish(first) : NULL;
-    return result && tenon_state_set("out", tenon_format("[%s,%s]", result, second)) ? "default" : NULL;
+    tenon_task both[2];
+    for (int at = 0; at < 2; at++) both[at] = tenon_branch("item", tenon_format("{\"n\": %d}", at + 1));
+    size_t winner = tenon_first(both, 2);
+    tenon_json first = tenon_finish(both[winner]);
+    tenon_json second = first ? tenon_finish(both[1 - winner]) : NULL;
+    return second && tenon_state_set("out", tenon_format("[%s,%s]", first, second)) ? "default" : NULL;
 }
 
 static const tenon_tool tools[] = {
@@ -204,7 +206,7 @@ static const tenon_node nodes[] = {
     {.name = "gate", .description = "Waits for approval.", .require_approval = true, .run = gate},
     {
         .name = "spread",
-        .description = "Runs two branches side by side.",
+        .description = "Lists the results of two branches as they end.",
         .handles = (const char *const[]){"item", "default", NULL},
         .run = spread,
     },

@@ -97,10 +97,12 @@ const copy = node({
 const gate = node({ description: "Waits for approval.", require_approval: true, run() {} });
 
 const spread = node({
-  description: "Runs two branches side by side.",
+  description: "Lists the results of two branches as they end.",
   handles: ["item", "default"],
   async run() {
-    state.set("out", await Promise.all([1, 2].map((n) => host.branch("item", { n }))));
+    const results: unknown[] = [];
+    await Promise.all([1, 2].map(async (n) => results.push(await host.branch("item", { n }))));
+    state.set("out", results);
   },
 });
 

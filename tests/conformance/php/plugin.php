@@ -111,12 +111,12 @@ function copy(string $source, string $output_key): Lookup
     return $isFound ? Lookup::Found : Lookup::Missing;
 }
 
-/** Runs two branches side by side. */
+/** Lists the results of two branches as they end. */
 function spread(): void
 {
-    $first = Host::startBranch('item', ['n' => 1]);
-    $second = Host::branch('item', ['n' => 2]);
-    (new State())->set('out', [$first->wait(), $second]);
+    $both = [Host::startBranch('item', ['n' => 1]), Host::startBranch('item', ['n' => 2])];
+    $winner = Pending::first($both);
+    (new State())->set('out', [$both[$winner]->wait(), $both[1 - $winner]->wait()]);
 }
 
 return (new Plugin('conformance', needs: ['model' => true, 'tools' => ['double']]))

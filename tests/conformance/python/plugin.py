@@ -117,7 +117,7 @@ def gate() -> None:
 
 @plugin.node(handles=["item", "default"])
 def spread() -> None:
-    """Runs two branches side by side."""
-    first = host.start_branch("item", {"n": 1})
-    second = host.branch("item", {"n": 2})
-    state.set("out", [first.wait(), second])
+    """Lists the results of two branches as they end."""
+    both = [host.start_branch("item", {"n": n}) for n in (1, 2)]
+    winner = both.index(tenon.first(*both))
+    state.set("out", [both[winner].wait(), both[1 - winner].wait()])

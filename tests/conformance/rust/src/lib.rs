@@ -4,8 +4,8 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Deserialize;
 use tenon_sdk::schemars::{self, JsonSchema};
 use tenon_sdk::{
-    Error, Handle, Result, Value, bail, context, ensure, files, fs, host, http, json, kv, log, node, state,
-    tool,
+    Error, Handle, Pending, Result, Value, bail, context, ensure, files, fs, host, http, json, kv, log, node,
+    state, tool,
 };
 
 tenon_sdk::plugin! {
@@ -170,11 +170,12 @@ enum Spread {
     Default,
 }
 
-/// Runs two branches side by side.
+/// Lists the results of two branches as they end.
 #[node]
 fn spread() -> Result<Spread> {
-    let first = host::start_branch::<Value>("item", &json!({ "n": 1 }))?;
-    let second = host::branch("item", &json!({ "n": 2 }))?;
-    state::set("out", &[first.wait()?, second])?;
+    let start = |n: u8| host::start_branch::<Value>("item", &json!({ "n": n }));
+    let mut both = vec![start(1)?, start(2)?];
+    let winner = Pending::first(&both).expect("there are two");
+    state::set("out", &[both.remove(winner).wait()?, both.remove(0).wait()?])?;
     Ok(Spread::Default)
 }

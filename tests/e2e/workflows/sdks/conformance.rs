@@ -204,9 +204,9 @@ fn runs_branches(project: &Project) {
     project.write("workflows/spread.yaml", flow(steps));
     assert_fields(&project.json(1, &["run", "spread"]), json!({"error.kind": "denied"}));
     grant(project, "state = {read = ['said'], write = ['n', 'out']}");
-    let paused = answer(project, 3, &project.json(3, &["run", "spread"]), "1?", "one");
-    let expected = json!({"state.out": ["one", "two"], "state.said": null, "warnings": []});
-    assert_fields(&answer(project, 0, &paused, "2?", "two"), expected);
+    let paused = answer(project, 3, &project.json(3, &["run", "spread"]), "2?", "two");
+    let expected = json!({"state.out": ["two", "one"], "state.said": null, "warnings": []});
+    assert_fields(&answer(project, 0, &paused, "1?", "one"), expected);
 }
 
 fn gates_a_node(project: &Project) {
