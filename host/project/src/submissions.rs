@@ -121,6 +121,9 @@ impl<'a> Submissions<'a> {
     async fn validate(self, kind: Submittable, name: &str, snapshot: Snapshot) -> Result<Vec<Problem>> {
         let mut linker = Linker::new(self.workspace)?;
         let same_name = match kind {
+            Submittable::Definition(kind) if self.workspace.named_bundle(kind, name).is_some() => {
+                Some(Owner::Project)
+            }
             Submittable::Definition(kind) => {
                 linker.catalog.named(kind, name).map(|file| Owner::of_file(&file))
             }

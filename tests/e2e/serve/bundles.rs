@@ -202,6 +202,15 @@ fn tokens_scopes_and_approvals_apply_to_a_bundle_and_tenants_do_not_see_it() {
 }
 
 #[test]
+fn a_submission_cannot_take_a_bundles_name() {
+    let project = production(&format!("accept_submissions = true\n{GREET}"), greeter("Hello"));
+    let served = Served::start(&project, &[]);
+    let graph = json!({"nodes": [{"id": "a", "type": "start", "next": "b"}, {"id": "b", "type": "stop"}]});
+    let refused = served.send("PUT /api/workflows/greet", &[], graph.to_string()).json(409);
+    assert_has(refused["error"]["message"].clone(), &["its own workflow `greet`"]);
+}
+
+#[test]
 fn a_tampered_bundle_never_runs() {
     let good = greeter("Hello");
     let project = production(&format!("{GREET}{EXPOSE}"), tampered(good.clone()));
