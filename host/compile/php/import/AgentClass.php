@@ -9,7 +9,12 @@ final class AgentClass
 {
     private const METHODS = ['provider', 'instructions', 'tools'];
     private const TOOLKITS = ['CalculatorToolkit' => 'toolkit:calculator', 'CalendarToolkit' => 'toolkit:calendar'];
-    private const PROMPT_PARTS = ['background' => 'Background', 'steps' => 'Steps', 'output' => 'Output', 'toolsUsage' => 'Tools'];
+    private const PROMPT_PARTS = [
+        'background' => 'Background',
+        'steps' => 'Steps',
+        'output' => 'Output',
+        'toolsUsage' => 'Tools',
+    ];
 
     /** @var list<string> What the class has and the definition lacks. */
     public array $omitted = [];
@@ -27,7 +32,8 @@ final class AgentClass
             // The class may ask for fewer approvals, but must not get fewer than it asks for.
             'require_tool_approval' => str_contains($code, 'ToolApproval'),
         ]);
-        foreach (array_diff(array_keys(array_merge(...array_column($lineage, 'functions'))), self::METHODS) as $method) {
+        $methods = array_keys(array_merge(...array_column($lineage, 'functions')));
+        foreach (array_diff($methods, self::METHODS) as $method) {
             $this->omitted[] = "$method()";
         }
         if (str_contains($code, '// tool:db binding')) {
@@ -52,7 +58,10 @@ final class AgentClass
             $key = is_string($argument) ? ['resolve' => $argument, 'env' => "env:$argument"][$key->name] ?? null : null;
         }
         $parameters = $provider->arguments['parameters'] ?? null;
-        if (!Expression::isLiteral($parameters) || array_diff(array_keys($provider->arguments), [0, 1, 'key', 'url', 'model', 'parameters'])) {
+        if (
+            !Expression::isLiteral($parameters)
+            || array_diff(array_keys($provider->arguments), [0, 1, 'key', 'url', 'model', 'parameters'])
+        ) {
             [$this->omitted[], $parameters] = ["the provider's other arguments", null];
         }
         return ['provider' => $name, 'model' => $model, 'api_key' => $key, 'parameters' => $parameters];
@@ -61,7 +70,11 @@ final class AgentClass
     private function instructions(): ?string
     {
         $prompt = $this->application->returnedBy($this->file, 'instructions');
-        if ($prompt instanceof Expression && $prompt->target === 'NeuronAI\\Agent\\SystemPrompt' && Expression::isLiteral($prompt->arguments)) {
+        if (
+            $prompt instanceof Expression
+            && $prompt->target === 'NeuronAI\\Agent\\SystemPrompt'
+            && Expression::isLiteral($prompt->arguments)
+        ) {
             $sections = [];
             foreach (array_keys(self::PROMPT_PARTS) as $position => $part) {
                 if ($lines = array_filter((array) $prompt->argument($position, $part), is_string(...))) {

@@ -39,7 +39,10 @@ final class Application
             } catch (\CompileError | \JsonException $error) {
                 // Other broken PHP is no concern of Studio's. PHP's message is left out, since it quotes the code.
                 if ($error instanceof \JsonException || str_contains("$path $text", 'Neuron')) {
-                    $cause = $error instanceof \JsonException ? 'it is not valid JSON' : "it is not valid PHP at line {$error->getLine()}";
+                    $cause =
+                        $error instanceof \JsonException
+                            ? 'it is not valid JSON'
+                            : "it is not valid PHP at line {$error->getLine()}";
                     $plan->note($path, "this file was not imported, because $cause", 'correct it, and import again');
                 }
             }
@@ -78,7 +81,8 @@ final class Application
     public function descendants(string $pattern): array
     {
         $isForeign = fn (string $class): bool => $this->fileOf($class) === null;
-        $descends = fn (PhpFile $file): bool => $file->isConcrete && preg_grep($pattern, array_filter($this->ancestry($file), $isForeign));
+        $descends = fn (PhpFile $file): bool => $file->isConcrete
+            && preg_grep($pattern, array_filter($this->ancestry($file), $isForeign));
         return array_values(array_filter($this->php, $descends));
     }
 

@@ -37,20 +37,35 @@ final class Code
         $files = $this->copyUsed($body, $shownAs);
         $code = implode("\n", array_map(fn (PhpFile $file): string => implode(' ', $file->tokens()), $files));
         $usesFacade = preg_match('/\bHttp ::/', $code);
-        preg_match_all('~https?://[a-z0-9.-]+(?::\d+)?(?=[/\'"?])~i', $usesFacade || str_contains($code, 'file_get_contents (') ? $code : '', $origins);
-        $this->suggestGrant($definition, array_filter([
-            'http' => array_values(array_unique($origins[0])) ?: ($usesFacade ? ['https://HOST'] : []),
-            'model' => str_contains($code, 'AgentRunner'),
-        ]));
+        preg_match_all(
+            '~https?://[a-z0-9.-]+(?::\d+)?(?=[/\'"?])~i',
+            $usesFacade || str_contains($code, 'file_get_contents (') ? $code : '',
+            $origins,
+        );
+        $this->suggestGrant(
+            $definition,
+            array_filter([
+                'http' => array_values(array_unique($origins[0])) ?: ($usesFacade ? ['https://HOST'] : []),
+                'model' => str_contains($code, 'AgentRunner'),
+            ]),
+        );
     }
 
     /** @param array{http?: list<mixed>, model?: true} $grant */
     public function suggestGrant(string $definition, array $grant): void
     {
         if ($grant !== []) {
-            $uses = implode(' and ', array_intersect_key(['http' => 'sends HTTP requests', 'model' => 'calls a model'], $grant));
+            $uses = implode(
+                ' and ',
+                array_intersect_key(['http' => 'sends HTTP requests', 'model' => 'calls a model'], $grant),
+            );
             $settings = Plan::table('grants', pathinfo($definition, PATHINFO_FILENAME), $grant);
-            $this->plan->note($definition, "this $uses, which takes a grant", 'review this, and put it in tenon.toml', $settings);
+            $this->plan->note(
+                $definition,
+                "this $uses, which takes a grant",
+                'review this, and put it in tenon.toml',
+                $settings,
+            );
         }
     }
 
@@ -65,7 +80,11 @@ final class Code
             $path = 'schemas/' . PhpFile::shortName($file->class) . '.php';
             if ($this->plan->has($path)) {
                 $help = 'rename one of the two classes, and import again';
-                $this->plan->note($file->path, "this output class was not imported, because another one is $path", $help);
+                $this->plan->note(
+                    $file->path,
+                    "this output class was not imported, because another one is $path",
+                    $help,
+                );
             } else {
                 $this->copy($file, $this->schemas[$file->path] = $path);
             }
@@ -78,7 +97,10 @@ final class Code
     /** The application's own composer.json would bring Laravel with it, so the project gets only the map of classes. */
     public function writeAutoload(): void
     {
-        $map = array_map(fn (array $folders): array|string => count($folders) > 1 ? $folders : $folders[0], $this->namespaces);
+        $map = array_map(
+            fn (array $folders): array|string => count($folders) > 1 ? $folders : $folders[0],
+            $this->namespaces,
+        );
         $autoload = array_filter(['psr-4' => $map, ...$this->lists]);
         if ($autoload !== []) {
             $this->plan->writeJson('composer.json', ['autoload' => $autoload]);
@@ -90,10 +112,11 @@ final class Code
     {
         [$found, $queue] = [[$root->path => $root], [$root]];
         while ($file = array_shift($queue)) {
-            foreach ($this->used($file, $file === $root ? $shownAs : $this->schemas[$file->path] ?? $file->path) as $used) {
+            $path = $file === $root ? $shownAs : $this->schemas[$file->path] ?? $file->path;
+            foreach ($this->used($file, $path) as $used) {
                 if (!isset($found[$used->path])) {
                     $this->copyForAutoload($used);
-                    // A class that cannot load needs nothing more, and a model's relations lead to the whole application.
+                    // A class that cannot load needs nothing more, and a model's relations lead to all the others.
                     if ($this->missingAncestor($used) === null) {
                         $queue[] = $found[$used->path] = $used;
                     }
@@ -132,7 +155,8 @@ final class Code
             foreach ($this->application->reader($file)->calls($function) as $arguments) {
                 $key = is_string($arguments[0] ?? null) ? $arguments[0] : 'NAME';
                 $variable = Secrets::variable($key);
-                $help = "write a plain setting into the code; for a key, run `tenon var set $variable` and put {{var.$variable}} in the `headers` of the grant";
+                $help = "write a plain setting into the code; for a key, run `tenon var set $variable` "
+                    . "and put {{var.$variable}} in the `headers` of the grant";
                 $this->plan->note($shownAs, "`$function('$key')` reads a setting of the application", $help);
             }
         }
@@ -141,7 +165,9 @@ final class Code
 
     private function missingAncestor(PhpFile $file): ?string
     {
-        $isMissing = fn (string $class): bool => $class !== '' && !$this->application->fileOf($class) && !self::exists($class);
+        $isMissing = fn (string $class): bool => $class !== ''
+            && !$this->application->fileOf($class)
+            && !self::exists($class);
         return array_values(array_filter($this->application->ancestry($file), $isMissing))[0] ?? null;
     }
 

@@ -26,7 +26,12 @@ final class Definitions
     {
         $name = $this->plan->name($folder, $name);
         $path = "$folder/$name.json";
-        $definition = json_decode(json_encode($definition, JSON_PRESERVE_ZERO_FRACTION | JSON_INVALID_UTF8_SUBSTITUTE | JSON_PARTIAL_OUTPUT_ON_ERROR));
+        $definition = json_decode(
+            json_encode(
+                $definition,
+                JSON_PRESERVE_ZERO_FRACTION | JSON_INVALID_UTF8_SUBSTITUTE | JSON_PARTIAL_OUTPUT_ON_ERROR,
+            ),
+        );
         $before = serialize($definition);
         $this->visit($definition, '', $path, $name);
         $original !== null && serialize($definition) === $before
@@ -42,7 +47,11 @@ final class Definitions
         $path = $this->add($folder, $row->slug, $definition);
         if (isset($row->tenant_id)) {
             $message = "this belonged to the tenant `$row->tenant_id`, and is now the project's";
-            $this->plan->note($path, $message, 'to keep it private to that tenant, submit it with their token and delete this file');
+            $this->plan->note(
+                $path,
+                $message,
+                'to keep it private to that tenant, submit it with their token and delete this file',
+            );
         }
         return $path;
     }
@@ -59,7 +68,8 @@ final class Definitions
             if ($field === 'api_key' && Secrets::isLiteral($value)) {
                 $value = 'var:' . $this->variable($path, '`api_key`', $name, 'api_key');
             } elseif (Secrets::withhold($value) || self::withholdNamed($field, $value)) {
-                $help = 'put the key in the `headers`, `query` or `path` of a grant, which Tenon adds as a request leaves';
+                $help =
+                    'put the key in the `headers`, `query` or `path` of a grant, which Tenon adds as a request leaves';
                 $this->plan->note($path, "`$field` held a key, which is now " . Secrets::PLACEHOLDER, $help);
             }
             $this->record($field, $value, $path);
@@ -77,7 +87,10 @@ final class Definitions
 
     private static function withholdNamed(string $field, string &$value): bool
     {
-        $isSecret = preg_match('/' . Secrets::NAME . '$/i', $field) && Secrets::isLiteral($value) && !preg_match('/^\$|\s/', $value);
+        $isSecret =
+            preg_match('/' . Secrets::NAME . '$/i', $field)
+            && Secrets::isLiteral($value)
+            && !preg_match('/^\$|\s/', $value);
         $value = $isSecret ? Secrets::PLACEHOLDER : $value;
         return $isSecret;
     }
@@ -87,7 +100,11 @@ final class Definitions
     {
         $variable = strtr($this->plan->name('variables', Secrets::variable(...$words)), '-', '_');
         $this->references['withheld'][$variable] = $path;
-        $this->plan->note($path, "$place held a key, and now names the variable $variable", "store the key with `tenon var set $variable`");
+        $this->plan->note(
+            $path,
+            "$place held a key, and now names the variable $variable",
+            "store the key with `tenon var set $variable`",
+        );
         return $variable;
     }
 
@@ -96,7 +113,12 @@ final class Definitions
         if (in_array($field, ['hook_class', 'output_class', 'mcp_server', 'mcp_server_slug'], true)) {
             $this->references[$field][ltrim($value, '\\')] ??= $path;
         }
-        preg_match_all('/(?|^(var|env|mcp|toolkit):([\w-]+)|\{\{\s*(var|env)\.(\w+))/', $value, $matches, PREG_SET_ORDER);
+        preg_match_all(
+            '/(?|^(var|env|mcp|toolkit):([\w-]+)|\{\{\s*(var|env)\.(\w+))/',
+            $value,
+            $matches,
+            PREG_SET_ORDER,
+        );
         foreach ($matches as [, $kind, $name]) {
             $this->references[$kind][$name] ??= $path;
         }

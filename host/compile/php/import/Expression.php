@@ -22,12 +22,14 @@ final class Expression
     /** Whether a value has no expression anywhere in it. */
     public static function isLiteral(mixed $value): bool
     {
-        return is_array($value) ? !in_array(false, array_map(self::isLiteral(...), $value), true) : !$value instanceof self;
+        return is_array($value)
+            ? !in_array(false, array_map(self::isLiteral(...), $value), true)
+            : !($value instanceof self);
     }
 
     public function argument(int $position, string $name): mixed
     {
-        return $this->arguments[$name] ?? $this->arguments[$position] ?? null;
+        return $this->arguments[$name] ?? ($this->arguments[$position] ?? null);
     }
 
     /** The class that `new X`, `X::make()`, `app(X::class)` or `$app->make(X::class)` makes. */

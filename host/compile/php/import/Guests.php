@@ -46,10 +46,13 @@ final class Guests
             $this->tools[$file->class] = $this->classTool($file, $row->slug, Tables::aliases($row));
             return;
         }
-        $definition = ['aliases' => Tables::aliases($row)] + Tables::pick($row, 'name', 'type', 'description', 'input_schema', 'config');
-        $path = $original === null || isset($row->id)
-            ? $this->definitions->addRow('tools', $row, $definition)
-            : $this->definitions->add('tools', $row->slug, $this->application->json[$original], $original);
+        $definition =
+            ['aliases' => Tables::aliases($row)] +
+            Tables::pick($row, 'name', 'type', 'description', 'input_schema', 'config');
+        $path =
+            $original === null || isset($row->id)
+                ? $this->definitions->addRow('tools', $row, $definition)
+                : $this->definitions->add('tools', $row->slug, $this->application->json[$original], $original);
         [$url, $body] = [$row->config->url ?? null, $row->config->invoke_body ?? null];
         if (is_string($url) && preg_match('~^(https?://)(?:[^/@]*@)?([^/?#]+)~', $url, $match)) {
             $this->code->suggestGrant($path, ['http' => [$match[1] . preg_replace('/\{.*\}/', '*', $match[2])]]);
@@ -74,7 +77,7 @@ final class Guests
     private function toolName(PhpFile $file): string
     {
         $arguments = $this->application->reader($file)->calls('__construct')[0] ?? [];
-        $name = $arguments['name'] ?? $arguments[0] ?? null;
+        $name = $arguments['name'] ?? ($arguments[0] ?? null);
         return is_string($name) ? $name : Studio::slug($file, 'Tool', '_');
     }
 
@@ -82,7 +85,9 @@ final class Guests
     {
         $named = $this->definitions->named('hook_class');
         $hasSettings = isset($this->application->php[Application::CONFIG]);
-        $allowed = $hasSettings ? array_filter($this->application->config('invoke_hooks'), is_string(...)) : array_keys($named);
+        $allowed = $hasSettings
+            ? array_filter($this->application->config('invoke_hooks'), is_string(...))
+            : array_keys($named);
         $allowed = array_unique(array_map(fn (int|string $class): string => ltrim("$class", '\\'), $allowed));
         foreach (array_filter(array_map($this->application->fileOf(...), $allowed)) as $file) {
             // The suffix keeps a hook from taking the name of a node type.
@@ -99,20 +104,32 @@ final class Guests
     /** @param list<string> $builtInTypes */
     private function nodes(array $builtInTypes): void
     {
-        $executors = array_column($this->application->descendants('/\\\\NodeExecutors\\\\NodeExecutor(Interface)?$/'), null, 'class');
+        $executors = array_column(
+            $this->application->descendants('/\\\\NodeExecutors\\\\NodeExecutor(Interface)?$/'),
+            null,
+            'class',
+        );
         $unregistered = $executors;
         foreach ($this->registrations($executors) as $type => [$file, $fields]) {
             unset($unregistered[$file->class]);
             if (in_array($type, $builtInTypes, true)) {
                 $help = 'register it under another type, change the workflows that need it, and import again';
-                $this->plan->note($file->path, "this executor was not imported, because `$type` is a built-in node type", $help);
+                $this->plan->note(
+                    $file->path,
+                    "this executor was not imported, because `$type` is a built-in node type",
+                    $help,
+                );
             } else {
                 $this->node("$type", $file, $fields);
             }
         }
         foreach ($unregistered as $file) {
             $path = $this->node(Studio::slug($file, '(Node)?Executor', '_'), $file, []);
-            $this->plan->note($path, "no call registers $file->class under a literal type", 'rename this file to the type that workflows use');
+            $this->plan->note(
+                $path,
+                "no call registers $file->class under a literal type",
+                'rename this file to the type that workflows use',
+            );
         }
     }
 
@@ -124,7 +141,7 @@ final class Guests
     {
         $calls = [];
         foreach ($this->application->config('node_types') as $type => $fields) {
-            $calls[] = [$type, is_array($fields) ? $fields['executor'] ?? $fields['class'] ?? null : null];
+            $calls[] = [$type, is_array($fields) ? $fields['executor'] ?? ($fields['class'] ?? null) : null];
         }
         foreach ($this->application->php as $file) {
             if (preg_match('/registerNode|NodeExecutorRegistry|NodeTypeRegistry/', $file->code)) {
@@ -138,7 +155,7 @@ final class Guests
             $class = $class instanceof Expression ? $class->madeClass() : $class;
             $file = is_string($type) && is_string($class) ? $this->application->fileOf($class) : null;
             if ($file && (isset($executors[$file->class]) || $this->application->definer($file, 'execute'))) {
-                $earlier = $types[$type][1] ?? $this->application->config('node_types')[$type] ?? [];
+                $earlier = $types[$type][1] ?? ($this->application->config('node_types')[$type] ?? []);
                 $types[$type] = [$file, (is_array($fields) ? $fields : []) + (is_array($earlier) ? $earlier : [])];
             }
         }
@@ -147,11 +164,22 @@ final class Guests
 
     private function node(string $type, PhpFile $file, array $fields): string
     {
-        $returned = $this->application->reader($this->application->definer($file, 'execute') ?? $file)->wordsReturnedBy('execute');
+        $returned = $this->application
+            ->reader($this->application->definer($file, 'execute') ?? $file)
+            ->wordsReturnedBy('execute');
         $handles = array_diff(array_unique([...$returned, ...$this->definitions->handles[$type] ?? []]), ['toolset']);
         $fields = array_filter(array_intersect_key($fields, array_flip(self::NODE_FIELDS)), Expression::isLiteral(...));
-        $definition = ['aliases' => [$type], ...$fields, 'handles' => array_values($handles), 'source' => "../$file->path"];
-        $path = $this->definitions->add('nodes', $type, preg_match('/^[\w-]+$/', $type) ? array_slice($definition, 1) : $definition);
+        $definition = [
+            'aliases' => [$type],
+            ...$fields,
+            'handles' => array_values($handles),
+            'source' => "../$file->path",
+        ];
+        $path = $this->definitions->add(
+            'nodes',
+            $type,
+            preg_match('/^[\w-]+$/', $type) ? array_slice($definition, 1) : $definition,
+        );
         $this->code->addGuest($file, $path);
         return $path;
     }
@@ -159,10 +187,10 @@ final class Guests
     private function isOutputClass(PhpFile $file): bool
     {
         // A tool may have the class of its input in its own file.
-        return $file->isConcrete && !isset($file->functions['__invoke']) && (
-            isset($file->names['NeuronAI\\StructuredOutput\\SchemaProperty'])
-            || str_contains($file->path, 'Neuron/Output/')
-            || isset($this->definitions->named('output_class')[$file->class])
-        );
+        return $file->isConcrete
+            && !isset($file->functions['__invoke'])
+            && (isset($file->names['NeuronAI\\StructuredOutput\\SchemaProperty'])
+                || str_contains($file->path, 'Neuron/Output/')
+                || isset($this->definitions->named('output_class')[$file->class]));
     }
 }

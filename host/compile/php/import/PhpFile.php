@@ -36,7 +36,11 @@ final class PhpFile
     {
         [$tokens, $isHeader] = [$this->tokens(), false];
         for ($at = 0; $at < count($tokens); $at++) {
-            [$token, $before, $next] = [$tokens[$at], $tokens[$at - 1] ?? $tokens[$at], $tokens[$at + 1] ?? $tokens[$at]];
+            [$token, $before, $next] = [
+                $tokens[$at],
+                $tokens[$at - 1] ?? $tokens[$at],
+                $tokens[$at + 1] ?? $tokens[$at],
+            ];
             if ($token->is(T_NAMESPACE) && $next->is(self::NAMES)) {
                 $this->namespace = $tokens[++$at]->text . '\\';
             } elseif ($token->is(T_USE) && $this->class === null && !$next->is('(')) {

@@ -7,8 +7,12 @@ namespace Tenon\Import;
 /** The files that an import would write, and the tasks that it leaves to a person. */
 final class Plan
 {
-    private const JSON = JSON_UNESCAPED_SLASHES | JSON_UNESCAPED_UNICODE | JSON_PRESERVE_ZERO_FRACTION
-        | JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR;
+    private const JSON =
+        JSON_UNESCAPED_SLASHES |
+        JSON_UNESCAPED_UNICODE |
+        JSON_PRESERVE_ZERO_FRACTION |
+        JSON_INVALID_UTF8_SUBSTITUTE |
+        JSON_THROW_ON_ERROR;
 
     /** @var array<string, array{path: string, hex: string}> By the path in lower case. */
     private array $files = [];
@@ -21,7 +25,8 @@ final class Plan
     /** Reserves a name for a definition, with a number after it if it is taken. */
     public function name(string $folder, string $wanted): string
     {
-        $name = $stem = trim(mb_strcut(preg_replace('/[^\pL\pN_-]+/u', '-', mb_scrub($wanted)), 0, 100), '-') ?: 'unnamed';
+        $name = $stem =
+            trim(mb_strcut(preg_replace('/[^\pL\pN_-]+/u', '-', mb_scrub($wanted)), 0, 100), '-') ?: 'unnamed';
         for ($number = 2; isset($this->names[strtolower("$folder/$name")]); $number++) {
             $name = "$stem-$number";
         }
@@ -78,16 +83,25 @@ final class Plan
         usort($tasks, fn (array $a, array $b): int => strcmp($a['file'], $b['file']));
         $suggested = array_unique(array_filter(array_column($tasks, 'settings')));
         $suggested = array_filter($suggested, fn (string $lines): bool => !str_contains($this->settings, $lines));
-        $comments = array_map(fn (string $lines): string => "\n" . preg_replace('/^/m', '# ', $lines) . "\n", $suggested);
+        $comments = array_map(
+            fn (string $lines): string => "\n" . preg_replace('/^/m', '# ', $lines) . "\n",
+            $suggested,
+        );
         $settings = "# Tools and nodes start with no access. Review any suggestion below before you uncomment it.\n";
         $settings .= implode('', $comments) . $this->settings;
-        return json_encode(['files' => array_values($this->files), 'settings' => $settings, 'tasks' => $tasks], self::JSON);
+        return json_encode(
+            ['files' => array_values($this->files), 'settings' => $settings, 'tasks' => $tasks],
+            self::JSON,
+        );
     }
 
     /** @return list<string> */
     private static function pairs(array $table): array
     {
-        return array_map(fn (int|string $key): string => self::key("$key") . ' = ' . self::toml($table[$key]), array_keys($table));
+        return array_map(
+            fn (int|string $key): string => self::key("$key") . ' = ' . self::toml($table[$key]),
+            array_keys($table),
+        );
     }
 
     private static function key(string $key): string

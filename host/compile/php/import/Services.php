@@ -31,8 +31,13 @@ final class Services
                 $this->plan->note($row->file, "the $noun `$row->slug` was not imported", $help);
             }
         }
-        foreach (array_diff_key($this->definitions->named('toolkit'), ['calculator' => 0, 'calendar' => 0]) as $key => $file) {
-            $this->plan->note($file, "the toolkit `$key` was not imported", "name each of its tools in place of `toolkit:$key`");
+        $toolkits = array_diff_key($this->definitions->named('toolkit'), ['calculator' => 0, 'calendar' => 0]);
+        foreach ($toolkits as $key => $file) {
+            $this->plan->note(
+                $file,
+                "the toolkit `$key` was not imported",
+                "name each of its tools in place of `toolkit:$key`",
+            );
         }
     }
 
@@ -42,10 +47,18 @@ final class Services
         $types = array_column($this->tables->rows('variables'), 'type', 'slug');
         foreach ($files + array_column($this->tables->rows('variables'), 'file', 'slug') as $name => $file) {
             $option = ($types[$name] ?? null) === 'generic' ? ' --generic' : '';
-            $this->plan->note($file, "the value of the variable $name stays in Studio", "store it with `tenon var set $name$option`");
+            $this->plan->note(
+                $file,
+                "the value of the variable $name stays in Studio",
+                "store it with `tenon var set $name$option`",
+            );
         }
         foreach ($this->definitions->named('env') as $name => $file) {
-            $this->plan->note($file, "this reads the environment variable $name", 'set it where Tenon runs, since Tenon reads no .env file');
+            $this->plan->note(
+                $file,
+                "this reads the environment variable $name",
+                'set it where Tenon runs, since Tenon reads no .env file',
+            );
         }
     }
 
@@ -62,7 +75,11 @@ final class Services
         }
         foreach ($servers as $slug => $server) {
             $isProgram = ($server['transport'] ?? 'stdio') === 'stdio';
-            $fields = [...$isProgram ? ['command', 'args', 'env'] : ['url', 'token_env', 'headers'], 'only_tools', 'exclude_tools'];
+            $fields = [
+                ...$isProgram ? ['command', 'args', 'env'] : ['url', 'token_env', 'headers'],
+                'only_tools',
+                'exclude_tools',
+            ];
             $keys = array_intersect_key($server, array_flip($fields));
             if (is_string($keys['only_tools'] ?? null)) {
                 $keys['only_tools'] = preg_split('/\s*,\s*/', trim($keys['only_tools']), flags: PREG_SPLIT_NO_EMPTY);
@@ -70,18 +87,26 @@ final class Services
             $previous = '';
             array_walk_recursive($keys, function (mixed &$value, int|string $name) use ($slug, &$previous): void {
                 // An argument is named by the option before it.
-                [$name, $previous] = [is_int($name) ? $previous : $name, is_string($value) && preg_match('/^--?[\w-]+$/', $value) ? $value : ''];
+                [$name, $previous] = [
+                    is_int($name) ? $previous : $name,
+                    is_string($value) && preg_match('/^--?[\w-]+$/', $value) ? $value : '',
+                ];
                 $isVariable = $name === 'token_env' && preg_match('/^[A-Z][A-Z0-9_]*$/', "$value");
-                if (!$isVariable && !in_array($name, ['', '-y', 'url', 'command', 'only_tools'], true) && Secrets::isInHeader(strtr($name, '_', '-'), $value)) {
+                if (
+                    !$isVariable
+                    && !in_array($name, ['', '-y', 'url', 'command', 'only_tools'], true)
+                    && Secrets::isInHeader(strtr($name, '_', '-'), $value)
+                ) {
                     $value = '{{var.' . Secrets::variable("$slug", $name) . '}}';
                 } elseif (is_string($value)) {
                     Secrets::withhold($value);
                     $value = preg_replace('/^--?[\w-]*' . Secrets::NAME . '=\K[^{]+$/i', Secrets::PLACEHOLDER, $value);
                 }
             });
-            $keys['enabled'] = ($server['enabled'] ?? true) ? null : false;
+            $keys['enabled'] = $server['enabled'] ?? true ? null : false;
             $help = 'review this, store any key that it names with `tenon var set`, and put it in tenon.toml';
-            $message = "the MCP server `$slug` is not set up" . ($isProgram ? ', and would run outside the sandbox' : '');
+            $message =
+                "the MCP server `$slug` is not set up" . ($isProgram ? ', and would run outside the sandbox' : '');
             $this->plan->note($server['file'], $message, $help, Plan::table('mcp', "$slug", $keys));
         }
     }
@@ -91,7 +116,7 @@ final class Services
     {
         return match (true) {
             is_array($value) => array_map(self::withReferences(...), $value),
-            !$value instanceof Expression => $value,
+            !($value instanceof Expression) => $value,
             $value->name === 'env' && is_string($value->arguments[0] ?? null) => "{{env.{$value->arguments[0]}}}",
             default => 'FILL_IN',
         };
@@ -102,10 +127,18 @@ final class Services
         foreach ($this->tables->rows('knowledge_bases') as $row) {
             $name = $this->plan->name('knowledge', $row->slug);
             $defaults = Tables::pick((object) ($row->retrieval_defaults ?? []), 'top_k');
-            $settings = Plan::table('knowledge', $name, ['aliases' => isset($row->id) ? [$row->id] : [], ...array_map(intval(...), array_filter($defaults, is_numeric(...)))]);
+            $settings = Plan::table('knowledge', $name, [
+                'aliases' => isset($row->id) ? [$row->id] : [],
+                ...array_map(intval(...), array_filter($defaults, is_numeric(...))),
+            ]);
             $this->plan->set($settings);
             $help = "copy them into knowledge/$name/, and keep this in tenon.toml";
-            $this->plan->note($row->file, "the documents of the knowledge base `$name` stay in Studio", $help, $settings);
+            $this->plan->note(
+                $row->file,
+                "the documents of the knowledge base `$name` stay in Studio",
+                $help,
+                $settings,
+            );
         }
     }
 }

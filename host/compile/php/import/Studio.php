@@ -10,7 +10,16 @@ use stdClass;
 final class Studio
 {
     private const AGENT_COLUMNS = [
-        'name', 'description', 'provider', 'model', 'api_key', 'instructions', 'tools', 'memory_config', 'metadata', 'tool_max_runs',
+        'name',
+        'description',
+        'provider',
+        'model',
+        'api_key',
+        'instructions',
+        'tools',
+        'memory_config',
+        'metadata',
+        'tool_max_runs',
     ];
 
     private Plan $plan;
@@ -36,7 +45,11 @@ final class Studio
         (new Services($this->application, $this->tables, $this->definitions, $this->plan))->note();
         if ($this->tables->isEmpty() && isset($this->application->files['composer.json'])) {
             $help = 'write its tables into studio-export/, as docs/from-studio.md shows, and import again';
-            $this->plan->note('studio-export', "Studio's database holds what was never exported, and the ids by which workflows name agents and tools", $help);
+            $this->plan->note(
+                'studio-export',
+                "Studio's database holds what was never exported, and the ids by which workflows name agents and tools",
+                $help,
+            );
         }
         return $this->plan;
     }
@@ -50,25 +63,46 @@ final class Studio
 
     private function workflows(): void
     {
-        $classes = array_filter(array_map($this->workflowClass(...), array_column(
-            $this->application->descendants('/^NeuronAI\\\\Workflow\\\\Workflow$|\\\\Contracts\\\\StudioWorkflow$/'),
-            null,
-            'class',
-        )));
-        $files = array_filter($this->application->json, fn (mixed $json): bool => is_array($json->graph->nodes ?? $json->nodes ?? null) && isset(($json->graph ?? $json)->edges));
+        $classes = array_filter(
+            array_map(
+                $this->workflowClass(...),
+                array_column(
+                    $this->application->descendants(
+                        '/^NeuronAI\\\\Workflow\\\\Workflow$|\\\\Contracts\\\\StudioWorkflow$/',
+                    ),
+                    null,
+                    'class',
+                ),
+            ),
+        );
+        $files = array_filter(
+            $this->application->json,
+            fn (mixed $json): bool => is_array($json->graph->nodes ?? ($json->nodes ?? null))
+                && isset(($json->graph ?? $json)->edges),
+        );
         foreach ($this->tables->rows('workflow_definitions') as $row) {
-            $definition = ['aliases' => Tables::aliases($row), 'meta' => (object) Tables::pick($row, 'name', 'description'), 'graph' => $row->graph ?? null];
+            $definition = [
+                'aliases' => Tables::aliases($row),
+                'meta' => (object) Tables::pick($row, 'name', 'description'),
+                'graph' => $row->graph ?? null,
+            ];
             $link = $row->class_path ?? '';
-            $file = array_values(array_filter(array_keys($files), fn (string $path): bool => str_ends_with($link, "/$path")))[0] ?? null;
+            $file =
+                array_values(
+                    array_filter(array_keys($files), fn (string $path): bool => str_ends_with($link, "/$path")),
+                )[0] ?? null;
             $class = isset($classes[$link]) ? $link : self::exportOf($row, 'Workflow', $classes);
-            $other = $classes[$class ?? '']['graph'] ?? $files[$file ?? '']->graph ?? $files[$file ?? ''] ?? null;
+            $other = $classes[$class ?? '']['graph'] ?? ($files[$file ?? '']->graph ?? ($files[$file ?? ''] ?? null));
             // A row that is linked to code only mirrors that code. Otherwise the code is an export of the row.
             if ($other !== null && ($row->source ?? null) === 'code') {
                 $definition['graph'] = $other;
             }
             array_push($definition['aliases'], ...$class === null ? [] : ["class:$class"]);
             $path = $this->definitions->addRow('workflows', $row, $definition);
-            if ($other !== null && json_decode(json_encode($other), true) != json_decode(json_encode($definition['graph']), true)) {
+            if (
+                $other !== null
+                && json_decode(json_encode($other), true) != json_decode(json_encode($definition['graph']), true)
+            ) {
                 $this->noteDifference($path, $class ?? $file);
             }
             unset($classes[$class ?? ''], $files[$file ?? '']);
@@ -89,8 +123,13 @@ final class Studio
         $meta = $attribute ?? $this->application->returnedBy($file, 'studioMeta');
         $graph = $attribute['graph'] ?? $this->application->returnedBy($file, 'studioGraph');
         if (!is_array($graph) || !Expression::isLiteral($graph)) {
-            $help = "save its graph as JSON in the application's workflows/ and import again, or draw it in `tenon studio`";
-            $this->plan->note($file->path, 'this workflow was not imported, because its class does not spell out a graph', $help);
+            $help =
+                "save its graph as JSON in the application's workflows/ and import again, or draw it in `tenon studio`";
+            $this->plan->note(
+                $file->path,
+                'this workflow was not imported, because its class does not spell out a graph',
+                $help,
+            );
             return null;
         }
         $meta = array_intersect_key(is_array($meta) ? $meta : [], ['name' => 0, 'description' => 0]);
@@ -99,12 +138,22 @@ final class Studio
 
     private function agents(): void
     {
-        $classes = array_column($this->application->descendants('/^NeuronAI\\\\(Agent\\\\Agent|Agent|RAG\\\\RAG)$/'), null, 'class');
+        $classes = array_column(
+            $this->application->descendants('/^NeuronAI\\\\(Agent\\\\Agent|Agent|RAG\\\\RAG)$/'),
+            null,
+            'class',
+        );
         foreach ($this->tables->rows('agent_definitions') as $row) {
             $class = self::exportOf($row, 'Agent', $classes);
-            $isOwn = fn (stdClass $binding): bool => isset($row->id) && ($binding->agent_definition_id ?? null) == $row->id;
+            $isOwn = fn (stdClass $binding): bool => isset($row->id)
+                && ($binding->agent_definition_id ?? null) == $row->id;
             $bindings = array_map(
-                fn (stdClass $binding): array => Tables::pick($binding, 'mcp_server_slug', 'only_tools', 'exclude_tools'),
+                fn (stdClass $binding): array => Tables::pick(
+                    $binding,
+                    'mcp_server_slug',
+                    'only_tools',
+                    'exclude_tools',
+                ),
                 array_values(array_filter($this->tables->rows('agent_mcp_server'), $isOwn)),
             );
             $path = $this->definitions->addRow('agents', $row, [
@@ -114,10 +163,18 @@ final class Studio
                 ...array_filter(['mcp_bindings' => $bindings]),
             ]);
             if (!empty($row->skills)) {
-                $this->plan->note($path, "this agent's skills were not imported", 'put their text in `instructions`, or in a knowledge base');
+                $this->plan->note(
+                    $path,
+                    "this agent's skills were not imported",
+                    'put their text in `instructions`, or in a knowledge base',
+                );
             }
             if (!empty($row->routing_config)) {
-                $this->plan->note($path, "this agent's `routing_config` was not imported", 'choose among agents in a workflow, with an `intent_classifier` node');
+                $this->plan->note(
+                    $path,
+                    "this agent's `routing_config` was not imported",
+                    'choose among agents in a workflow, with an `intent_classifier` node',
+                );
             }
             if ($class !== null) {
                 // Studio's export leaves a backslash before each double quote.
@@ -135,9 +192,16 @@ final class Studio
         }
         foreach ($classes as $class => $file) {
             $agent = new AgentClass($file, $this->application);
-            $path = $this->definitions->add('agents', self::slug($file, 'Agent', '-'), ['aliases' => ["class:$class"], ...$agent->definition]);
+            $path = $this->definitions->add('agents', self::slug($file, 'Agent', '-'), [
+                'aliases' => ["class:$class"],
+                ...$agent->definition,
+            ]);
             if ($agent->omitted !== []) {
-                $this->plan->note($path, "this lacks parts of $file->path: " . implode(', ', $agent->omitted), 'add what the agent needs of them as fields');
+                $this->plan->note(
+                    $path,
+                    "this lacks parts of $file->path: " . implode(', ', $agent->omitted),
+                    'add what the agent needs of them as fields',
+                );
             }
         }
     }
@@ -147,7 +211,11 @@ final class Studio
     {
         $tools = array_map(fn (stdClass $row): array => [$row, null], $this->tables->rows('tool_definitions'));
         foreach ($this->application->json as $path => $json) {
-            if (in_array($json->type ?? null, ['builder', 'codegen', 'webhook', 'rag'], true) && isset($json->config) && is_scalar($json->id ?? '')) {
+            if (
+                in_array($json->type ?? null, ['builder', 'codegen', 'webhook', 'rag'], true)
+                && isset($json->config)
+                && is_scalar($json->id ?? '')
+            ) {
                 $tools[] = [(object) (['slug' => pathinfo($path, PATHINFO_FILENAME)] + (array) $json), $path];
             }
         }
@@ -162,11 +230,17 @@ final class Studio
     private static function exportOf(stdClass $row, string $suffix, array $classes): ?string
     {
         $name = '\\' . str_replace(['-', '_', ' '], '', ucwords($row->slug, '-_ ')) . $suffix;
-        return array_values(array_filter(array_keys($classes), fn (string $class): bool => str_ends_with($class, $name)))[0] ?? null;
+        return array_values(
+            array_filter(array_keys($classes), fn (string $class): bool => str_ends_with($class, $name)),
+        )[0] ?? null;
     }
 
     private function noteDifference(string $path, string $export): void
     {
-        $this->plan->note($path, "this is from the database, and its export $export differs", 'if the export is the newer one, carry its changes over');
+        $this->plan->note(
+            $path,
+            "this is from the database, and its export $export differs",
+            'if the export is the newer one, carry its changes over',
+        );
     }
 }

@@ -9,12 +9,24 @@ use stdClass;
 /** The rows of Studio's database, from files that are named after their tables. */
 final class Tables
 {
-    private const NAMES = 'agent_definitions|workflow_definitions|tool_definitions|agent_mcp_server|mcp_servers'
+    private const NAMES =
+        'agent_definitions|workflow_definitions|tool_definitions|agent_mcp_server|mcp_servers'
         . '|mcp_endpoints|knowledge_bases|variables|eval_suites|skill_definitions';
     /** A plain dump has these columns as text. */
     private const JSON_COLUMNS = [
-        'graph', 'tools', 'skills', 'routing_config', 'memory_config', 'metadata', 'input_schema', 'config', 'args', 'headers', 'env',
-        'exclude_tools', 'retrieval_defaults',
+        'graph',
+        'tools',
+        'skills',
+        'routing_config',
+        'memory_config',
+        'metadata',
+        'input_schema',
+        'config',
+        'args',
+        'headers',
+        'env',
+        'exclude_tools',
+        'retrieval_defaults',
     ];
 
     /** @var array<string, list<stdClass>> Each row also has `file`, which is where it came from. */
@@ -26,8 +38,12 @@ final class Tables
             if (($table = self::nameOf($path)) === null) {
                 continue;
             }
-            if (!is_array($rows) || array_filter($rows, fn (mixed $row): bool => !$row instanceof stdClass)) {
-                $plan->note($path, 'this file is not a list of rows', 'write the table as a JSON array of objects, and import again');
+            if (!is_array($rows) || array_filter($rows, fn (mixed $row): bool => !($row instanceof stdClass))) {
+                $plan->note(
+                    $path,
+                    'this file is not a list of rows',
+                    'write the table as a JSON array of objects, and import again',
+                );
                 continue;
             }
             $this->rows[$table] ??= [];
@@ -35,7 +51,11 @@ final class Tables
                 try {
                     $this->rows[$table][] = self::decode($row, $path);
                 } catch (\JsonException $error) {
-                    $plan->note($path, 'row ' . ($index + 1) . " was not imported: {$error->getMessage()}", 'correct it, and import again');
+                    $plan->note(
+                        $path,
+                        'row ' . ($index + 1) . " was not imported: {$error->getMessage()}",
+                        'correct it, and import again',
+                    );
                 }
             }
         }
@@ -44,7 +64,9 @@ final class Tables
     /** The table whose rows a file holds. */
     public static function nameOf(string $path): ?string
     {
-        return preg_match('~(?:^|studio-export/\w*?|neuronai_studio_)(' . self::NAMES . ')\.json$~', $path, $match) ? $match[1] : null;
+        return preg_match('~(?:^|studio-export/\w*?|neuronai_studio_)(' . self::NAMES . ')\.json$~', $path, $match)
+            ? $match[1]
+            : null;
     }
 
     public function isEmpty(): bool
@@ -81,7 +103,7 @@ final class Tables
                 $row->$column = is_scalar($value) ? "$value" : throw new \JsonException("`$column` is not text");
             }
         }
-        $row->slug ??= $row->name ?? $row->id ?? '';
+        $row->slug ??= $row->name ?? ($row->id ?? '');
         $row->file = $path;
         return $row;
     }

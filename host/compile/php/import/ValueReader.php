@@ -43,7 +43,11 @@ final class ValueReader
     {
         $calls = [];
         foreach ($this->tokens as $at => $token) {
-            if (str_ends_with("\\$token->text", "\\$name") && $this->text($at + 1) === '(' && $this->text($at - 1) !== 'function') {
+            if (
+                str_ends_with("\\$token->text", "\\$name")
+                && $this->text($at + 1) === '('
+                && $this->text($at - 1) !== 'function'
+            ) {
                 $this->at = $at + 2;
                 $calls[] = $this->items();
             }
@@ -63,7 +67,8 @@ final class ValueReader
         [$words, $isReturn] = [[], false];
         for ($at = $start; $at < $this->at; $at++) {
             $isReturn = $this->text($at) === 'return' || ($isReturn && $this->text($at) !== ';');
-            $isResult = in_array($this->text($at - 1), ['return', '?', ':', '=>'], true) && $this->text($at + 1) !== '=>';
+            $isResult =
+                in_array($this->text($at - 1), ['return', '?', ':', '=>'], true) && $this->text($at + 1) !== '=>';
             if ($isReturn && $isResult && preg_match('/^([\'"])([\w-]+)\1$/', $this->text($at), $match)) {
                 $words[] = $match[2];
             }
@@ -97,7 +102,11 @@ final class ValueReader
         while ($this->text($this->at) === '->') {
             $name = $this->text($this->at + 1);
             $this->at += 2;
-            $value = new Expression($name, $value instanceof Expression ? $value : null, $this->take('(') ? $this->items() : []);
+            $value = new Expression(
+                $name,
+                $value instanceof Expression ? $value : null,
+                $this->take('(') ? $this->items() : [],
+            );
         }
         return $value;
     }
