@@ -67,6 +67,8 @@ class Weigh extends Tool {
     let project = Project::new(&[("tools/t.yaml", "source: Weigh.php"), ("tools/Weigh.php", tool)]);
     let called = call(&project, 0, "t", json!({"n": 9_007_199_254_740_993_u64}));
     assert_eq!(called["result"], "18014398509481986kg JST");
+    project.write("tools/Weigh.php", tool.replace("'Weighs'", "date('Y')"));
+    assert_has(problems(&project, 2), &["used the clock", "a tool's constructor"]);
 }
 
 #[test]

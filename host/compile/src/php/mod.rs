@@ -97,7 +97,8 @@ async fn step(image: &Image, name: &str, about: Value, files: &[(&str, &[u8])]) 
         let cause = "the code used the clock, randomness or an effect as it was loaded";
         return Err(compile_fault(ErrorMessage::new(
             cause,
-            "move that into a function or a method".to_owned(),
+            "move that out of the top level, a tool's constructor and `properties()`, as into `__invoke`"
+                .to_owned(),
         )));
     }
     Ok(output)

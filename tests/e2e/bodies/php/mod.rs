@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{assert_error, assert_has_every_ability, assert_starts_and_exports, definition};
 use crate::agents::fixture::Fixture;
-use crate::support::{Project, assert_has};
+use crate::support::{CommandOutput, Project, assert_has, target_dir};
 
 fn php(code: &str) -> String {
     definition("php", code)
@@ -45,6 +45,19 @@ return 'done';"#;
 #[test]
 fn a_new_body_runs_and_so_does_its_export() {
     assert_starts_and_exports("php", Project::command);
+}
+
+#[test]
+fn without_the_engine_a_body_names_the_command_that_builds_it() {
+    let project = Project::new(&[("tools/t.yaml", &php("return 1;"))]);
+    // A link has no engine beside it, and must be on the program's own disk.
+    let folder = tempfile::tempdir_in(target_dir()).unwrap();
+    let program = folder.path().join("tenon");
+    std::fs::hard_link(project.command(&[]).get_program(), &program).unwrap();
+    let mut command = std::process::Command::new(program);
+    command.arg("check").current_dir(project.path()).env("TENON_CACHE_DIR", folder.path().join("cache"));
+    let output = CommandOutput::from(command.output().unwrap()).expect(2);
+    assert_has(output.stderr, &["no PHP engine", "run `tenon build-php`"]);
 }
 
 #[test]
