@@ -84,7 +84,10 @@ END`,
 
   "performance.md": { notRun: { "scripts/bench": BUILDS_TENON } },
 
-  "packages.md": { fetchesPackages: true },
+  "packages.md": {
+    fetchesPackages: true,
+    notRun: { "tenon install --php": "It needs Packagist, and the end-to-end tests install from folders" },
+  },
 
   "php.md": {
     after: `tenon plugin new leads --lang php
