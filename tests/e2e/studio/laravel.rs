@@ -72,7 +72,7 @@ fn the_http_facade_builds_requests_retries_and_overlaps_a_pool() {
     );
 }
 
-/// Laravel 8 lacks these arguments, so the values are those of the examples in Laravel's later manuals.
+/// Laravel 8 lacks these arguments, so these values are model-written and were not checked against Laravel.
 #[test]
 fn newer_arguments_take_effect() {
     let code = "return [Str::limit('The quick brown fox', 12, '...', true), Str::limit('The quick fox', 9, '', true),
