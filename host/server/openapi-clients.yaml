@@ -1,4 +1,15 @@
 # Continues the paths of openapi.yaml, with those that speak the protocols of others.
+  /hooks/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    post:
+      operationId: deliverWebhook
+      summary: Starts the run of a webhook in tenon.toml. Needs no token, but what the webhook's `verify` asks for
+      security: []
+      requestBody: {content: {application/json: {schema: {}}, application/x-www-form-urlencoded: {schema: {type: object}}, multipart/form-data: {schema: {type: object}}}}
+      responses:
+        200: {description: "The run's reply, or the id of the run that an earlier request started", content: {application/json: {schema: {}}, text/plain: {schema: {type: string}}}}
+        202: {description: The run is stored, content: {application/json: {schema: {type: object, required: [run_id], properties: {run_id: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Error"}
   /mcp:
     post:
       operationId: mcp

@@ -9,6 +9,7 @@ mod commands;
 mod componentize_py;
 mod fairness;
 mod guests;
+mod hooks;
 mod languages;
 mod measure;
 mod packages;
@@ -52,6 +53,7 @@ fn main() {
         ("agents", agents::all),
         ("fairness", fairness::all),
         ("serve", serve::all),
+        ("hooks", hooks::all),
         ("languages", languages::all),
         ("packages", packages::all),
         ("python", python::all),

@@ -33,11 +33,11 @@ fn throughput() {
     let peer = Served::start(python("served_workflow.py").current_dir(&folder));
     let mut completed = 0;
     let mut load_tenon = || {
-        let (runs, time) = load(&served);
+        let (runs, time) = load(&served, ask_for_weather);
         completed += runs;
         time
     };
-    let [ours, theirs] = in_turns([&mut load_tenon, &mut || load(&peer).1]);
+    let [ours, theirs] = in_turns([&mut load_tenon, &mut || load(&peer, ask_for_weather).1]);
     drop(served);
     let listed =
         tenon(folder.path(), &["runs", "list", "--json", "--status", "completed", "--limit", "9999999"])
@@ -82,14 +82,18 @@ fn waiting() {
     report_memory("The server's peak with 1,000 runs waiting on a model", served.memory_mb("VmHWM"), 250.0);
 }
 
+pub fn ask_for_weather(client: &mut Client) {
+    client.ask("small");
+    client.expect_weather();
+}
+
 /// How many runs completed, and the microseconds for each after the warm-up.
-fn load(served: &Served) -> (usize, f64) {
+pub fn load(served: &Served, run: impl Fn(&mut Client) + Sync) -> (usize, f64) {
     let began = Instant::now();
     let ends_of_runs = || {
         let (mut client, mut ends) = (served.client(), Vec::new());
         while began.elapsed() < WARM_UP + LOAD {
-            client.ask("small");
-            client.expect_weather();
+            run(&mut client);
             ends.push(began.elapsed());
         }
         ends

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::measure::{WEATHER, tenon};
 
-const TOKEN: &str = "benchmark";
+pub const TOKEN: &str = "benchmark";
 
 /// Killed on drop.
 pub struct Served {

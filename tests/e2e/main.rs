@@ -15,4 +15,5 @@ mod store;
 mod studio;
 mod support;
 mod tenants;
+mod triggers;
 mod workflows;

@@ -186,6 +186,11 @@ impl SecretText {
         self.references().next().is_none()
     }
 
+    /// Whether there is neither text nor a reference.
+    pub fn is_empty(&self) -> bool {
+        self.is_literal() && self.literals().all(str::is_empty)
+    }
+
     /// Whether the text ends in something like a reference: `$NAME`, `{var.NAME}` or `Bearer env:NAME`.
     pub fn has_malformed_reference(&self) -> bool {
         let word = self.literals().last().and_then(|text| text.rsplit(' ').next());

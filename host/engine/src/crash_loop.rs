@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use tenon_access::Halt;
 use tenon_base::{Result, fault, lock};
 use tenon_journal::{End, Entry, Journal, now_us};
+use tenon_link::config::Config;
 use tenon_store::{Durability, RunSummary, Status};
 use tokio::sync::{Mutex, MutexGuard};
 
-use super::Run;
+use super::{Run, stop_notice};
 
 const CRASHES_BEFORE_ISOLATION: u32 = 2;
 const MAX_CRASHES: u32 = 5;
@@ -51,7 +52,7 @@ impl CrashLoopGuard {
     }
 
     /// Leaves a run failed without reading its journal, and says why.
-    pub async fn fail(journal: &Journal, run: &RunSummary) -> Result<String> {
+    pub async fn fail(journal: &Journal, run: &RunSummary, config: &Config) -> Result<String> {
         let message = format!(
             "the process died {MAX_CRASHES} times in a row as it continued this run, which may be the cause, \
              so the run is left failed; to try again, use `tenon resume {id}` or POST /api/runs/{id}/resume",
@@ -59,7 +60,9 @@ impl CrashLoopGuard {
         );
         let error = Some(fault!(Crashed, message.clone()).into());
         journal.describe(&run.workflow, run.started_ms * 1000, Status::Failed, Vec::new());
-        journal.close(Some(&Entry::End(End { status: Status::Failed, error, time: now_us() }))).await?;
+        let end = End { status: Status::Failed, error, time: now_us() };
+        stop_notice::post(journal, config, &run.workflow, &end);
+        journal.close(Some(&Entry::End(end))).await?;
         Ok(message)
     }
 

@@ -15,7 +15,7 @@ use tenon_telemetry::Exporter;
 
 use super::frame::Frame;
 use crate::mode::Mode;
-use crate::{CrashLoopGuard, Run, Runner, Stop, WaitingGuest};
+use crate::{CrashLoopGuard, Run, Runner, Stop, WaitingGuest, stop_notice};
 
 /// How often a run commits its gathered entries and polls for signals from other processes.
 const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -91,7 +91,12 @@ pub async fn drive(
     // An interrupted run is left as a crash would leave it.
     let end = (!status.is_unfinished()).then(|| {
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
-        Entry::End(End { status, error: error.clone(), time: now_us() })
+        let end = End { status, error: error.clone(), time: now_us() };
+        // A trial with canned replies must cause no real work.
+        if run.start.canned_http.is_none() {
+            stop_notice::post(journal, &runner.environment.config.recent(), &run.start.workflow, &end);
+        }
+        Entry::End(end)
     });
     // An orderly stop must not count as a crash that the run caused.
     let end = end.or_else(|| lock(&run.crash_guard).is_some().then_some(Entry::Cleared));

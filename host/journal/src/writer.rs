@@ -158,6 +158,11 @@ impl Journal {
         lock(&self.buffer).batch.blobs.push(blob);
     }
 
+    /// Adds a write to the next commit. It must not depend on what its key holds.
+    pub fn put(&self, write: KvWrite) {
+        lock(&self.buffer).batch.kv = Some(write);
+    }
+
     /// From now on the run waits through every outage, until `interrupted` is set.
     pub fn wait_through_outages(&self, interrupted: watch::Receiver<bool>) {
         self.waits_until.get_or_init(|| interrupted);

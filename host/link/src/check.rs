@@ -105,6 +105,7 @@ impl Linker<'_> {
             self.check_services();
             self.check_malformed_references();
             self.check_sharing();
+            self.check_triggers();
             self.check_exposure().await;
         }
         self.check_operator_approvals().await;

@@ -64,6 +64,7 @@ pub struct Config {
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
     pub mcp_server: exposure::ExposureTable,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::KnowledgeSettings>,
+    pub triggers: BTreeMap<Spanned<String>, tenon_trigger::Trigger>,
     pub accept_submissions: bool,
     pub submissions: Option<Spanned<AuthorPolicy>>,
     pub tenants: BTreeMap<Spanned<String>, AuthorPolicy>,

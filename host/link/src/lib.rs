@@ -20,6 +20,7 @@ mod redact;
 mod refresh;
 mod submissions;
 mod targets;
+mod triggers;
 mod workspace;
 
 use std::collections::HashMap;

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use serde_json::Value;
 use tenon_base::Result;
 use tenon_engine::{Environment, Runner};
 use tenon_journal::{Attachment, History, Journal, Outcome, Start};
@@ -14,6 +15,7 @@ pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
 pub use crate::start::{check_same, input_bytes};
+pub use crate::triggers::{Firing, RECEIPTS};
 use crate::{Called, Input, Project, Resume, Tool, Workflow};
 
 /// The layers below a [`Project`], and the steps that its methods are made of.
@@ -104,8 +106,11 @@ pub fn tool_result(outcome: Outcome) -> Called {
 }
 
 /// The first half of [`Workflow::run`], which checks the input and chooses the run's id.
-pub fn start_of(workflow: &Workflow, input: Input) -> Result<Start> {
-    workflow.start_of(input)
+pub fn start_of(workflow: &Workflow, input: Input, trigger: Option<Value>) -> Result<Start> {
+    match trigger {
+        Some(trigger) => workflow.triggered_start(input, trigger),
+        None => workflow.start_of(input),
+    }
 }
 
 /// The second half of [`Workflow::run`].

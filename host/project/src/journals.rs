@@ -8,10 +8,12 @@ use tenon_store::{RunSummary, Status};
 use crate::project::Journals;
 
 impl Journals<'_> {
-    /// Deletes the chat records of deleted runs. A full disk is no error here, because the next sweep
-    /// catches up.
-    pub(crate) async fn sweep_chats(self) -> Result<()> {
-        match crate::chat_records::forget_pruned_chats(&*self.workspace.store).await {
+    /// Deletes the chat records of deleted runs, and triggers' old receipts. A full disk is no error here,
+    /// because the next sweep catches up.
+    pub(crate) async fn sweep(self) -> Result<()> {
+        let store = &*self.workspace.store;
+        let chats = crate::chat_records::forget_pruned_chats(store).await;
+        match chats.and(crate::triggers::forget_old_receipts(store).await) {
             Err(Error::Store(StoreError::Outage(_))) => Ok(()),
             swept => swept,
         }

@@ -32,6 +32,7 @@ mod store;
 mod submissions;
 mod threads;
 mod tokens;
+mod triggers;
 mod uploads;
 mod variables;
 
@@ -47,7 +48,7 @@ pub use self::plugins::{
 };
 pub use self::project::{
     Capacity, Definitions, Grants, Guests, Journals, Knowledge, Project, Registry, Replays, StoreAdmin,
-    Submissions, Threads, Uploads, Variables,
+    Submissions, Threads, Triggers, Uploads, Variables,
 };
 pub use self::registry::{PluginStatus, Registered, Services};
 pub use self::replay::Replayed;
@@ -55,6 +56,7 @@ pub use self::resume::Resume;
 pub use self::start::{Input, Workflow};
 pub use self::submissions::Submission;
 pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
+pub use self::triggers::TriggerSummary;
 
 /// Writes an export or a build, whole or not at all, so that what is using the old file comes to no harm.
 pub use tenon_package::replace as write_file;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use tenon_base::{Problem, Result, StoreError, refused};
 use tenon_engine::{StartReason, WaitingGuest, drive};
-use tenon_graph::{FileEntry, size_of_members};
+use tenon_graph::{FileEntry, check_depth, size_of_members};
 use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
 use tenon_link::Program;
 use tenon_sandbox::Permit;
@@ -130,6 +130,21 @@ impl Workflow {
             traceparent: tenon_access::TraceParent::current(),
             time: now_us(),
         })
+    }
+
+    /// Like [`Workflow::start_of`], with `trigger` in the state.
+    pub(crate) fn triggered_start(&self, mut input: Input, trigger: Value) -> Result<Start> {
+        check_depth(&trigger, 1)?;
+        // A sender's own JSON may look like the entry of a stored file, which must not open that file.
+        let files = input.attachments.iter().map(|file| file.entry().storage_key.clone()).collect();
+        // A schema that does not describe `trigger` need not allow that key.
+        let mut trigger = Some(("trigger".to_owned(), trigger));
+        if self.program.main.graph.input_schema.source().pointer("/properties/trigger").is_some() {
+            input.state.extend(trigger.take());
+        }
+        let mut start = self.start_of(input)?;
+        start.state.extend(trigger);
+        Ok(Start { files, ..start })
     }
 
     pub(crate) async fn begin(

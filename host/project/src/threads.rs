@@ -47,7 +47,7 @@ impl Threads<'_> {
         }
         let (ids, tombstones): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
         let deleted = store.delete_runs(&ids).await?;
-        self.project.journals().sweep_chats().await?;
+        self.project.journals().sweep().await?;
         for tombstone in tombstones.into_iter().flatten() {
             self.write_tombstone(tombstone).await?;
         }

@@ -42,14 +42,14 @@ pub use tenon_project::{
     Input, InstalledPlugin, Journals, Knowledge, Leftovers, Listing, LiveCheck, LocatedProblem, Need,
     PluginReport, PluginStatus, Project, Proposal, Published, Record, Registered, Registry, Replayed,
     Replays, Resume, Scope, Services, SigningKey, StoreAdmin, Submission, Submissions, Text, Threads, Token,
-    TokenDigest, Tokens, Tool, Unreadable, Uploads, UsageReport, Used, Variables, Waiting, Workflow,
-    authoring, is_bundle, publish_plugin, scaffold, write_file,
+    TokenDigest, Tokens, Tool, TriggerSummary, Triggers, Unreadable, Uploads, UsageReport, Used, Variables,
+    Waiting, Workflow, authoring, is_bundle, publish_plugin, scaffold, write_file,
 };
 pub use tenon_sandbox::Load;
 pub use tenon_service::{
     Activity, Answering, CallEnd, Change, Chat, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream,
-    Exposed, Exposure, Follower, Health, LogLine, OpenQuestion, RunEvent, RunHandle, Runnable, Service,
-    ServiceOptions, Trial,
+    Delivered, Exposed, Exposure, Follower, Health, Hook, LogLine, OpenQuestion, RunEvent, RunHandle,
+    Runnable, Service, ServiceOptions, Trial,
 };
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status};
 pub use tenon_telemetry::{continue_trace, flush_traces};

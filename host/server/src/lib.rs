@@ -78,7 +78,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Listens, links every definition, and begins to continue interrupted runs.
+    /// Listens, links every definition, and begins to continue interrupted runs and to fire triggers.
     pub async fn start(project: Project, options: ServerOptions) -> Result<Self> {
         let ServerOptions { listen, operator_token, is_studio, client_timeout, grace, .. } = options;
         check_operator_token(&operator_token, listen)?;
@@ -95,6 +95,9 @@ impl Server {
         let tokens = project.tokens();
         let service = Service::new(project, ServiceOptions { keeps_last_good: !is_studio });
         service.keep_up().await;
+        if !is_studio {
+            service.run_triggers();
+        }
         let app = App {
             service,
             tokens,

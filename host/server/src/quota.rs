@@ -34,6 +34,15 @@ pub struct RequestResources {
 impl TenantQuotas {
     pub fn admit(&self, project: &Project) -> ApiResult<RequestResources> {
         let Some(name) = project.tenant_name() else { return Ok(RequestResources::without_quota(project)) };
+        self.admit_as(name, project)
+    }
+
+    /// Anyone can send to a webhook, so all webhooks share one quota, under a name that no tenant can have.
+    pub fn admit_webhook(&self, project: &Project) -> ApiResult<RequestResources> {
+        self.admit_as("", project)
+    }
+
+    fn admit_as(&self, name: &str, project: &Project) -> ApiResult<RequestResources> {
         let new = || TenantQuota {
             connections: Semaphore::new(connections::max_connections().div_ceil(TENANT_DIVISOR)).into(),
             body_bytes: Semaphore::new(body::MAX_TOTAL_BYTES / TENANT_DIVISOR).into(),

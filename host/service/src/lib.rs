@@ -13,6 +13,7 @@ mod remote_runs;
 mod run_task;
 mod stored_events;
 mod trial;
+mod triggers;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -36,6 +37,7 @@ pub use self::follow::Follower;
 pub use self::health::Health;
 pub use self::run_task::{RunHandle, Runnable};
 pub use self::trial::{LogLine, Trial};
+pub use self::triggers::{Delivered, Hook};
 
 const RELOAD_INTERVAL: Duration = Duration::from_millis(250);
 const RECOVERY_INTERVAL: Duration = Duration::from_secs(3);

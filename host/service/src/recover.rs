@@ -84,7 +84,10 @@ async fn continue_run(project: &Project, run_id: &str) -> Result<Outcome> {
             drive(project.internals().runner, program, *history, journal, reason).await
         }
         LoadedRun::Stopped(outcome) => Ok(*outcome),
-        LoadedRun::CrashLoop => Err(refused!(Conflict, CrashLoopGuard::fail(&journal, &summary).await?)),
+        LoadedRun::CrashLoop => {
+            let config = project.internals().workspace.config.recent();
+            Err(refused!(Conflict, CrashLoopGuard::fail(&journal, &summary, &config).await?))
+        }
     }
 }
 

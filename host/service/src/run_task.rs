@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde_json::Value;
 use tenon_access::TraceParent;
 use tenon_base::{Error, MemoryReservation, Refusal, Result, StoreError, lock, message};
 use tenon_journal::{Event, EventKind, Outcome, Payload, Start, now_us};
@@ -63,6 +64,16 @@ pub(super) struct RunTask {
 impl Service {
     /// Starts a run. If a run with the same id and input exists, this joins that run.
     pub async fn start(&self, runnable: Runnable, input: Input) -> Result<RunHandle> {
+        self.start_with(runnable, input, None).await
+    }
+
+    /// `trigger` is what a triggered run has under that key of its state.
+    pub(super) async fn start_with(
+        &self,
+        runnable: Runnable,
+        input: Input,
+        trigger: Option<Value>,
+    ) -> Result<RunHandle> {
         self.launch(|run_task| async move {
             let (kind, name) = match &runnable {
                 Runnable::Workflow(name) => (Kind::Workflow, name),
@@ -75,7 +86,7 @@ impl Service {
                 }
                 (program, _) => program?,
             };
-            run_task.begin(run_task.project().internals().workflow(program), input, held).await
+            run_task.begin(run_task.project().internals().workflow(program), input, trigger, held).await
         })
         .await
     }
@@ -341,9 +352,15 @@ impl RunTask {
         StoreError::Fenced(run_id).into()
     }
 
-    async fn begin(&self, workflow: Workflow, input: Input, held: MemoryReservation) -> Result<Outcome> {
+    async fn begin(
+        &self,
+        workflow: Workflow,
+        input: Input,
+        trigger: Option<Value>,
+        held: MemoryReservation,
+    ) -> Result<Outcome> {
         let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
-        let start = held.compute(|| start_of(&workflow, input))?;
+        let start = held.compute(|| start_of(&workflow, input, trigger))?;
         if !may_repeat {
             // The run makes its own reservation for its input.
             drop(held);

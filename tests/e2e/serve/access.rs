@@ -7,10 +7,12 @@ use serde_json::json;
 use super::fixture::{ASK, OPERATOR, Served, column, template};
 use crate::support::{Project, assert_has};
 
-/// Every operation of the document, as `METHOD /path`, with a body that gets as far as its scope.
+/// Every operation but that of webhooks, as `METHOD /path`, with a body that gets as far as its scope.
 fn operations(served: &Served) -> Vec<(String, &'static str)> {
     let (document, mut operations) = (served.get("/api/openapi.json"), Vec::new());
-    for (path, item) in document["paths"].as_object().unwrap() {
+    for (path, item) in
+        document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.starts_with("/hooks"))
+    {
         let filled = path.replace("{id}", "r").replace("{kind}", "tools").replace("{name}", "x");
         for method in item.as_object().unwrap().keys().filter(|key| *key != "parameters") {
             let (query, body) = match (method.as_str(), path.as_str()) {

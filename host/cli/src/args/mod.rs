@@ -14,7 +14,7 @@ use tenon::{Language, Status};
 pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
 pub use self::authoring::{AuthoringCommand, InstallArgs, MockArgs};
 pub use self::plugin::{ConsentArgs, PluginCommand};
-pub use self::serve::{ServeArgs, StudioArgs, TokenCommand};
+pub use self::serve::{ServeArgs, StudioArgs, TokenCommand, TriggerCommand};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -137,6 +137,9 @@ pub enum Command {
         #[arg(value_name = "REF")]
         refs: Vec<String>,
     },
+    /// List and try the schedules, webhooks and other triggers that `serve` runs
+    #[command(subcommand)]
+    Trigger(TriggerCommand),
     /// Make, list and revoke the server's tokens
     #[command(subcommand)]
     Token(TokenCommand),

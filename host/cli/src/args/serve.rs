@@ -60,6 +60,23 @@ pub enum TokenCommand {
     },
 }
 
+#[derive(Subcommand)]
+pub enum TriggerCommand {
+    /// List the triggers, with their next times and last runs
+    List,
+    /// Run a trigger's workflow now
+    #[command(
+        after_help = "Examples:\n  tenon trigger fire morning\n  tenon trigger fire pushes '{\"body\": {\"ref\": \"main\"}}'"
+    )]
+    Fire {
+        /// Its name in tenon.toml
+        name: String,
+        /// Fields of `trigger` in the state, in place of the samples
+        #[arg(value_name = "JSON|@FILE")]
+        fields: Option<String>,
+    },
+}
+
 fn address(text: &str) -> Result<SocketAddr, String> {
     if let Ok(port) = text.parse::<u16>() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());

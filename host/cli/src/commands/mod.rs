@@ -15,6 +15,7 @@ mod runs;
 mod serve;
 mod signals;
 mod studio;
+mod triggers;
 
 use std::path::{Path, PathBuf};
 
@@ -85,6 +86,7 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         Command::Studio(studio) => context.studio(studio).await,
         Command::Mcp { refs } => context.mcp(refs).await,
         Command::Token(command) => context.token(command).await,
+        Command::Trigger(command) => context.trigger(command).await,
         Command::Kb(command) => context.kb(command).await,
         Command::Replay { run, latest } => context.replay(&run, latest).await,
         Command::Runs { tenant, command } => context.runs_of(tenant.as_deref(), command).await,

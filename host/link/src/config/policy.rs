@@ -110,6 +110,9 @@ impl Config {
                 check_name("tenant", name.get_ref()).and(policy.capacity.unwrap_or_default().check());
             checked.map_err(|cause| (cause, name.span().start))?;
         }
+        for name in self.triggers.keys() {
+            check_name("trigger", name.get_ref()).map_err(|cause| (cause, name.span().start))?;
+        }
         if let Some(entry) = self.author_policy.expose.first() {
             return Err((
                 "`expose` is for tenants; set it under [mcp_server]".to_owned(),

@@ -95,6 +95,7 @@ impl Config {
         config.author_policy = std::mem::take(&mut config.tenants).remove(name).unwrap_or_default();
         config.default_limits = config.author_policy.limits.run_limits_over(self.default_limits);
         config.mcp_server.expose = std::mem::take(&mut config.author_policy.expose);
+        config.triggers.clear();
         config.tenant_id = u64::from_str_radix(&digest(name)[..16], 16).ok();
         config.grants.retain(|who, _| !who.get_ref().is_restricted());
         config.named_limits.retain(|who, _| !who.get_ref().is_restricted());

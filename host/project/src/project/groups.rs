@@ -45,6 +45,8 @@ groups! {
     pub replays() -> Replays;
     /// The stored conversations.
     pub threads() -> Threads;
+    /// The schedules, webhooks and other triggers, to list and try.
+    pub triggers() -> Triggers;
     /// The files that callers send ahead of a run.
     pub uploads() -> Uploads;
     /// The stored variables and credentials.

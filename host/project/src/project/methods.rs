@@ -117,7 +117,7 @@ impl Project {
             filter.statuses = vec![Status::Completed, Status::Cancelled];
         }
         let pruned = self.workspace().store.prune(&filter).await?;
-        self.journals().sweep_chats().await?;
+        self.journals().sweep().await?;
         Ok(pruned)
     }
 

@@ -5,6 +5,7 @@ mod advance;
 mod definitions;
 pub mod files;
 mod history;
+mod hooks;
 mod registry;
 mod submissions;
 
@@ -81,6 +82,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         get "/api/{kind}/{name}/source" definitions::read_source,
         put "/api/{kind}/{name}/source" definitions::save_source,
 
+        post "/hooks/{name}" hooks::deliver,
         post "/mcp" mcp::http::post,
         post "/api/{kind}/{name}/ag-ui" ag_ui::run,
         post "/api/{kind}/{name}/ai-sdk" ai_sdk::send,

@@ -9,4 +9,5 @@ mod pooler;
 mod secrets;
 mod storm;
 mod streams;
+mod triggers;
 mod upkeep;

@@ -1,0 +1,139 @@
+//! The triggers of `tenon.toml`: what their runs begin with, and how to list and try them.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use tenon_base::{Result, new_id, refused};
+use tenon_graph::suggest;
+use tenon_journal::Outcome;
+use tenon_store::{Durability, KvWrite, RunFilter, RunSummary, Store};
+use tenon_trigger::{Source, Trigger, is_started_by, run_id};
+
+use crate::Input;
+use crate::project::Triggers;
+
+/// The scope that has the id of each run that a trigger has started. The value is the time, in seconds since 1970,
+/// after which pruning deletes the receipt. An empty value stays.
+pub const RECEIPTS: &str = "trigger-receipts";
+const RECEIPTS_A_PAGE: usize = 500;
+const NEXT_TIMES: usize = 3;
+/// How many of a workflow's newest runs are searched for a trigger's last.
+const RUNS_SEARCHED: usize = 1000;
+
+/// A trigger, as `tenon trigger list` shows it.
+#[derive(Clone, Debug, Serialize)]
+pub struct TriggerSummary {
+    /// The trigger's name.
+    pub name: String,
+    /// The workflow that it runs.
+    pub workflow: String,
+    /// What fires it, in words.
+    pub when: String,
+    /// A schedule's next times.
+    pub next: Vec<Timestamp>,
+    /// The newest run that it started.
+    pub last_run: Option<RunSummary>,
+}
+
+/// One occasion on which a trigger starts its workflow.
+pub struct Firing {
+    /// The workflow to run.
+    pub workflow: String,
+    /// The input, which always has an id.
+    pub input: Input,
+    /// The value of `trigger` in the state.
+    pub trigger: Value,
+}
+
+impl Firing {
+    /// `details` is an object, whose members follow `name`.
+    pub fn new(name: &str, trigger: &Trigger, run_id: String, details: Value) -> Self {
+        let (state, timezone) = (trigger.state.clone(), trigger.timezone.clone());
+        let mut members = Map::from_iter([("name".to_owned(), name.into())]);
+        if let Value::Object(details) = details {
+            members.extend(details);
+        }
+        let input = Input { id: Some(run_id), state, timezone, ..Input::default() };
+        Self { workflow: trigger.workflow.clone(), input, trigger: members.into() }
+    }
+}
+
+impl Triggers<'_> {
+    /// The triggers, by name.
+    pub async fn list(self) -> Result<Vec<TriggerSummary>> {
+        let (config, mut linker) = (self.workspace.config.current()?, self.project.linker().await?);
+        let mut summaries = Vec::new();
+        for (name, trigger) in &config.triggers {
+            let (name, workflow) = (name.get_ref().clone(), trigger.workflow.clone());
+            let listed = linker.listed_name(&workflow).unwrap_or_else(|_| workflow.clone());
+            let filter =
+                RunFilter { workflow: Some(listed), limit: Some(RUNS_SEARCHED), ..RunFilter::default() };
+            let last_run =
+                self.project.runs(&filter).await?.into_iter().find(|run| is_started_by(&run.run_id, &name));
+            let (when, next) = match &trigger.source {
+                Source::Schedule(schedule) => {
+                    let times =
+                        std::iter::successors(Some(Timestamp::now()), |time| schedule.times.after(*time));
+                    (schedule.times.to_string(), times.skip(1).take(NEXT_TIMES).collect())
+                }
+                Source::Webhook(webhook) => {
+                    (format!("POST /hooks/{name} ({})", webhook.verifier.scheme()), Vec::new())
+                }
+                Source::Run(watch) => {
+                    let runs =
+                        watch.workflows.as_ref().map_or("any run".to_owned(), |names| names.join(" or "));
+                    (format!("{runs} has {}", watch.status), Vec::new())
+                }
+            };
+            summaries.push(TriggerSummary { name, workflow, when, next, last_run });
+        }
+        Ok(summaries)
+    }
+
+    /// Runs a trigger's workflow now, with a sample of `trigger` in its state. `overrides` replace fields of that
+    /// sample. A schedule's own times fire as they would have.
+    pub async fn fire(self, name: &str, overrides: Map<String, Value>) -> Result<Outcome> {
+        let config = self.workspace.config.current()?;
+        let Some(trigger) = config.triggers.get(name) else {
+            let help = suggest(name, config.triggers.keys().map(|known| known.get_ref()));
+            return Err(refused!(Missing, "tenon.toml has no trigger `{name:.80}`"; "{help}"));
+        };
+        let mut details = match &trigger.source {
+            Source::Schedule(_) => {
+                json!({ "scheduled_for": format!("{:.0}", Timestamp::now()), "previous": null })
+            }
+            Source::Webhook(_) => json!({ "body": {}, "headers": {}, "query": {} }),
+            Source::Run(watch) => {
+                let workflow = watch.workflows.iter().flatten().next().map_or("sample", String::as_str);
+                let error = json!({ "kind": "guest_error", "message": "This is a sample." });
+                let error = (watch.status == tenon_store::Status::Failed).then_some(error);
+                json!({ "run_id": "sample", "workflow": workflow, "error": error, "reply": "", "pauses": [] })
+            }
+        };
+        for (field, value) in overrides {
+            let Some(sample) = details.get_mut(&field) else {
+                let help = suggest(&field, details.as_object().into_iter().flat_map(Map::keys));
+                return Err(refused!(Invalid, "the trigger `{name}` has no field `{field:.80}`"; "{help}"));
+            };
+            *sample = value;
+        }
+        let Firing { workflow, input, trigger } =
+            Firing::new(name, trigger, run_id(&[name], &new_id()), details);
+        let workflow = self.project.workflow(&workflow).await?;
+        workflow.begin(workflow.triggered_start(input, trigger)?, Vec::new(), Default::default()).await
+    }
+}
+
+pub(crate) async fn forget_old_receipts(store: &dyn Store) -> Result<()> {
+    let (now, mut after) = (Timestamp::now().as_second(), None);
+    loop {
+        let page = store.kv_entries_lossy(RECEIPTS, "", after.as_deref(), RECEIPTS_A_PAGE).await?;
+        let Some((last, _)) = page.last() else { return Ok(()) };
+        after = Some(last.clone());
+        for (key, expiry) in page {
+            if serde_json::from_slice::<i64>(&expiry).is_ok_and(|expiry| expiry < now) {
+                store.kv_put(KvWrite::new(RECEIPTS, &key, None), Durability::Process).await?;
+            }
+        }
+    }
+}

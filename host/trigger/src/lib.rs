@@ -1,0 +1,13 @@
+//! The rules by which runs start by themselves. Nothing here does I/O; `tenon-service` acts on these rules.
+
+#![allow(missing_docs, reason = "these items are public only to the crates above")]
+
+mod run_id;
+mod schedule;
+mod settings;
+mod verify;
+
+pub use self::run_id::{earlier_triggers, is_started_by, run_id};
+pub use self::schedule::{Cursor, Missed, Overlap, Plan, Schedule, Times};
+pub use self::settings::{RunWatch, Source, Trigger, Webhook};
+pub use self::verify::{Identity, Request, Verifier};
