@@ -13,7 +13,7 @@ use crate::secrets::{SecretRef, is_variable_name};
 use crate::{Grant, NeedItem};
 
 pub(super) fn outline(entry: &HttpEntry) -> Value {
-    json!({ "url": entry.url, "methods": entry.methods, "has_credentials": entry.injection.has_credentials() })
+    json!({ "url": entry.url, "methods": entry.methods, "has_credentials": entry.has_credentials() })
 }
 
 /// A URL and its methods, as they are written in `needs` or in a tenant's ceiling.
@@ -75,7 +75,7 @@ impl CredentialNeed {
         let CredentialHost(host) = &self.host;
         let overlaps = |entry: &&HttpEntry| entry.url.covers(host) || host.covers(&entry.url);
         grant.http.iter().filter(overlaps).any(|entry| match &self.placement {
-            Placement::Bearer => entry.injection.sets_header("authorization"),
+            Placement::Bearer => entry.auth.is_some() || entry.injection.sets_header("authorization"),
             Placement::Header(name) => entry.injection.sets_header(name),
             Placement::Query(name) => entry.injection.sets_parameter(name),
             Placement::Path => entry.injection.sets_path(),

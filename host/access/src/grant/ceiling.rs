@@ -34,7 +34,13 @@ impl TenantGrant {
             return Err("a grant is an object; write it as in {\"http\": [\"https://example.com\"]}".into());
         }
         let grant = Self::deserialize(written).map_err(|cause| format!("the grant is wrong: {cause}"))?;
-        for HttpEntry { url, injection, .. } in &grant.http {
+        for HttpEntry { url, injection, auth, .. } in &grant.http {
+            if auth.is_some() {
+                return Err(format!(
+                    "the entry for {url} has `auth`, but connections are the operator's; put a credential \
+                     in `headers`, as {{{{var.NAME}}}}"
+                ));
+            }
             let is_environment = |reference| matches!(reference, &SecretRef::Environment(_));
             if injection.references().any(is_environment) {
                 return Err(format!("the entry for {url} names the environment; write {{{{var.NAME}}}}"));

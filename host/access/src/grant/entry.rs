@@ -20,6 +20,8 @@ pub(crate) struct HttpEntry {
     /// `None` allows every method.
     pub methods: Option<Methods>,
     pub injection: Injection,
+    /// The NAME of the `[connections.NAME]` that authenticates each request.
+    pub auth: Option<String>,
     pub rate: Option<Rate>,
     /// Whether the entry relies on a wildcard, either in its own URL or in a tenant's ceiling.
     pub is_public_only: bool,
@@ -30,9 +32,13 @@ impl HttpEntry {
         self.methods.as_ref().is_none_or(|methods| methods.0.contains(method))
     }
 
+    pub fn has_credentials(&self) -> bool {
+        self.auth.is_some() || self.injection.has_credentials()
+    }
+
     /// Ranks the entries that match one request. The entry with the highest rank is used.
     pub fn specificity(&self) -> impl Ord {
-        (self.url.specificity(), self.methods.is_some(), !self.injection.is_empty())
+        (self.url.specificity(), self.methods.is_some(), self.auth.is_some() || !self.injection.is_empty())
     }
 }
 
@@ -46,6 +52,7 @@ pub(crate) struct RawHttpEntry {
     #[serde(default)]
     query: BTreeMap<String, SecretText>,
     path: Option<SecretText>,
+    auth: Option<String>,
     rate: Option<Rate>,
 }
 
@@ -53,14 +60,14 @@ impl TryFrom<UrlOrTable<RawHttpEntry>> for HttpEntry {
     type Error = String;
 
     fn try_from(UrlOrTable(written): UrlOrTable<RawHttpEntry>) -> Result<Self, String> {
-        let RawHttpEntry { url, methods, headers, query, path, rate } = written;
+        let RawHttpEntry { url, methods, headers, query, path, auth, rate } = written;
         let injection = Injection::new(headers, query, path)?;
-        if url.is_any_host() && injection.has_credentials() {
+        if url.is_any_host() && (auth.is_some() || injection.has_credentials()) {
             return Err(format!(
                 "\"{url}\" would hand its credentials to any server; put them in an entry that names the host"
             ));
         }
-        Ok(Self { is_public_only: url.is_wildcard(), url, methods, injection, rate })
+        Ok(Self { is_public_only: url.is_wildcard(), url, methods, injection, auth, rate })
     }
 }
 

@@ -31,8 +31,20 @@ impl Grant {
         }
         let url = UrlPattern::try_from(url.to_owned()).map_err(invalid)?;
         let injection = Injection::new(headers, BTreeMap::new(), None).map_err(invalid)?;
-        let entry = HttpEntry { url, methods: None, injection, rate: None, is_public_only: false };
+        let entry =
+            HttpEntry { url, methods: None, injection, auth: None, rate: None, is_public_only: false };
         Ok(Self { http: vec![entry], ..Self::default() })
+    }
+
+    /// Makes the connection `auth`, if there is one, authenticate every request under this grant.
+    pub fn with_auth(mut self, auth: Option<&str>) -> Self {
+        self.http.iter_mut().for_each(|entry| entry.auth = auth.map(str::to_owned));
+        self
+    }
+
+    /// The connections that the `http` list names.
+    pub fn connections(&self) -> BTreeSet<&str> {
+        self.http.iter().filter_map(|entry| entry.auth.as_deref()).collect()
     }
 
     /// Fails unless a request is valid and granted, as far as can be known without I/O. The resolved address
