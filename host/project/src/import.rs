@@ -13,7 +13,6 @@ use tenon_link::config::FILE as SETTINGS;
 use crate::scaffold::{Added, add_files};
 
 const MAX_BYTES: u64 = 32 << 20;
-const STUDIO_SETTINGS: &str = "config/neuronai-studio.php";
 /// The folders at the top of a Laravel application that hold nothing of Studio's. Some of them hold keys.
 const OTHER_FOLDERS: [&str; 7] = ["bootstrap", "database", "lang", "public", "routes", "storage", "tests"];
 const PACKAGE_FOLDERS: [&str; 2] = ["vendor", "node_modules"];
@@ -130,7 +129,7 @@ impl Application {
             if name.starts_with('.')
                 || PACKAGE_FOLDERS.contains(&name)
                 || OTHER_FOLDERS.contains(&path.as_str())
-                || (prefix == "config/" && path != STUDIO_SETTINGS)
+                || (prefix == "config/" && !name.ends_with(".php"))
                 || OTHER_FILES.iter().any(|ending| format!("/{name}").ends_with(ending))
             {
                 continue;

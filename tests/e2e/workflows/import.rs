@@ -166,6 +166,52 @@ fn packages_hidden_files_and_links_are_not_read_and_a_broken_file_stops_nothing_
 }
 
 #[test]
+fn what_code_reaches_becomes_its_needs_and_an_address_is_no_key() {
+    let builder = json!({"name": "Built", "type": "builder", "config": {
+        "invoke_body": "return Http::get('https://built.example.com/a')->body() . 'https://api.' . 'x';"}});
+    let settings = "<?php return ['shop' => ['token' => 'made-up-key',
+        'url' => env('SHOP_URL', 'https://me:made-up-key@shop.example.com:8443/made-up-key')]];";
+    let shop =
+        r"return \Http::withToken(config('services.shop.token'))->get(config('services.shop.url'))->body();";
+    let folder = Project::new(&[
+        (
+            "shop/app/Tools/Refund.php",
+            &tool_class("Refund", r"return \Http::post('https://pay.example.com/r');"),
+        ),
+        ("shop/app/Tools/Shop.php", &tool_class("Shop", shop)),
+        ("shop/app/Tools/Vague.php", &tool_class("Vague", r"return \Http::get(env('CRM_URL'));")),
+        ("shop/tools/built.json", &builder.to_string()),
+        ("shop/config/services.php", settings),
+    ]);
+    let report = import(&folder);
+    let unmet = [
+        "`refund` needs to reach https://pay.example.com",
+        "`shop` needs to reach https://shop.example.com:8443",
+        "`built` needs to reach https://built.example.com",
+    ];
+    assert_eq!(report["check"]["ok"], true, "{report}");
+    assert_has(report["check"]["problems"].to_string(), &unmet);
+    let advice = tasks_for(&report, "app/Tools/Shop.php");
+    assert_has(
+        &*advice,
+        &["by default it is at https://shop.example.com:8443,", "var set SERVICES_SHOP_TOKEN"],
+    );
+    assert_has(tasks_for(&report, "tools/vague.json"), &["does not spell out", "https://HOST"]);
+    let files = files_in(&folder.path().join("new"));
+    let everything = format!(
+        "{report}{}",
+        String::from_utf8_lossy(&files.values().flatten().copied().collect::<Vec<_>>())
+    );
+    for absent in ["made-up-key", "SERVICES_SHOP_URL", "var set CRM_URL"] {
+        assert!(!everything.contains(absent), "{absent}: {everything}");
+    }
+
+    let suggested = String::from_utf8_lossy(&files["tenon.toml"]).replace("\n# ", "\n");
+    let granted = folder.write("new/tenon.toml", suggested).json(0, &["-C", "new", "check"]);
+    assert!(!granted.to_string().contains("needs to reach"), "{granted}");
+}
+
+#[test]
 fn an_output_class_has_one_copy_whatever_uses_it() {
     let class = |code: &str| format!("<?php namespace App\\Neuron\\Output; class {code}");
     let tool = tool_class("Locate", r"return (new \App\Neuron\Output\Address)->city;");

@@ -17,6 +17,8 @@ final class Application
     private array $classes = [];
     /** @var array<mixed> */
     private array $config = [];
+    /** @var array<string, PhpFile> The other files of config/, by path. They can hold keys, and are never copied. */
+    private array $settings = [];
 
     /** @param array<string, string> $files */
     public function __construct(public readonly array $files, Plan $plan)
@@ -30,6 +32,10 @@ final class Application
                         // A database's client prints nothing for a table with no rows.
                         $this->json[$path] = json_decode(trim($text) ?: '[]', flags: JSON_THROW_ON_ERROR);
                     }
+                    continue;
+                }
+                if (str_starts_with($path, 'config/') && $path !== self::CONFIG) {
+                    $this->settings[$path] = new PhpFile($path, $text);
                     continue;
                 }
                 $file = $this->php[$path] = new PhpFile($path, $text);
@@ -55,6 +61,28 @@ final class Application
     public function config(string $key): array
     {
         return is_array($this->config[$key] ?? null) ? $this->config[$key] : [];
+    }
+
+    /** What a call of `config` or `env` gives without an environment, if that is written out. */
+    public function defaultOf(Expression $call): mixed
+    {
+        [$key, $value] = [$call->argument(0, 'key'), null];
+        if ($call->name === 'config' && is_string($key)) {
+            $steps = explode('.', $key);
+            $path = 'config/' . array_shift($steps) . '.php';
+            $file = $this->settings[$path] ?? $this->php[$path] ?? null;
+            $value = $file ? $this->reader($file)->returned() : null;
+            foreach ($steps as $step) {
+                $value = is_array($value) ? $value[$step] ?? null : null;
+            }
+        }
+        foreach ([$value, $call->argument(1, 'default')] as $value) {
+            $value = $value instanceof Expression && $value->name === 'env' ? $this->defaultOf($value) : $value;
+            if (is_scalar($value)) {
+                return $value;
+            }
+        }
+        return null;
     }
 
     public function fileOf(string $class): ?PhpFile

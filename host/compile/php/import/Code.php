@@ -37,18 +37,23 @@ final class Code
         $files = $this->copyUsed($body, $shownAs);
         $code = implode("\n", array_map(fn (PhpFile $file): string => implode(' ', $file->tokens()), $files));
         $usesFacade = preg_match('/\bHttp ::/', $code);
-        preg_match_all(
-            '~https?://[a-z0-9.-]+(?::\d+)?(?=[/\'"?])~i',
-            $usesFacade || str_contains($code, 'file_get_contents (') ? $code : '',
-            $origins,
-        );
-        $this->suggestGrant(
-            $definition,
-            array_filter([
-                'http' => array_values(array_unique($origins[0])) ?: ($usesFacade ? ['https://HOST'] : []),
-                'model' => str_contains($code, 'AgentRunner'),
-            ]),
-        );
+        $origins = [];
+        if ($usesFacade || str_contains($code, 'file_get_contents (')) {
+            $settings = array_merge(...array_map($this->settingsReadBy(...), array_values($files)));
+            $defaults = array_map($this->application->defaultOf(...), $settings);
+            $origins = self::origins(implode(' ', [$code, ...$defaults]));
+        }
+        $needs = array_filter(['http' => $origins, 'model' => str_contains($code, 'AgentRunner')]);
+        if ($needs !== []) {
+            // With these, `tenon check` reports a missing grant, here and wherever a bundle goes.
+            $this->plan->addField($definition, 'needs', $needs);
+        }
+        if ($usesFacade && $origins === []) {
+            $help = 'add its URL as `"needs": {"http": [URL]}`, so that `tenon check` reports a missing grant';
+            $this->plan->note($definition, 'the code does not spell out where its requests go', $help);
+            $needs = ['http' => ['https://HOST'], ...$needs];
+        }
+        $this->suggestGrant($definition, $needs);
     }
 
     /** @param array{http?: list<mixed>, model?: true} $grant */
@@ -151,16 +156,51 @@ final class Code
         foreach ($missing as $help => $names) {
             $this->plan->note($shownAs, 'this uses what Tenon does not have: ' . implode(', ', $names), $help);
         }
-        foreach (array_intersect(self::SETTINGS, array_keys($file->calls)) as $function) {
-            foreach ($this->application->reader($file)->calls($function) as $arguments) {
-                $key = is_string($arguments[0] ?? null) ? $arguments[0] : 'NAME';
-                $variable = Secrets::variable($key);
-                $help = "write a plain setting into the code; for a key, run `tenon var set $variable` "
-                    . "and put {{var.$variable}} in the `headers` of the grant";
-                $this->plan->note($shownAs, "`$function('$key')` reads a setting of the application", $help);
-            }
+        foreach ($this->settingsReadBy($file) as $call) {
+            $key = is_string($key = $call->argument(0, 'key')) ? $key : 'NAME';
+            $message = "`$call->name('$key')` reads a setting of the application";
+            $this->plan->note($shownAs, $message, $this->adviceOnSetting($key, $call));
         }
         return $used;
+    }
+
+    /** @return list<Expression> */
+    private function settingsReadBy(PhpFile $file): array
+    {
+        $calls = [];
+        foreach (array_intersect(self::SETTINGS, array_keys($file->calls)) as $function) {
+            foreach ($this->application->reader($file)->calls($function) as $arguments) {
+                $calls[] = new Expression($function, null, $arguments);
+            }
+        }
+        return $calls;
+    }
+
+    /** Of a setting's value, this shows only a URL's origin, because the rest may hold a key. */
+    private function adviceOnSetting(string $key, Expression $call): string
+    {
+        $variable = Secrets::variable($key);
+        $store = "run `tenon var set $variable` and put {{var.$variable}} in the `headers` of the grant";
+        $origin = self::origins((string) $this->application->defaultOf($call))[0] ?? null;
+        $isAddress = $origin !== null || preg_match('/(ur[il]|host|endpoint|domain)$/i', $key);
+        return match (true) {
+            (bool) preg_match('/(' . Secrets::NAME . '|key)$/i', $key) => "take it out of the code, $store",
+            (bool) preg_match('/hook|dsn/i', $key)
+                => 'write the address into the code, and put a key that it holds in the `path` or `query` of the grant',
+            (bool) $isAddress => 'write the address into the code'
+                . ($origin ? "; by default it is at $origin, which the application's .env may override" : ''),
+            default => "write a plain setting into the code; for a key, $store",
+        };
+    }
+
+    /** @return list<string> The origin of each URL in a text, if it is complete enough for a grant. */
+    private static function origins(string $text): array
+    {
+        $host = '(?:[a-z0-9-]+\.)*[a-z][a-z0-9-]*|\d+(?:\.\d+){3}';
+        $pattern = "~(https?://)(?:[^\\s/@'\"]*@)?($host)(:\\d+)?(?=[/'\"?\\s]|$)~i";
+        preg_match_all($pattern, $text, $found, PREG_SET_ORDER);
+        $origins = array_map(fn (array $parts): string => strtolower(implode(array_slice($parts, 1))), $found);
+        return array_values(array_unique(array_filter($origins, parse_url(...))));
     }
 
     private function missingAncestor(PhpFile $file): ?string

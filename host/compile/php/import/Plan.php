@@ -49,6 +49,17 @@ final class Plan
         $this->write($path, json_encode($value, self::JSON | JSON_PRETTY_PRINT) . "\n");
     }
 
+    /** Gives a definition that is already written a field, unless it has one of that name. */
+    public function addField(string $path, string $name, mixed $value): void
+    {
+        $text = preg_replace('/^\xEF\xBB\xBF/', '', hex2bin($this->files[strtolower($path)]['hex']));
+        $definition = json_decode($text, flags: JSON_THROW_ON_ERROR);
+        if (!isset($definition->$name)) {
+            $definition->$name = $value;
+            $this->writeJson($path, $definition);
+        }
+    }
+
     /** @param ?string $settings Lines for tenon.toml, which only a person may put into effect. */
     public function note(string $file, string $message, string $help, ?string $settings = null): void
     {
