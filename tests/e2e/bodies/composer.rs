@@ -62,6 +62,20 @@ fn packages_do_their_jobs() {
 }
 
 #[test]
+fn install_runs_only_the_tools_that_have_something_to_fetch() {
+    let manifest = r#"{"require": {"php": "^8.2"}, "autoload": {"psr-4": {"App\\": "app/"}}}"#;
+    let project = Project::new(&[("composer.json", manifest), ("links/a/package.json", r#"{"name": "a"}"#)]);
+    CommandOutput::from(project.command(&["install"]).env_remove("PATH").output().unwrap()).expect(0);
+
+    // Neither of these lists could be fetched.
+    let manifest = r#"{"require": {"acme/unknown": "*"}}"#;
+    project.write("composer.json", manifest).write("requirements.txt", "--not-a-package");
+    assert_has(install(&project, &["./links/a"]).expect(0).stderr, &["Commit package-lock.json."]);
+    assert_eq!(fs::read_to_string(project.path().join("composer.json")).unwrap(), manifest);
+    assert!(!project.path().join("vendor").exists());
+}
+
+#[test]
 fn install_locks_what_the_engine_can_run_and_runs_no_script() {
     real_packages();
     let project = Project::new(&[]);

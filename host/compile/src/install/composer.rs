@@ -22,6 +22,17 @@ const RESOLVE: [&str; 4] =
     ["--no-install", "--with-all-dependencies", "--ignore-platform-req=ext-*", "--ignore-platform-req=lib-*"];
 const FETCH: [&str; 3] = ["install", "--ignore-platform-reqs", "--no-progress"];
 
+/// Whether Composer has something to fetch or to remove. Tenon itself follows `autoload`.
+pub(super) fn has_packages(root: &Path) -> bool {
+    let (manifest, lock) = (read_json(root, MANIFEST), read_json(root, LOCK));
+    let is_broken = root.join(MANIFEST).exists() && !manifest.is_object();
+    // A name without a slash is PHP itself, or an extension.
+    let requires =
+        |key: &str| manifest[key].as_object().is_some_and(|all| all.keys().any(|name| name.contains('/')));
+    let locks = |key: &str| manifest.is_object() && lock[key].get(0).is_some();
+    is_broken || requires("require") || requires("require-dev") || locks("packages") || locks("packages-dev")
+}
+
 /// Adds `new` to `composer.json`, installs what that lists, and writes the lock. A failure changes neither file.
 pub(super) async fn install(root: &Path, new: &[String]) -> Result<(), Fault> {
     let saved = [MANIFEST, LOCK].map(|name| (root.join(name), fs::read(root.join(name))));
