@@ -82,6 +82,32 @@ fn newer_arguments_take_effect() {
     assert_eq!(call(&project, 0, "t", json!({}))["result"], expected);
 }
 
+/// The values of `Str` are model-written. The others are what the real Carbon and Collection gave.
+#[test]
+fn patterns_conditions_and_relative_dates_work() {
+    let project = Project::new(&[TOOL, ("tools/t.php", include_str!("common_helpers.php"))]);
+    let expected = json!([
+        ["12", "", ["1", "2"], "a#b2", "A1", true, "ab"],
+        ["2025-02-28", "2024-11-30", "2025-02-28", "2025-03-31"],
+        ["1 day ago", "2 weeks from now", "3 hours before", "1 year after", "5 minutes"],
+        [[1, 2], [1], 3, [1], [2]],
+    ]);
+    assert_eq!(call(&project, 0, "t", json!({}))["result"], expected);
+}
+
+#[test]
+fn a_timeout_that_was_not_reached_ends_in_the_trace() {
+    let workflow = "nodes: [{id: s, type: start}, {id: t, type: tool, data: {tool_ref: t}}, {id: e, type: stop}]\n\
+                    edges: [{source: s, target: t}, {source: t, target: e}]";
+    let code = "return Http::timeout(10)->get('$SHOP/a')->status();";
+    let files = [TOOL, ("tools/t.php", code), ("workflows/w.yaml", workflow)];
+    let fixture = Fixture::with_servers(&files, |prompt| prompt.obey(), |_| Some(Response::ok("")));
+    let project = &fixture.settings("[grants.t]\nhttp = ['$SHOP']").project;
+    let run = project.json(0, &["run", "w"]);
+    let shown = project.tenon(&["runs", "show", run["run_id"].as_str().unwrap()]).expect(0).stdout;
+    assert!(shown.contains("wait 10000 ms cancelled after") && !shown.contains("unfinished"), "{shown}");
+}
+
 #[test]
 fn every_attachment_is_sent_in_each_attempt() {
     let code = "$stream = new Tenon\\File('second')->open();
@@ -120,7 +146,7 @@ fn what_is_missing_is_named_by_check_and_by_the_call() {
     let arms: String =
         cases.iter().enumerate().map(|(index, (code, _))| format!("{index} => {code},\n")).collect();
     let code = format!(
-        "<?php namespace App; use Illuminate\\Support\\Facades\\DB;\nreturn match ($input['case']) {{\n{arms}99 => now()->diffForHumans() }};"
+        "<?php namespace App; use Illuminate\\Support\\Facades\\DB;\nreturn match ($input['case']) {{\n{arms}99 => now()->isoFormat('L') }};"
     );
     let project = Project::new(&[TOOL, ("tools/t.php", &code)]);
     let warnings = problems(&project, 0);
@@ -131,7 +157,7 @@ fn what_is_missing_is_named_by_check_and_by_the_call() {
         assert_has(message(index), &[&expected]);
     }
     assert_eq!(warnings.lines().count(), cases.len());
-    assert_has(message(99), &["tools/t.php:13: Tenon's stand-in for `Carbon` has no `diffForHumans()`"]);
+    assert_has(message(99), &["tools/t.php:13: Tenon's stand-in for `Carbon` has no `isoFormat()`"]);
 }
 
 #[test]

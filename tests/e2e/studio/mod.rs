@@ -3,6 +3,7 @@
 mod builder_tools;
 mod classes;
 mod laravel;
+mod mistakes;
 mod output_classes;
 
 use serde_json::Value;

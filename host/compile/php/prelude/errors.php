@@ -74,7 +74,8 @@ function with_remedy(string $message, string $file, string $prefix = ''): string
 {
     // A package's remedy names the package.
     $remedy = Imports::remedy($message, $file);
-    $missing = Missing::explain($message)
+    $missing = Imports::misnamed(Imports::classNotFound($message) ?? '')
+        ?? Missing::explain($message)
         ?? ($remedy && str_contains($file, '/vendor/') ? null : Unavailable::explain($message))
         ?? [$prefix . $message, ...(array) $remedy];
     return implode('; ', $missing);

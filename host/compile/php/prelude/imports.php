@@ -12,7 +12,7 @@ namespace Tenon\Internal;
  *
  * @param array{
  *     files: array<string, string>, plan: array<string, mixed>, early: int, preload: list<string>,
- *     refused: list<string>
+ *     refused: list<string>, fatal_errors: array<string, string>
  * } $about
  */
 function load_imports(array $about): void
@@ -28,6 +28,7 @@ function load_imports(array $about): void
         Guest::$file = Imports::ROOT . ltrim("{$plan['folder']}/(body)", '/');
     }
     Imports::$extensions += $plan['extensions'];
+    Imports::$fatalErrors += $about['fatal_errors'];
     Imports::$notInstalled = $plan['not_installed'];
 
     $loader = Imports::$loaders[] = new ClassLoader($plan['psr4'], $plan['psr0'], $plan['classmap']);
@@ -42,7 +43,9 @@ function load_imports(array $about): void
     }
     foreach ($about['preload'] as $class) {
         try {
-            class_exists($class);
+            if (!class_exists($class) && Imports::isLeftToCalls($class)) {
+                Imports::$failures[$class] = "Class \"$class\" not found";
+            }
         } catch (\Throwable $error) {
             // Its parent may be in an optional package. A call that needs the class gets this error.
             Imports::$failures[$class] = $error->getMessage();

@@ -58,7 +58,7 @@ function missing_in(Outline $outline): array
         || $outline->mayBeOptional($name);
     [$found, $mayBeIncluded] = [[], $outline->includes || Imports::$deferred];
     foreach ($outline->usedClasses as ['line' => $line, 'class' => $class, 'method' => $method]) {
-        $found[] = [$line, $isDeclared($class) ? null : missing_of_class($class, $method, $mayBeIncluded)];
+        $found[] = [$line, $isDeclared($class) ? null : missing_of_class($class, $method, $outline, $mayBeIncluded)];
     }
     foreach ($outline->calls as ['line' => $line, 'names' => $names]) {
         if (!array_any($names, fn (string $name): bool => $isDeclared($name) || function_exists($name))) {
@@ -67,6 +67,10 @@ function missing_in(Outline $outline): array
             $found[] = [$line, Missing::ofFunction($names[1]) ?? ($mayBeIncluded ? null : $unknown)];
         }
     }
+    foreach (mistakes_in_imports() as $path => $mistake) {
+        $use = array_find($outline->usedClasses, fn (array $use): bool => Imports::pathOf($use['class']) === $path);
+        $found[] = [$use['line'] ?? 1, $mistake];
+    }
     $missing = [];
     foreach (array_filter($found, fn (array $use): bool => $use[1] !== null) as [$line, [$cause, $remedy]]) {
         $missing[$cause] ??= [$line, $cause, $remedy];
@@ -74,19 +78,49 @@ function missing_in(Outline $outline): array
     return array_values($missing);
 }
 
+/** @return array<string, array{string, string}> The cause and the remedy, for each own file that cannot load. */
+function mistakes_in_imports(): array
+{
+    $mistakes = [];
+    foreach (Imports::$fatalErrors as $class => $message) {
+        $mistakes[Imports::pathOf($class)] = ["`$class` cannot be loaded: $message", 'correct that file'];
+    }
+    foreach (array_keys(Imports::$failures) as $class) {
+        $mistakes[Imports::pathOf($class)] ??= Imports::misnamed($class);
+    }
+    foreach (preg_grep('~^/project/(?!vendor/).*\.php$~', array_keys(Sources::$files)) as $file) {
+        try {
+            \PhpToken::tokenize(Sources::$files[$file], TOKEN_PARSE);
+        } catch (\CompileError $error) {
+            $path = substr($file, strlen(Imports::ROOT));
+            $mistakes[$path] = ["{$error->getMessage()} (in $path:{$error->getLine()})", 'correct that file'];
+        }
+    }
+    $isOwn = fn (string $path): bool => !str_starts_with($path, 'vendor/');
+    return array_filter(array_filter($mistakes), $isOwn, ARRAY_FILTER_USE_KEY);
+}
+
 /** @return ?array{string, string} */
-function missing_of_class(string $class, ?string $method, bool $mayBeIncluded): ?array
+function missing_of_class(string $class, ?string $method, Outline $outline, bool $mayBeIncluded): ?array
 {
     // Loading such a class here would read the clock, or end in a fatal error, on behalf of every call.
     if (Imports::isLeftToCalls($class)) {
-        $missing = Missing::explain(Imports::$failures[$class] ?? '');
+        $needed = Imports::classNotFound($failure = Imports::$failures[$class] ?? '');
+        if ($needed === $class) {
+            // The file declares another class, which `mistakes_in_imports` reports.
+            return null;
+        }
+        $remedy = $needed ? Imports::remedy($failure, Imports::ROOT . Imports::pathOf($class)) : null;
+        $missing = Missing::explain($failure) ?? ($needed ? ["there is no class `$needed`", $remedy] : null);
         return $missing ? ["$missing[0], which `$class` needs", $missing[1]] : null;
     }
     try {
         $class = (new \ReflectionClass($class))->name;
     } catch (\Throwable) {
-        $unknown = Unavailable::ofName($class)
-            ?? ["there is no class `$class`", 'put its file beside this one, or add its package with Composer'];
+        $import = Imports::adviceToImport($class, $outline->code);
+        $remedy = $import ? "$import, or put its file beside this one" : null;
+        $remedy ??= 'put its file beside this one, or add its package with Composer';
+        $unknown = Unavailable::ofName($class) ?? ["there is no class `$class`", $remedy];
         return Missing::ofClass($class) ?? ($mayBeIncluded ? null : $unknown);
     }
     // A project's packages may have Laravel's other facades, which cannot work without an application.

@@ -2,6 +2,8 @@
 //!
 //! The packages are one layer and the project's own files another, so an edit to those loads no package again.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{BuildStep, Image, snapshot_key};
@@ -50,33 +52,50 @@ async fn load(below: &Image, plan_path: &str, files: &Files<'_>) -> Result<Vec<u
     // The plan's early files and then its classes are counted as one list, of which this many are known to be fine.
     let mut good = 0;
     let mut searches = 0;
+    let mut fatal_errors = BTreeMap::new();
     loop {
         let first = |count: usize| {
             let preload = &classes[..count.saturating_sub(early)];
-            json!({ "plan": plan, "early": count.min(early), "preload": preload, "refused": refused })
+            json!({
+                "plan": plan, "early": count.min(early), "preload": preload, "refused": refused,
+                "fatal_errors": fatal_errors,
+            })
         };
         let mut bad = early + classes.len();
-        if let Some(memory) = attempt(below, first(bad), files).await? {
-            return Ok(memory);
-        } else if searches == MAX_SEARCHES || good == bad {
+        let mut error = match attempt(below, first(bad), files).await? {
+            Ok(memory) => return Ok(memory),
+            Err(error) => error,
+        };
+        if searches == MAX_SEARCHES || good == bad {
             return step(below, STEP, first(good), files).await;
         }
         while bad - good > 1 {
             let middle = good.midpoint(bad);
             match attempt(below, first(middle), files).await? {
-                Some(_) => good = middle,
-                None => bad = middle,
+                Ok(_) => good = middle,
+                Err(earlier) => (bad, error) = (middle, earlier),
             }
         }
         match good.checked_sub(early) {
-            Some(index) => refused.push(&plan.preload[classes.remove(index)]),
+            Some(index) => {
+                let class = classes.remove(index);
+                refused.push(&plan.preload[class]);
+                fatal_errors.extend(error.map(|error| (class, error)));
+            }
             None => early = good,
         }
         searches += 1;
     }
 }
 
-async fn attempt(below: &Image, about: Value, files: &Files<'_>) -> Result<Option<Vec<u8>>, Fault> {
+/// The engine's memory, or else the fatal error that no use of the host can have caused.
+type Attempt = Result<Vec<u8>, Option<String>>;
+
+async fn attempt(below: &Image, about: Value, files: &Files<'_>) -> Result<Attempt, Fault> {
     let BuildStep { output, has_used_host } = try_step(below, STEP, about, files).await?;
-    Ok(output.ok().filter(|_| !has_used_host))
+    if has_used_host {
+        return Ok(Err(None));
+    }
+    Ok(output
+        .map_err(|error| Some(error.split_once("Fatal error: ")?.1.split(['\n', '\0']).next()?.to_owned())))
 }

@@ -26,7 +26,8 @@ final class ClassLoader
         if (in_array($path, $this->refused, true)) {
             throw new \LogicException("$path is loaded only in a call");
         }
-        if ($path !== null) {
+        // A file that has run declares some other class, and would fail by declaring it again.
+        if ($path !== null && !isset(Imports::$finished[$path])) {
             Imports::run($path);
         }
     }

@@ -114,6 +114,10 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         $unit = '(Second|Minute|Hour|Day|Weekday|Week|Month|Year)';
         return match (true) {
             $is("(add|sub){$unit}s?") => $this->shift($parts[2], ($parts[1] === 'add' ? 1 : -1) * ($arguments[0] ?? 1)),
+            $is('(add|sub)(Month|Year)s?(No|Without)Overflow') => $this->shiftWithinMonth(
+                $parts[2],
+                ($parts[1] === 'add' ? 1 : -1) * ($arguments[0] ?? 1),
+            ),
             $is('diffIn(Second|Minute|Hour|Day|Week|Month|Year)s') => $this->difference($parts[1], ...$arguments),
             $is('startOf(Day|Month|Year)') => $this->modify(self::PERIODS[$parts[1]][0])->setTime(0, 0),
             $is('endOf(Day|Month|Year)')
@@ -124,6 +128,36 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
                 => in_array($this <=> self::parse($arguments[0]), self::COMPARISONS[$method]),
             default => throw Missing::method(self::class, $method),
         };
+    }
+
+    /** @return list<string> The methods that `__call` answers, with alternatives in braces. */
+    public static function magicMethods(): array
+    {
+        return [
+            '{add,sub}{Second,Minute,Hour,Day,Weekday,Week,Month,Year}{,s}',
+            '{add,sub}{Month,Year}{,s}{No,Without}Overflow',
+            'diffIn{Second,Minute,Hour,Day,Week,Month,Year}s',
+            '{start,end}Of{Day,Month,Year}',
+            'to{' . implode(',', array_keys(self::FORMATS)) . '}String',
+            'is{Mon,Tues,Wednes,Thurs,Fri,Satur,Sun}day',
+            ...array_keys(self::COMPARISONS),
+        ];
+    }
+
+    /** In English, and by the largest unit alone. With `$syntax`, the text does not say which date is earlier. */
+    public function diffForHumans(\DateTimeInterface|string|null $other = null, ?bool $syntax = null): string
+    {
+        if (func_num_args() > 2) {
+            throw new \Error("Tenon's `diffForHumans` takes only two arguments; add nesbot/carbon with Composer");
+        }
+        $span = $this->diff(self::parse($other)->setTimezone($this->getTimezone()));
+        $counts = array_filter([
+            'year' => $span->y, 'month' => $span->m, 'week' => intdiv($span->d, 7), 'day' => $span->d,
+            'hour' => $span->h, 'minute' => $span->i, 'second' => $span->s,
+        ]) ?: ['second' => 0];
+        $direction = ($other === null ? [' ago', ' from now'] : [' before', ' after'])[$span->invert];
+        [$unit, $count] = [key($counts), current($counts)];
+        return "$count $unit" . ($count === 1 ? '' : 's') . ($syntax ? '' : $direction);
     }
 
     public function copy(): static
@@ -228,6 +262,14 @@ class Carbon extends \DateTime implements \JsonSerializable, \Stringable
         $zone = $this->getTimezone();
         $microseconds = round($count * (self::SECONDS[$unit] ?? 0) * 1e6);
         return $microseconds ? $this->utc()->modify(sprintf('%+d usec', $microseconds))->setTimezone($zone) : $this;
+    }
+
+    /** A day that the new month lacks becomes its last. */
+    private function shiftWithinMonth(string $unit, int $count): static
+    {
+        $day = $this->day;
+        $this->modify(sprintf('%+d %s', $count, $unit));
+        return $this->day === $day ? $this : $this->modify('last day of previous month');
     }
 
     /** As in Carbon 3, a difference has a sign and a fraction. */

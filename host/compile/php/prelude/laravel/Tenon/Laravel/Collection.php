@@ -5,6 +5,8 @@ namespace Tenon\Laravel;
 /** Stands in for the common part of `Illuminate\Support\Collection`, which is what `collect()` gives. */
 class Collection implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonSerializable, \Stringable
 {
+    use Conditionable;
+
     /** The methods that are a function of `Arr`, applied to the items. */
     private const FROM_ARR = ['map', 'mapWithKeys', 'pluck', 'collapse', 'flatten', 'only', 'except'];
 
@@ -28,6 +30,12 @@ class Collection implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonS
         return in_array($method, self::FROM_ARR, true)
             ? new static(Arr::$method($this->items, ...$arguments))
             : throw Missing::method(self::class, $method);
+    }
+
+    /** @return list<string> The methods that `__call` answers. */
+    public static function magicMethods(): array
+    {
+        return self::FROM_ARR;
     }
 
     public function __get(string $name): never
@@ -129,6 +137,26 @@ class Collection implements \ArrayAccess, \Countable, \IteratorAggregate, \JsonS
     public function whereIn(string $key, iterable $values, bool $strict = false): static
     {
         return $this->filter(fn (mixed $item) => in_array(Helpers::dataGet($item, $key), [...$values], $strict));
+    }
+
+    public function whereNotIn(string $key, iterable $values, bool $strict = false): static
+    {
+        return new static(array_diff_key($this->items, $this->whereIn($key, $values, $strict)->items));
+    }
+
+    public function whereNull(?string $key = null): static
+    {
+        return $this->filter(fn (mixed $item) => Helpers::dataGet($item, $key) === null);
+    }
+
+    public function whereNotNull(?string $key = null): static
+    {
+        return $this->filter(fn (mixed $item) => Helpers::dataGet($item, $key) !== null);
+    }
+
+    public function pipe(callable $callback): mixed
+    {
+        return $callback($this);
     }
 
     public function unique(\Closure|string|null $key = null, bool $strict = false): static

@@ -118,7 +118,19 @@ final class Missing
     public static function ofMember(string $class, string $member): ?array
     {
         [$name, $remedy] = self::STAND_INS[$class] ?? [null, null];
-        return $name ? ["Tenon's stand-in for `$name` has no `$member`", $remedy] : null;
+        $isListed = in_array($name, ['Str', 'Stringable', 'Arr', 'Collection', 'Carbon', 'Http', 'Response'], true);
+        $list = $isListed ? '. Its methods are ' . implode(', ', self::methodsOf($class)) : '';
+        return $name ? ["Tenon's stand-in for `$name` has no `$member`", $remedy . $list] : null;
+    }
+
+    /** @return list<string> The list comes from the class itself, so that it is always exact. */
+    private static function methodsOf(string $class): array
+    {
+        $magic = method_exists($class, 'magicMethods') ? $class::magicMethods() : [];
+        $all = [...get_class_methods($class), ...$magic];
+        $methods = array_unique(preg_grep('/^(__|offset|magicMethods)/', $all, PREG_GREP_INVERT));
+        sort($methods);
+        return $methods;
     }
 
     private static function remedy(string $name): ?string

@@ -178,6 +178,34 @@ class Str
         return self::any($pattern, fn (string $pattern) => preg_match($regex($pattern), "$subject") === 1);
     }
 
+    /** The first group of the first match, or else all of that match. */
+    public static function match(string $pattern, ?string $subject): string
+    {
+        preg_match($pattern, "$subject", $found);
+        return $found[1] ?? $found[0] ?? '';
+    }
+
+    public static function matchAll(string $pattern, ?string $subject): object
+    {
+        preg_match_all($pattern, "$subject", $found);
+        return Helpers::collect($found[1] ?? $found[0]);
+    }
+
+    public static function isMatch(string|iterable $pattern, ?string $subject): bool
+    {
+        return self::any($pattern, fn (string $pattern) => preg_match($pattern, "$subject") === 1);
+    }
+
+    public static function replaceMatches(
+        string|array $pattern,
+        \Closure|string|array $replace,
+        string|array|null $subject,
+        int $limit = -1,
+    ): string|array|null {
+        $function = $replace instanceof \Closure ? preg_replace_callback(...) : preg_replace(...);
+        return $function($pattern, $replace, $subject ?? '', $limit);
+    }
+
     public static function before(?string $subject, string $search): string
     {
         return self::split("$subject", $search, strpos(...))[0];

@@ -5,6 +5,8 @@ namespace Tenon\Laravel;
 /** What `Str::of` gives: a text on which the methods of `Str` can be chained. */
 class Stringable implements \JsonSerializable, \Stringable
 {
+    use Conditionable;
+
     public function __construct(private readonly string $value = '')
     {
     }
@@ -18,6 +20,17 @@ class Stringable implements \JsonSerializable, \Stringable
         array_splice($arguments, (int) array_search('subject', $names, true), 0, [$this->value]);
         $result = Str::$method(...$arguments);
         return is_string($result) ? new self($result) : $result;
+    }
+
+    /** @return list<string> The methods that `__call` answers. */
+    public static function magicMethods(): array
+    {
+        return array_diff(get_class_methods(Str::class), ['of', 'random', 'uuid']);
+    }
+
+    public function test(string $pattern): bool
+    {
+        return Str::isMatch($pattern, $this->value);
     }
 
     public function append(string ...$values): self

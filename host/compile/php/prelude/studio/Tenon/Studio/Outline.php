@@ -99,8 +99,10 @@ final class Outline
         } elseif ($this->is($at, T_CLASS, T_INTERFACE, T_TRAIT, T_ENUM) && !$this->is($at + 1, ':')) {
             $this->nextBrace = 'class';
             array_push($this->classes, ...($name ? [$this->namespace . $name] : []));
+        } elseif ($this->is($at, T_FUNCTION) && $block === 'class' && $this->isWord($at + 1)) {
+            return $at + 1;
         } elseif ($this->is($at, T_FUNCTION)) {
-            array_push($this->functions, ...($name && $block !== 'class' ? [$this->namespace . $name] : []));
+            array_push($this->functions, ...($name ? [$this->namespace . $name] : []));
             return $name ? $at + 1 : $at;
         } elseif ($this->is($at, T_REQUIRE, T_REQUIRE_ONCE, T_INCLUDE, T_INCLUDE_ONCE, T_EVAL)) {
             $this->includes = true;
@@ -118,7 +120,7 @@ final class Outline
             || ($isStatic && strtolower($this->tokens[$at + 2]->text ?? '') !== 'class')
             || ($block === 'class' && $this->is($at + 1, T_VARIABLE));
         if ($isClass && !in_array(strtolower($name), self::BUILT_IN_TYPES, true)) {
-            $isCall = $isStatic && $this->is($at + 2, T_STRING) && $this->is($at + 3, '(');
+            $isCall = $isStatic && $this->isWord($at + 2) && $this->is($at + 3, '(');
             $method = $isCall ? $this->tokens[$at + 2]->text : null;
             $this->usedClasses[] = ['line' => $line, 'class' => $this->resolve($name), 'method' => $method];
         } elseif (!$isClass && $block !== 'class' && $this->is($at + 1, '(')) {
@@ -148,6 +150,12 @@ final class Outline
         [$first, $rest] = explode('\\', $name, 2) + [1 => null];
         $start = $first === '' ? '' : $this->imports[strtolower($first)] ?? $this->namespace . $first;
         return ltrim($rest === null ? $start : "$start\\$rest", '\\');
+    }
+
+    /** A method may be named like a keyword, such as `match`, whose token is not a name's. */
+    private function isWord(int $at): bool
+    {
+        return preg_match('/^[a-z_\x80-\xff][\w\x80-\xff]*$/iD', $this->tokens[$at]->text ?? '') === 1;
     }
 
     /** The text within a string can look like a symbol, so a token is told by its id. */

@@ -4,12 +4,15 @@ namespace Illuminate\Http\Client;
 
 use Tenon\File;
 use Tenon\Http;
+use Tenon\Laravel\Conditionable;
 use Tenon\Laravel\Helpers;
 use Tenon\Pending;
 
 /** Stands in for the request builder of Laravel's HTTP client. */
 class PendingRequest
 {
+    use Conditionable;
+
     private string $baseUrl = '';
     /** @var array<string, list<string>> By name, in lower case. */
     private array $headers = [];
@@ -156,12 +159,6 @@ class PendingRequest
     public function throwIf(mixed $condition, ?callable $callback = null): static
     {
         return $this->with(throwWhen: $condition, beforeThrowing: $callback);
-    }
-
-    public function when(mixed $value, callable $callback, ?callable $default = null): static
-    {
-        $chosen = ($value = Helpers::value($value, $this)) ? $callback : $default;
-        return $chosen ? $chosen($this, $value) ?? $this : $this;
     }
 
     public function get(string $url, array|string|null $query = null): Response|static
