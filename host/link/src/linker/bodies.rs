@@ -15,6 +15,8 @@ use crate::catalog::has_definition_extension;
 use crate::component::{Component, limits_table};
 use crate::{Catalog, Kind, Wasm};
 
+const PHP_HELP: &str = "this looks like PHP, and a body is JavaScript by default, so add `language: php`";
+
 impl Linker<'_> {
     pub(crate) async fn builder(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
         if !self.components.contains_key(file) {
@@ -70,6 +72,10 @@ impl Linker<'_> {
                     let help = "a body is already the inside of a function: keep only the lines within";
                     document.problem("/body", message, help).into_warning()
                 }));
+                if is_unmarked_php(language, &body, &document) && body.contains("$input[") {
+                    let message = "JavaScript has no `$input`";
+                    self.problems.push(document.problem("/body", message, PHP_HELP).into_warning());
+                }
                 if matches!(language, Language::Js | Language::Ts) && body.contains("process.env") {
                     let help = "to send a key, put it in the `headers` of its `http` grant in tenon.toml";
                     self.problems
@@ -186,12 +192,27 @@ pub(super) fn explain(
         }
         FaultKind::Timeout => raise("build_timeout_ms"),
         FaultKind::Memory => raise("build_memory_mb"),
+        _ if is_unmarked_php(language, code, document) => PHP_HELP.to_owned(),
         _ if language == Language::Php => fault.message.remedy_or("correct the PHP code"),
         _ => {
             fault.message.remedy_or(&format!("the body must be valid as the inside of a {language} function"))
         }
     };
     problem_at(line.unwrap_or(place.line), message, help, code, place, document)
+}
+
+/// Whether code that is JavaScript only by default has PHP's variables or imports.
+fn is_unmarked_php(language: Language, code: &str, document: &Document) -> bool {
+    let is_php = |line: &str| {
+        let is_assignment = line.starts_with('$') && !line.starts_with("${") && line.contains(" = ");
+        let has_variable =
+            ["$input", "$data[", "$state->", "$context->"].iter().any(|name| line.contains(name));
+        is_assignment || has_variable || (line.starts_with("use ") && line.contains('\\'))
+    };
+    let is_default = language == Language::Js
+        && ["language", "source"].iter().all(|key| document.value().get(key).is_none());
+    let declares = ["const $", "let $", "var $"].iter().any(|words| code.contains(words));
+    is_default && !declares && code.lines().map(str::trim_start).any(is_php)
 }
 
 /// An error on a line of the file that holds `code`.
