@@ -90,8 +90,8 @@ async function runTest(test, extensions) {
   if (/^(skip|xfail)/i.test(said)) return { need: "what its SKIPIF asks for", detail: said.split("\n")[0] };
   const { result, error, output } = await runSection(test, "FILE");
   if (result === "a start-up setting") return { need: result };
-  // A fatal error or `exit` ends the call with `guest_error`, and a test may well expect one.
-  if ((!error || error.kind === "guest_error") && isExpected(test, output)) return {};
+  // A fatal error or `exit` ends the call with one of these kinds, and a test may well expect one.
+  if ((!error || ["guest_error", "memory"].includes(error.kind)) && isExpected(test, output)) return {};
   return { failure: `${firstDifference(test, output)}${error ? `; ${JSON.stringify(error.message.slice(0, 200))}` : ""}`, output };
 }
 

@@ -15,6 +15,13 @@ use crate::limits::ResourceUsage;
 use crate::tasks::Tasks;
 use crate::wasi::{MAX_HANDLES, Wasi};
 
+/// PHP refuses an allocation beyond its own limit or its address space without asking the host.
+const PHP_OUT_OF_MEMORY: [&str; 3] = [
+    "Fatal error: Allowed memory size",
+    "Fatal error: Out of memory",
+    "Fatal error: Possible integer overflow in memory allocation",
+];
+
 pub(crate) struct InstanceState {
     pub host: Arc<dyn Host>,
     pub usage: ResourceUsage,
@@ -125,6 +132,9 @@ impl InstanceState {
         // wasmtime keeps the type of this error private, so it is recognised by its text.
         if message.contains("fuel allocated for hostcalls") {
             return self.usage.limits.too_much_output().into();
+        }
+        if PHP_OUT_OF_MEMORY.iter().any(|start| message.starts_with(start)) {
+            return fault!(Memory, message).into();
         }
         fault!(GuestError, message).into()
     }

@@ -204,9 +204,11 @@ case 3: while (true) echo str_repeat('x', 100), \"\\n\";
 case 4: return endless();
 case 5: return deep();
 case 6: while (true) echo str_repeat('x', 100);
+case 7: return str_repeat('x', 2_200_000_000);
+case 8: return str_repeat('four', 2_000_000_000);
 }";
     let kinds = ["timeout", "timeout", "memory", "output_limit", "memory", "guest_error", "output_limit"];
-    for (case, kind) in kinds.into_iter().enumerate() {
+    for (case, kind) in kinds.into_iter().chain(["memory"; 2]).enumerate() {
         assert_error(&call(&project, code, &json!({ "case": case }).to_string(), 1), kind, &[]);
     }
 }
