@@ -297,6 +297,13 @@ impl Tree {
         let mut roots = Vec::new();
         while let Some((parent, mut span)) = self.spans.pop() {
             span.children.reverse();
+            // A guest's timer, such as a request's timeout, ends with its call and leaves no entry.
+            if span.duration_us.is_none() && span.detail.get("effect").is_some_and(|kind| kind == "sleep") {
+                let caller = parent.map(|parent| &self.spans[parent].1);
+                let end = caller.and_then(|caller| Some(caller.start_us + caller.duration_us?));
+                span.duration_us = end.and_then(|end| end.checked_sub(span.start_us));
+                span.detail.extend(span.duration_us.map(|_| ("cancelled".to_owned(), true.into())));
+            }
             parent.map_or(&mut roots, |parent| &mut self.spans[parent].1.children).push(span);
         }
         roots.reverse();
