@@ -235,7 +235,7 @@ fn a_bad_bundle_is_refused_by_name() {
         (good[..good.len() - 1].to_vec(), "truncated"),
         (replaced(&good, "query: wood", "query: wool"), "tampered with, as bundle.json"),
         (replaced(&good, "Wood.", "Wool."), "does not match its digest"),
-        (replaced(&good, "format 1", "format 2"), "format 2, and this Tenon reads 1"),
+        (replaced(&good, "format 1", "format 3"), "format 3, and this Tenon reads 2"),
         (with_file("../tenon.toml", ""), "not a plain path"),
         (with_file("/tools/x.yaml", ""), "not a plain path"),
         (with_file("workflows/w.yaml", &with_key), "may not hold a key, or name a secret"),
@@ -260,6 +260,20 @@ fn a_bad_bundle_is_refused_by_name() {
     fs::File::create(project.path().join("w.tenon")).unwrap().set_len(2 << 30).unwrap();
     assert_refused(&project, &["run", "w.tenon"], &["larger than the limit of 1024 MB"]);
     assert_eq!(project.json(0, &["runs", "list"]), json!([]));
+}
+
+#[test]
+fn a_large_component_is_compressed_and_still_checked() {
+    let author = Project::new(&[
+        ("workflows/w.yaml", &flow(&["type: tool, data: {tool_ref: t}"])),
+        ("tools/t.yaml", "language: php\nbody: return strrev('desserts');"),
+    ]);
+    let mut file = export(&author);
+    let inflated: usize = Bundle::unpack(&file).unwrap().blobs.values().map(|blob| blob.len()).sum();
+    assert!(file.len() < inflated / 2, "{} of {inflated}", file.len());
+    let middle = file.len() / 2;
+    file[middle] ^= 1;
+    assert_refused(&production(file, ""), &["run", "w.tenon"], &["does not match its digest"]);
 }
 
 #[test]

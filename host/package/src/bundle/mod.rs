@@ -4,11 +4,14 @@
 
 mod documents;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use flate2::Compression;
+use flate2::bufread::{GzDecoder, GzEncoder};
 use tar::{Archive, Builder, EntryType, Header};
 
 pub use self::documents::{check_path, pack_documents, unpack_documents};
@@ -19,7 +22,11 @@ use crate::{Digest, Error, Result, files, refuse, too_large};
 const PREAMBLE: &str = "tenon-bundle";
 const INDEX: &str = "bundle.json";
 const BLOBS: &str = "blobs/";
-const FORMAT: u64 = 1;
+/// Format 2 adds compressed blobs. A bundle without one keeps format 1, which earlier versions read.
+const FORMAT: u64 = 2;
+const COMPRESSED: &str = ".gz";
+/// A component of this size holds a large interpreter. Smaller blobs are not worth the time to inflate.
+const MIN_COMPRESSED_BYTES: usize = 8 << 20;
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_INDEX_BYTES: usize = 64 << 20;
 const BLOCK: usize = 512;
@@ -62,17 +69,26 @@ impl Bundle {
 
     /// Serializes the bundle. The same bundle always gives the same bytes.
     pub fn pack(&self) -> Result<Vec<u8>> {
-        let preamble = format!("format {FORMAT}\n{}\n", self.digest());
-        let named = [(PREAMBLE.to_owned(), preamble.as_bytes()), (INDEX.to_owned(), &self.index)];
-        let blobs = self.blobs.iter().map(|(digest, blob)| (format!("{BLOBS}{}", digest.hex()), &blob[..]));
+        let preamble = format!(
+            "format {}\n{}\n",
+            format_for(self.blobs.values().any(|blob| is_large(blob))),
+            self.digest()
+        );
+        let named = [(PREAMBLE, preamble.as_bytes()), (INDEX, &self.index)];
+        let named = named.map(|(name, content)| (name.to_owned(), Cow::from(content)));
+        let blobs = self.blobs.iter().map(|(digest, blob)| match is_large(blob) {
+            true => (format!("{BLOBS}{}{COMPRESSED}", digest.hex()), Cow::from(compress(blob))),
+            false => (format!("{BLOBS}{}", digest.hex()), Cow::from(&blob[..])),
+        });
         let mut archive = Builder::new(Vec::new());
         let packed = named
             .into_iter()
             .chain(blobs)
-            .try_for_each(|(name, content)| append(&mut archive, &name, content));
+            .try_for_each(|(name, content)| append(&mut archive, &name, &content));
         let bytes =
             packed.and_then(|()| archive.into_inner()).expect("these names fit, and memory does not fail");
-        if bytes.len() as u64 > MAX_BYTES || self.index.len() > MAX_INDEX_BYTES {
+        let inflated: usize = self.blobs.values().map(|blob| blob.len()).sum();
+        if bytes.len().max(inflated) as u64 > MAX_BYTES || self.index.len() > MAX_INDEX_BYTES {
             return refuse(message!(
                 "the bundle would be {}, or its definitions larger than 64 MB", too_large(MAX_BYTES);
                 "export less"
@@ -99,6 +115,7 @@ impl Bundle {
             return Err(message!("it is not a bundle"; "give a file that `tenon export` wrote"));
         }
         let (mut bundle, mut declared, mut end) = (Self::default(), None, 0);
+        let (mut room, mut has_compressed) = (MAX_BYTES, false);
         let mut archive = Archive::new(io::Cursor::new(bytes));
         for (position, entry) in archive.entries_with_seek().map_err(|_| truncated())?.raw(true).enumerate() {
             let entry = entry.map_err(|_| {
@@ -114,6 +131,15 @@ impl Bundle {
             match (position, name.strip_prefix(BLOBS)) {
                 (0, _) => declared = read_preamble(content)?,
                 (1, _) if name == INDEX && size <= MAX_INDEX_BYTES => bundle.index = content.to_vec(),
+                (2.., Some(file)) if file.ends_with(COMPRESSED) => {
+                    // A blob that is cut off at the limit does not match its digest.
+                    let mut blob = Vec::new();
+                    let inflated = GzDecoder::new(content).take(room).read_to_end(&mut blob);
+                    (room, has_compressed) = (room - blob.len() as u64, true);
+                    if inflated.is_err() || format!("{}{COMPRESSED}", bundle.add(blob.into()).hex()) != file {
+                        return Err(tampered(&format!("{name:?} does not match its digest")));
+                    }
+                }
                 (2.., Some(hex)) if bundle.add(content.into()).hex() == hex => {}
                 (2.., Some(_)) => return Err(tampered(&format!("{name:?} does not match its digest"))),
                 _ => return Err(tampered(&format!("{name:?} does not belong in it"))),
@@ -122,7 +148,7 @@ impl Bundle {
         match &bytes[end..] {
             rest if rest.len() < 2 * BLOCK => Err(truncated()),
             rest if !is_blank(rest) => Err(tampered("something follows its end")),
-            _ if declared != Some(bundle.digest()) => {
+            _ if declared != Some((format_for(has_compressed), bundle.digest())) => {
                 Err(tampered(&format!("{INDEX} does not match its digest")))
             }
             _ => Ok(bundle),
@@ -130,14 +156,28 @@ impl Bundle {
     }
 }
 
-fn read_preamble(content: &[u8]) -> Result<Option<Digest>, ErrorMessage> {
+fn is_large(blob: &[u8]) -> bool {
+    blob.len() >= MIN_COMPRESSED_BYTES
+}
+
+fn format_for(has_compressed: bool) -> u64 {
+    if has_compressed { FORMAT } else { 1 }
+}
+
+fn compress(blob: &[u8]) -> Vec<u8> {
+    let mut compressed = Vec::new();
+    GzEncoder::new(blob, Compression::new(3)).read_to_end(&mut compressed).expect("memory does not fail");
+    compressed
+}
+
+/// The format, and the digest of the index.
+fn read_preamble(content: &[u8]) -> Result<Option<(u64, Digest)>, ErrorMessage> {
     let mut lines = str::from_utf8(content).unwrap_or_default().lines();
     match lines.next().and_then(|line| line.strip_prefix("format ")?.parse::<u64>().ok()) {
         Some(format) if format > FORMAT => {
             Err(message!("it has format {format}, and this Tenon reads {FORMAT}"; "upgrade Tenon"))
         }
-        Some(FORMAT) => Ok(lines.next().and_then(|line| line.parse().ok())),
-        _ => Ok(None),
+        format => Ok(format.zip(lines.next().and_then(|line| line.parse().ok()))),
     }
 }
 
