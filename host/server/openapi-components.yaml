@@ -161,13 +161,26 @@ components:
       required: [id, kind, node_id, prompt]
       properties:
         id: {type: string}
-        kind: {enum: [input, approval, unknown_outcome]}
+        kind: {enum: [input, approval, unknown_outcome, event]}
         node_id: {type: string}
         prompt: {type: string}
         request: {description: "For an unknown outcome, what was sent"}
         pending_tools:
           type: array
           items: {type: object, required: [name, arguments, call_id], properties: {name: {type: string}, arguments: {}, call_id: {type: string}}}
+        event:
+          type: object
+          description: What a `wait` node waits for
+          required: [name, key]
+          properties: {name: {type: string}, key: {type: string}}
+        deadline_ms: {type: integer, description: When the pause expires}
+        needs_approver: {type: boolean, description: Whether an answer needs the scope `approve`}
+    SentEvent:
+      type: object
+      required: [repeat, runs]
+      properties:
+        repeat: {type: boolean}
+        runs: {type: array, items: {type: string}, description: The runs that took an event during this request}
     Waiting:
       allOf: [{$ref: "#/components/schemas/RunSummary"}]
       required: [pauses]
@@ -350,6 +363,12 @@ components:
         file: {type: string, description: What problems call it}
         version: {type: string}
         bytes: {type: integer}
+    TenantConnection:
+      type: object
+      description: As a `[connections.NAME]` table. Each of its secrets is one variable of the tenant's
+      required: [type]
+      properties:
+        type: {type: string, enum: [oauth2, basic, jwt, hmac, aws_sigv4]}
     TenantGrant:
       type: object
       additionalProperties: false
@@ -358,6 +377,7 @@ components:
         http: {type: array, items: {type: [string, object]}, examples: [["https://api.example.com"]]}
         model: {type: boolean}
         tools: {type: array, items: {type: string}}
+        sign: {type: array, items: {type: string}}
         state: {type: [object, "null"], properties: {read: {type: array, items: {type: string}}, write: {type: array, items: {type: string}}}}
     Text:
       type: object

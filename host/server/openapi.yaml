@@ -143,6 +143,29 @@ paths:
         200: {$ref: "#/components/responses/Advanced"}
         202: {$ref: "#/components/responses/Accepted"}
         default: {$ref: "#/components/responses/Error"}
+  /api/events:
+    post:
+      operationId: sendEvent
+      summary: Sends an event to the runs that wait for it, or keeps it for the first that does. Scope `run`
+      parameters: [{name: Idempotency-Key, in: header, description: The same as `id`, schema: {type: string}}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [event, key]
+              properties:
+                event: {type: string}
+                key: {type: [string, integer]}
+                data: {description: What the `wait` node writes to the state}
+                id: {type: string, description: A second event with the same name and key and id is dropped}
+                ttl_ms: {type: integer, minimum: 0, description: How long it is kept if no run waits. The default is 7 days}
+      responses:
+        200: {description: The event is a repeat, content: {application/json: {schema: {$ref: "#/components/schemas/SentEvent"}}}}
+        202: {description: The event is stored, content: {application/json: {schema: {$ref: "#/components/schemas/SentEvent"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/inbox:
     get:
       operationId: inbox
@@ -349,6 +372,28 @@ paths:
       summary: Deletes a submitted component and its key-value data. Scope `author`
       responses:
         204: {description: Deleted}
+        default: {$ref: "#/components/responses/Error"}
+  /api/connections:
+    get:
+      operationId: listConnections
+      summary: The tenant's connections, by name. For a tenant with the scope `author`
+      responses:
+        200: {description: The connections, content: {application/json: {schema: {type: object, additionalProperties: {$ref: "#/components/schemas/TenantConnection"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/connections/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    put:
+      operationId: setConnection
+      summary: Sets a connection that the tenant's grants can name. For a tenant with the scope `author`
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/TenantConnection"}}}}
+      responses:
+        204: {description: Stored}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: removeConnection
+      summary: Removes it with its tokens. For a tenant with the scope `author`
+      responses:
+        204: {description: Removed}
         default: {$ref: "#/components/responses/Error"}
   /api/grants:
     get:

@@ -2,6 +2,7 @@
 //! arguments choose groups of cases. `docs/performance.md` gives the method.
 
 mod agents;
+mod apis;
 #[path = "../e2e/support/postgres.rs"]
 mod cluster;
 mod commands;
@@ -28,6 +29,7 @@ mod servers;
 mod soak;
 mod steps;
 mod store;
+mod waits;
 
 use std::env;
 
@@ -54,6 +56,7 @@ fn main() {
         ("fairness", fairness::all),
         ("serve", serve::all),
         ("hooks", hooks::all),
+        ("apis", apis::all),
         ("languages", languages::all),
         ("packages", packages::all),
         ("python", python::all),
@@ -68,6 +71,6 @@ fn main() {
         measure();
     }
     // These take long or have a table of their own, so they run only when named.
-    let extras: [(&str, fn()); _] = [("soak", soak::all), ("scale", scale::all)];
+    let extras: [(&str, fn()); _] = [("soak", soak::all), ("scale", scale::all), ("waits", waits::all)];
     extras.iter().filter(|(name, _)| wanted.iter().any(|wanted| wanted == name)).for_each(|(_, run)| run());
 }

@@ -40,6 +40,13 @@ impl Served {
         Client::connect(&self.address)
     }
 
+    /// The processor time that the server has used. Linux counts it in hundredths of a second.
+    pub fn cpu_seconds(&self) -> f64 {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
+        let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
+        fields.skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+    }
+
     /// A field of `/proc/PID/status`, such as `VmHWM` for the peak.
     pub fn memory_mb(&self, field: &str) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();

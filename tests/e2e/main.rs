@@ -1,7 +1,9 @@
 //! Tests of the real `tenon` binary, with real components and loopback servers.
 
 mod agents;
+mod apis;
 mod bodies;
+mod connections;
 mod design;
 mod durability;
 mod files;
@@ -16,4 +18,5 @@ mod studio;
 mod support;
 mod tenants;
 mod triggers;
+mod waits;
 mod workflows;

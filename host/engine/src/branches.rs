@@ -198,25 +198,32 @@ impl<'a> BranchGroup<'a> {
                     fork_id: fork_id.into(),
                     branch_id: self.branch_id(index).into(),
                 });
+                // The guard comes back with the result, so that the run never looks idle in between.
+                let busy = visit.run.activity.busy();
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
                     frame.round = round;
                     let result = frame.run_in_turns().await.map(|()| frame.keep_only_changes());
                     drop(frame);
-                    (index, answers, began.elapsed(), result.map(|()| branch))
+                    (index, answers, began.elapsed(), result.map(|()| branch), busy)
                 });
             }
-            let joined = tokio::select! {
-                biased;
-                _ = answered.changed() => {
-                    answers += 1;
-                    paused.drain(..).rev().for_each(|index| waiting.push_front(index));
-                    continue;
+            let next = async {
+                tokio::select! {
+                    biased;
+                    _ = answered.changed() => None,
+                    joined = running.join_next() => Some(joined),
                 }
-                joined = running.join_next() => joined,
+            };
+            // A guest may be busy beside its branches, so its node says when it is idle.
+            let next = if self.of_guest.is_some() { next.await } else { visit.run.activity.idle(next).await };
+            let Some(joined) = next else {
+                answers += 1;
+                paused.drain(..).rev().for_each(|index| waiting.push_front(index));
+                continue;
             };
             let Some(joined) = joined else { break };
-            let (index, answers_at_start, duration, result) =
+            let (index, answers_at_start, duration, result, _busy) =
                 joined.map_err(|error| match error.try_into_panic() {
                     Ok(panic) => std::panic::resume_unwind(panic),
                     Err(_) => Stop::Suspended,

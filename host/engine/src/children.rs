@@ -67,7 +67,7 @@ pub(super) async fn run_child(
             ends_at: [].into(),
         })
     })?;
-    let mut frame = child.lock().await;
+    let (_busy, mut frame) = (visit.run.activity.busy(), child.lock().await);
     frame.round = attempt.inner_round();
     frame.run().await?;
     Ok(frame.progress.state.clone())

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use tenon_access::Halt;
 use tenon_base::{Error, Remedy, Result, StoreError, lock, message, throttled};
 use tenon_journal::{
-    End, Entry, EventKind, Failure, History, Journal, Outcome, SubmittedAnswer, Trace, now_us,
+    End, Entry, EventKind, Failure, History, Journal, OpenPauses, Outcome, SentEvent, SubmittedAnswer, Trace,
+    now_us,
 };
 use tenon_link::Program;
 use tenon_store::{Durability, Status};
@@ -24,9 +25,6 @@ const HEARTBEAT: Duration = Duration::from_millis(50);
 const EAGER_BEATS: u64 = 20;
 const BEATS_PER_POLL: u64 = 5;
 
-/// A shorter `delay` is not worth the commits and the linking that a timer costs.
-const SHORTEST_TIMER: Duration = Duration::from_secs(5);
-
 /// A message from another process to the process that advances a run.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +33,10 @@ pub enum Signal {
     Answer {
         pause: String,
         given: SubmittedAnswer,
+    },
+    Event {
+        pauses: Vec<String>,
+        event: SentEvent,
     },
     /// The digest of a blob that holds a signal which was too long to send.
     Stored(String),
@@ -85,6 +87,7 @@ pub async fn drive(
         (status, error) = run.advance(&mut main) => (status, error, None),
         (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
     };
+    let alarm_ms = run.set_alarm(status).await.map_err(|error| run.stop_for(error));
     if let Some(error) = journal.failure() {
         return Err(stopped_by_store(&id, error));
     }
@@ -93,15 +96,20 @@ pub async fn drive(
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
         let end = End { status, error: error.clone(), time: now_us() };
         // A trial with canned replies must cause no real work.
-        if run.start.canned_http.is_none() {
+        if run.start.canned_http.is_none() && (status != Status::Paused || lock(&run.pauses).has_question()) {
             stop_notice::post(journal, &runner.environment.config.recent(), &run.start.workflow, &end);
         }
         Entry::End(end)
     });
+    let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
+    let end = end.or(wakes_ms.map(|wakes_ms| {
+        journal.describe_asleep(&run.start.workflow, run.start.time);
+        Entry::Asleep { wakes_ms }
+    }));
     // An orderly stop must not count as a crash that the run caused.
     let end = end.or_else(|| lock(&run.crash_guard).is_some().then_some(Entry::Cleared));
-    let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
     journal.close_until(end.as_ref(), wakes_ms).await.map_err(|error| stopped_by_store(&id, &error))?;
+    alarm_ms.into_iter().flatten().for_each(|time_ms| runner.environment.expect_alarm(time_ms));
 
     let outcome = Outcome {
         pauses: lock(&run.pauses).list(),
@@ -166,11 +174,16 @@ impl Run {
     async fn advance(&self, main: &mut Frame) -> (Status, Option<Failure>) {
         let mut answered = self.answered.subscribe();
         loop {
+            self.expire_pauses();
             answered.mark_unchanged();
-            match main.run_in_turns().await {
+            let ended = main.run_in_turns().await;
+            if let Err(error) = self.list_waits().await {
+                self.stop_for(error);
+                return (Status::Interrupted, None);
+            }
+            match ended {
                 Ok(()) => return (Status::Completed, None),
                 Err(Stop::Failed(failure)) => return (Status::Failed, Some(failure)),
-                Err(Stop::Suspended) if self.wakes_ms.get().is_some() => return (Status::Running, None),
                 Err(Stop::Suspended) if answered.has_changed().unwrap_or(false) => {}
                 Err(Stop::Suspended) => return (Status::Paused, None),
             }
@@ -185,6 +198,14 @@ impl Run {
             tokio::select! {
                 _ = interrupted.wait_for(|is_interrupted| *is_interrupted) => return Status::Interrupted,
                 () = tokio::time::sleep(HEARTBEAT) => {}
+                () = self.activity.became_idle(), if self.uses_timers => {}
+            }
+            self.expire_pauses();
+            if self.list_waits().await.map_err(|error| self.stop_for(error)).is_err() {
+                return Status::Interrupted;
+            }
+            if self.sleeps_until().is_some_and(|wakes_ms| self.wakes_ms.set(wakes_ms).is_ok()) {
+                return Status::Running;
             }
             if self.has_proved_harmless() && Box::pin(self.clear_crash_count()).await.is_err() {
                 return Status::Interrupted;
@@ -214,14 +235,15 @@ impl Run {
                             .await
                             .map_or(Status::Interrupted, |()| Status::Cancelled);
                     }
-                    Signal::Answer { pause, given } => {
-                        self.record_answer(pause, &given);
-                        // The sender is about to report the answer as accepted, so the answer must survive a crash.
-                        if self.commit(Durability::Disk).await.is_err() {
-                            return Status::Interrupted;
-                        }
+                    Signal::Answer { pause, given } => self.record_answer(pause, &given),
+                    Signal::Event { pauses, event } => {
+                        pauses.iter().for_each(|it| _ = self.receive(it, &event))
                     }
                     Signal::Stored(_) => {}
+                }
+                // The sender is about to report the answer as accepted, so the answer must survive a crash.
+                if self.commit(Durability::Disk).await.is_err() {
+                    return Status::Interrupted;
                 }
             }
         }
@@ -247,16 +269,15 @@ impl Run {
         {
             self.emit(frame, || kind);
         }
+        self.close_pause(&mut pauses, pause, entries);
+    }
+
+    /// Records the entries that close a pause, and has its call run again.
+    pub(super) fn close_pause(&self, pauses: &mut OpenPauses, pause: String, entries: Vec<Entry<'static>>) {
         entries.iter().for_each(|entry| pauses.apply(entry));
         self.record(&entries);
         lock(&self.live_answers).insert(pause, entries);
         self.answered.send_replace(());
-    }
-
-    /// Returns whether the run is to unwind now, so that the store's timer resumes it after `wait`.
-    pub(super) fn leave_to_timer(&self, wait: Duration) -> bool {
-        let wakes_ms = (now_us() / 1000).saturating_add(wait.as_millis() as u64);
-        self.uses_timers && wait >= SHORTEST_TIMER && self.wakes_ms.set(wakes_ms).is_ok()
     }
 
     /// Stops the run where it is, because the store has failed.

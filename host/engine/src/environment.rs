@@ -26,6 +26,8 @@ pub struct Environment {
     pub mcp: Arc<tenon_mcp::Servers>,
     /// Setting this flag stops every run, and leaves each ready to resume.
     pub interrupted: watch::Sender<bool>,
+    /// The time of the first alarm that this process knows of. A service reads the stored alarms then.
+    pub next_alarm_ms: watch::Sender<u64>,
     /// Whether runs and memory are counted against `[capacity]`.
     pub limits_load: AtomicBool,
     memory: Arc<MemoryAccount>,
@@ -38,7 +40,7 @@ pub struct Environment {
 pub struct Runner {
     pub environment: Arc<Environment>,
     pub listener: Option<Listener>,
-    /// Whether a run may leave a long `delay` to the store's timers, and return as still running.
+    /// Whether a run that only sleeps may be unloaded, and return as still running.
     pub uses_timers: bool,
     /// Whether the runs belong to a service, and so wait through any outage of the store.
     pub is_served: bool,
@@ -46,8 +48,8 @@ pub struct Runner {
 
 impl Environment {
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        let mcp = tenon_mcp::Servers::new(&workspace.root, workspace.secrets.clone()).into();
-        Self::with_servers(workspace, mcp)
+        let mcp = tenon_mcp::Servers::new(&workspace.root, workspace.secrets.clone());
+        Self::with_servers(workspace.clone(), mcp.with_auth(workspace.connections.clone()).into())
     }
 
     /// A tenant shares the project's MCP servers and its interruption, and has budgets of its own.
@@ -68,11 +70,16 @@ impl Environment {
             workspace,
             mcp,
             interrupted: watch::Sender::new(false),
+            next_alarm_ms: watch::Sender::new(u64::MAX),
             limits_load: false.into(),
             memory: Arc::default(),
             kv: KvQuota::default(),
             journal_fetches: Semaphore::new(MAX_CONCURRENT_FETCHES),
         }
+    }
+
+    pub fn expect_alarm(&self, time_ms: u64) {
+        self.next_alarm_ms.send_if_modified(|next| std::mem::replace(next, time_ms.min(*next)) > time_ms);
     }
 
     /// The folder in which granted paths are looked up.

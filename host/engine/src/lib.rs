@@ -36,7 +36,7 @@
 //! An approval pauses in the same way, before the tool starts (`tools/approval.rs`). Recovery from a
 //! crash is steps 3 to 7 without an answer, except that an unsafe request with no recorded response
 //! pauses the run, because only a person can tell whether the request arrived. A retry reuses what
-//! earlier attempts sent (`call/earlier_attempts.rs`). A replay runs the finished steps too, and
+//! earlier attempts sent (`journal/earlier_attempts.rs`). A replay runs the finished steps too, and
 //! compares them with the journal (`mode.rs`, `replay.rs`).
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
@@ -69,6 +69,7 @@ mod stop_notice;
 mod store_wait;
 mod tools;
 mod visit;
+mod waits;
 
 pub use self::call::{ARGUMENTS, DirectCall, WaitingGuest, call_directly};
 use self::call_context::CallContext;

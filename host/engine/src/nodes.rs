@@ -9,7 +9,7 @@ use tenon_graph::{
     text_of,
 };
 use tenon_journal::EventKind;
-use tenon_link::{LinkedTool, Target};
+use tenon_link::{LinkedTool, Target, ToolBody};
 
 use super::call::{Call, Sleeper};
 use super::children::{child_input, child_output, run_child};
@@ -140,7 +140,8 @@ impl Frame {
                 Err(Stop::Suspended) => {}
                 ended => return ended,
             }
-            let call = context.call().after_next_branch(&mut answered).await.ok_or(Stop::Suspended)?;
+            let next = self.run.activity.idle(context.call().after_next_branch(&mut answered));
+            let call = next.await.ok_or(Stop::Suspended)?;
             (context.call, context.is_running_again) = (call.into(), true);
         }
     }
@@ -159,16 +160,17 @@ impl Frame {
             }
             (Action::Tool { parameters, output_key, shape, .. }, _) => {
                 let input = context.read(|scope| parameters.render(scope))?;
-                let result = context.run_tool(input).await?;
+                let result = match context.tool().body {
+                    ToolBody::Workflow(_) => self.run.activity.idle(context.run_tool(input)).await?,
+                    _ => context.run_tool(input).await?,
+                };
                 NodeOutput::set(output_key, shaped(shape, context.tool(), result))
             }
             (Action::Invoke { hook, output_key }, _) => {
                 NodeOutput::set(output_key, guests::invoke(context, &hook.name).await?)
             }
             (Action::Delay(duration), _) => {
-                let is_all_of_run = self.path.is_empty() && visit.node().timeout.is_none();
-                let sleeper = if is_all_of_run { Sleeper::Run } else { Sleeper::Node };
-                context.call().sleep(duration.as_millis() as u64, sleeper).await??;
+                context.call().sleep(duration.as_millis() as u64, Sleeper::Node).await??;
                 let seconds = if duration.subsec_nanos() == 0 {
                     json!(duration.as_secs())
                 } else {
@@ -176,8 +178,14 @@ impl Frame {
                 };
                 NodeOutput::set("last_delay_seconds", seconds)
             }
-            (Action::Human { prompt, output_key }, _) => {
-                let answer = context.call().ask(context.read(|scope| prompt.render(scope))?)??;
+            (Action::Wait { event, key, output_key }, _) => {
+                let (event, key) =
+                    context.read(|scope| Ok((event.render_whole(scope)?, key.render_whole(scope)?)))?;
+                NodeOutput::set(output_key, context.call().wait_for(event, key)??.into_value())
+            }
+            (Action::Human { prompt, output_key, needs_approver }, _) => {
+                let prompt = context.read(|scope| prompt.render(scope))?;
+                let answer = context.call().ask(prompt, visit.node().deadline(), *needs_approver)??;
                 let (text, attachments) = super::call::answer_of(answer);
                 FileEntry::keys_in(&attachments).iter().for_each(|key| visit.run.add_file(key));
                 let attachments = attachments.map(|attachments| Write::new("attachments", attachments));
@@ -189,7 +197,8 @@ impl Frame {
             (Action::Each(each), _) => self.each(context.attempt, each).await?,
             (Action::RunWorkflow(settings), Target::Workflow(file)) => {
                 let input = context.read(|scope| child_input(settings, scope))?;
-                let state = run_child(context.attempt, &self.call_context, "", file, input).await?;
+                let child = run_child(context.attempt, &self.call_context, "", file, input);
+                let state = self.run.activity.idle(child).await?;
                 NodeOutput::set(&settings.output_key, child_output(settings, &state))
             }
             (Action::Model(node), Target::Agent(linked)) => {

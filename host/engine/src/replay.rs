@@ -117,7 +117,9 @@ impl Frame {
         // Each attempt's log stands on its own, so only the last is run.
         let (number, recorded_failure) = {
             let log = lock(&visit.log);
-            let went_on = recorded.as_ref().is_some_and(|recorded| recorded.step.handle != "error");
+            let is_caught =
+                |handle: &str| handle == "error" || (handle == "timeout" && visit.node().catches_timeout());
+            let went_on = recorded.as_ref().is_some_and(|recorded| !is_caught(&recorded.step.handle));
             match log.attempts.last().and_then(|last| last.failed.clone()).filter(|_| !went_on) {
                 Some(failed) => (log.attempts.len() - 1, Some(failed.failure)),
                 None => (log.open_attempt(), None),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
-use tenon_base::{Fault, MemoryReservation, StoreError, fault, lock};
+use tenon_base::{Fault, IdleTracker, MemoryReservation, StoreError, fault, lock};
 use tenon_journal::{
     Entry, Event, EventKind, FrameLog, History, Journal, Listener, OpenPauses, RunFiles, Start, Step,
     TrialWrites, Warning,
@@ -63,7 +63,10 @@ pub(crate) struct Run {
     pub in_flight: RwLock<()>,
     pub outage_clock: watch::Sender<OutageClock>,
     pub uses_timers: bool,
-    /// The time at which the store is to offer the run again, if a `delay` was left to a timer.
+    pub activity: IdleTracker,
+    /// Held while waits are listed, so that the run does not stop in the middle of taking an event.
+    pub listing: tokio::sync::Mutex<()>,
+    /// The time at which a server is to continue the run, if the run is unloaded to sleep.
     pub wakes_ms: OnceLock<u64>,
 }
 
@@ -116,6 +119,8 @@ impl Run {
             in_flight: RwLock::new(()),
             outage_clock: watch::Sender::default(),
             uses_timers: runner.uses_timers,
+            activity: IdleTracker::default(),
+            listing: Default::default(),
             wakes_ms: OnceLock::new(),
         })
     }

@@ -145,6 +145,8 @@ impl Frame {
                 (Some(cached), _) => self.announce_hit(visit, cached),
                 (None, None) => self.execute(attempt).await?,
                 (None, Some(limit)) => {
+                    // A time limit begins anew when a run is loaded, so the run stays in memory.
+                    let _busy = self.run.activity.busy();
                     let (deadline, work) = (Some(self.run.deadline(limit)), Box::pin(self.execute(attempt)));
                     Box::pin(tenon_sandbox::with_deadline(limit, deadline, work)).await.ok_or_else(
                         || {
@@ -188,6 +190,9 @@ impl Frame {
     pub(super) fn take_error_handle(&mut self, visit: &Visit, stop: Stop) -> Result<NodeOutput, Stop> {
         let node = visit.node();
         let failure = match stop {
+            Stop::Failed(failure) if failure.kind == FaultKind::Timeout && node.catches_timeout() => {
+                return Ok(NodeOutput::leave_by("timeout"));
+            }
             Stop::Failed(failure) if node.next("error").is_some() && !is_fatal(failure.kind) => failure,
             uncaught => return Err(uncaught),
         };
@@ -213,7 +218,7 @@ fn may_retry(node: &Node, failures: u32, failure: &Failure) -> bool {
 async fn back_off(visit: &Visit, failures: u32, last: &Failed) -> Result<(), Stop> {
     let base = visit.node().retry.backoff;
     let backoff = base.saturating_mul(2_u32.saturating_pow(failures - 1)).min(MAX_BACKOFF.max(base));
-    let wait = backoff.max(super::call::retry_after(&lock(&visit.log)));
+    let wait = backoff.max(tenon_journal::retry_after(&lock(&visit.log)));
     visit.run.commit(Durability::Process).await?;
     tokio::time::sleep(wait.saturating_sub(Duration::from_micros(now_us().saturating_sub(last.time)))).await;
     Ok(())

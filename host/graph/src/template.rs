@@ -139,6 +139,14 @@ impl Template {
         self.render_with(scope, |_, _| None)
     }
 
+    /// Renders text that identifies something, and so must not have a gap where a value is missing.
+    pub fn render_whole(&self, scope: &mut TemplateScope) -> Result<String, Fault> {
+        let text = self.render(scope)?;
+        scope.missing.pop().map_or(Ok(text), |path| {
+            Err(fault!(InvalidInput, "there is nothing at `{path}`"; "an event's name and key need all their values"))
+        })
+    }
+
     /// Like [`Template::render`], but `shorten` may give other text for a path's value.
     pub fn render_with(
         &self,

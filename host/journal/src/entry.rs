@@ -103,6 +103,14 @@ pub enum Entry<'a> {
         token: String,
         time: u64,
     },
+    /// The mailbox of this pause's event lists the pause.
+    Listed {
+        pause: String,
+    },
+    /// The run had nothing to do but sleep, and was unloaded until this time.
+    Asleep {
+        wakes_ms: u64,
+    },
     /// A node returned while some of its branches had not ended. They never go on.
     BranchesCancelled {
         at: CallKey,

@@ -138,6 +138,7 @@ pub enum EventKind {
         total: usize,
     },
     OutcomeUnknown(Arc<Pause>),
+    EventAwaited(Arc<Pause>),
     TraceCompleted {
         outcome: Payload<Outcome>,
     },
@@ -218,7 +219,10 @@ impl Event {
             }
             StepFailed { node_id, error, .. } => node_id.len() + error.to_string().len(),
             Warning(warning) => texts(&[&warning.node_id, &warning.message]),
-            HumanInputRequired(pause) | ToolApprovalRequired(pause) | OutcomeUnknown(pause) => {
+            HumanInputRequired(pause)
+            | ToolApprovalRequired(pause)
+            | OutcomeUnknown(pause)
+            | EventAwaited(pause) => {
                 let values = pause.pending_tools.iter().map(|call| &call.arguments).chain(&pause.request);
                 let names: usize =
                     pause.pending_tools.iter().map(|call| texts(&[&call.name, &call.call_id])).sum();
@@ -261,6 +265,18 @@ impl EventKind {
             PauseKind::Input => Self::HumanInputRequired(pause.into()),
             PauseKind::Approval => Self::ToolApprovalRequired(pause.into()),
             PauseKind::UnknownOutcome => Self::OutcomeUnknown(pause.into()),
+            PauseKind::Event => Self::EventAwaited(pause.into()),
+        }
+    }
+
+    /// The pause that the event opens, if any.
+    pub fn pause(&self) -> Option<&Arc<Pause>> {
+        match self {
+            Self::HumanInputRequired(pause)
+            | Self::ToolApprovalRequired(pause)
+            | Self::OutcomeUnknown(pause)
+            | Self::EventAwaited(pause) => Some(pause),
+            _ => None,
         }
     }
 

@@ -35,6 +35,8 @@ pub struct History {
     pub resumes: u32,
     /// `None` while the run is under way, and after a crash.
     pub end: Option<End>,
+    /// The time until which the run was unloaded to sleep, unless it has been resumed since.
+    pub wakes_ms: Option<u64>,
     /// How often a server has recovered the run since the run last made progress or was cleared.
     pub crash_count: u32,
     /// The reservation for the history's memory, if that memory is counted.
@@ -94,6 +96,7 @@ impl History {
             trial_writes: TrialWrites::default(),
             resumes: 0,
             end: None,
+            wakes_ms: None,
             crash_count: 0,
             held: None,
         }
@@ -140,13 +143,17 @@ impl History {
         self.event_clock.apply(&entry);
         self.crash_count = match &entry {
             Entry::Resumed(resumed) if resumed.unattended => self.crash_count + 1,
-            Entry::Resumed(_) | Entry::Cleared | Entry::Step(_) | Entry::Result { .. } | Entry::Failed(_) => {
-                0
-            }
+            Entry::Resumed(_) | Entry::Cleared | Entry::Asleep { .. } => 0,
+            Entry::Step(_) | Entry::Result { .. } | Entry::Failed(_) => 0,
             _ => self.crash_count,
         };
+        // An event or a deadline closes a pause before any process resumes the run.
+        if matches!(entry, Entry::Answer { .. }) {
+            self.end.take_if(|end| end.status == Status::Paused);
+        }
         let (frame, visit) = match entry {
-            Entry::Start(_) | Entry::Cleared | Entry::Annotated { .. } => return,
+            Entry::Start(_) | Entry::Cleared | Entry::Annotated { .. } | Entry::Listed { .. } => return,
+            Entry::Asleep { wakes_ms } => return self.wakes_ms = Some(wakes_ms),
             Entry::File(_) | Entry::AgentFile(_) | Entry::ExportedFile { .. } => return,
             Entry::Step(step) => return self.add_step(step, purpose),
             Entry::Warning(warning) => return self.warnings.extend([warning]),
@@ -161,7 +168,7 @@ impl History {
                 return self.is_restored = true;
             }
             Entry::Resumed(resumed) => {
-                self.is_cancelling = false;
+                (self.is_cancelling, self.wakes_ms) = (false, None);
                 if resumed.pin.is_some() {
                     self.supersede_open_attempts(resumed.time);
                 }

@@ -5,13 +5,16 @@
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
+mod alarm;
 mod attachment;
 mod decisions;
+mod earlier_attempts;
 mod entry;
 mod event;
 mod event_clock;
 mod history;
 mod key;
+mod mailbox;
 mod migration;
 mod observations;
 mod outcome;
@@ -27,13 +30,16 @@ mod writer;
 
 pub use tenon_access::EffectKind;
 
+pub use self::alarm::{Alarm, StoredAlarm};
 pub use self::attachment::Attachment;
 pub use self::decisions::ToolSchemas;
+pub use self::earlier_attempts::{EarlierAttempts, EarlierOutcome, retry_after};
 pub use self::entry::{EffectClass, End, Entry, Failed, Resumed, Round, Start, Step};
 pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, as_object, raw_json};
 pub use self::event_clock::EventClock;
 pub use self::history::{FrameLog, History, Purpose, RecordedStep, parse};
 pub use self::key::{CallKey, EffectKey, nested_prefix};
+pub use self::mailbox::{Delivery, EventAddress, Mailbox, Receipt, SentEvent, Waiter};
 pub use self::migration::Format;
 pub use self::observations::{ObservationCounts, ObservationRecorder, Observations};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};

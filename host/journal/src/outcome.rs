@@ -8,6 +8,8 @@ use tenon_base::{Fault, FaultKind};
 use tenon_graph::FileEntry;
 use tenon_store::Status;
 
+use crate::EventAddress;
+
 /// The result of starting, resuming or reading a run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Outcome {
@@ -104,6 +106,34 @@ pub struct Pause {
     /// For an approval, the calls to decide on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_tools: Vec<PendingTool>,
+    /// For a `wait` node, the event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<EventAddress>,
+    /// When the pause expires, in milliseconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline_ms: Option<u64>,
+    /// Whether the question may be answered only with the scope `approve`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_approver: bool,
+}
+
+impl Pause {
+    /// A pause whose id and node are still to be filled in.
+    #[doc(hidden)]
+    pub fn new(kind: PauseKind, prompt: String) -> Self {
+        let (id, node_id, request, pending_tools, event, deadline_ms, needs_approver) = Default::default();
+        Self { id, kind, node_id, prompt, request, pending_tools, event, deadline_ms, needs_approver }
+    }
+
+    /// Whether the pause waits for a person, and not for an event.
+    pub fn is_question(&self) -> bool {
+        self.kind != PauseKind::Event
+    }
+
+    /// Whether the pause's deadline has passed.
+    pub fn is_overdue(&self) -> bool {
+        self.deadline_ms.is_some_and(|deadline| deadline <= crate::now_us() / 1000)
+    }
 }
 
 /// A tool call that waits for approval.
@@ -172,6 +202,8 @@ pub enum PauseKind {
     Approval,
     /// A decision about a request that may or may not have arrived.
     UnknownOutcome,
+    /// An event.
+    Event,
 }
 
 /// The answer to a [`Pause`].

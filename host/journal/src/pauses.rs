@@ -6,11 +6,14 @@ use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_access::{HttpResponse, Reply};
+use tenon_access::{EffectResult, HttpResponse, Reply};
 use tenon_base::{Remedy, Result, fault, message, refused};
 
 use super::{EffectKey, Entry, ToolSchemas, decisions, now_us};
-use crate::{Answer, Decision, EventKind, Pause, PauseKind, PendingTool};
+use crate::{Answer, Decision, EventAddress, EventKind, Pause, PauseKind, PendingTool, SentEvent, Waiter};
+
+/// The token of the entry that closes a pause at its deadline.
+const EXPIRED: &str = "expired";
 
 #[derive(Clone, Default)]
 pub struct OpenPauses {
@@ -26,6 +29,8 @@ struct OpenPause {
     /// The effect that waits for the answer.
     effect: EffectKey,
     schemas: ToolSchemas,
+    since_us: u64,
+    is_listed: bool,
 }
 
 /// An answer on its way to the journal.
@@ -36,22 +41,38 @@ pub struct SubmittedAnswer {
     pub attachments: Option<Value>,
     /// A value by which the sender can tell whether this answer was the one that counted.
     pub token: String,
+    /// Whether the sender has the scope `approve`.
+    #[serde(default)]
+    pub is_approver: bool,
 }
 
 impl OpenPauses {
     pub fn apply(&mut self, entry: &Entry) {
         match entry {
-            Entry::Pause { at, index, pause, schemas, .. } => {
+            Entry::Pause { at, index, pause, schemas, time } => {
                 self.ever_opened += 1;
                 let effect = EffectKey { call: at.clone(), index: *index };
                 self.open.insert(
                     pause.id.clone(),
-                    OpenPause { pause: pause.clone(), effect, schemas: schemas.clone() },
+                    OpenPause {
+                        pause: pause.clone(),
+                        effect,
+                        schemas: schemas.clone(),
+                        since_us: *time,
+                        is_listed: false,
+                    },
                 );
             }
             Entry::Answer { pause, token, .. } => {
                 self.open.shift_remove(pause);
                 self.answered.insert(pause.clone(), token.clone());
+            }
+            Entry::Listed { pause } => {
+                self.open.get_mut(pause).into_iter().for_each(|it| it.is_listed = true)
+            }
+            // A failed run takes no event, so its mailboxes may drop it.
+            Entry::End(end) if end.status == tenon_store::Status::Failed => {
+                self.open.values_mut().for_each(|open| open.is_listed = false);
             }
             Entry::Failed(failed) => self.lapse(&failed.frame, failed.visit),
             Entry::BranchesCancelled { at, .. } => self.lapse(&at.frame, at.visit),
@@ -90,13 +111,58 @@ impl OpenPauses {
         self.answered.get(id).is_some_and(|closer| closer == token)
     }
 
+    pub fn has_question(&self) -> bool {
+        self.open.values().any(|open| open.pause.is_question())
+    }
+
+    pub fn first_deadline_ms(&self) -> Option<u64> {
+        self.open.values().filter_map(|open| open.pause.deadline_ms).min()
+    }
+
+    /// Each overdue pause, with the entries that close it.
+    pub fn expiries(&self) -> Vec<(String, Vec<Entry<'static>>)> {
+        let overdue = self.open.values().filter(|open| open.pause.is_overdue());
+        overdue.map(|open| (open.pause.id.clone(), open.expiry())).collect()
+    }
+
+    /// The waits that their mailboxes may not list yet.
+    pub fn unlisted_waits(&self, run_id: &str) -> Vec<(EventAddress, Waiter)> {
+        let wait = |OpenPause { pause, since_us, .. }: &OpenPause| {
+            let address = pause.event.clone()?;
+            Some((
+                address,
+                Waiter { run_id: run_id.to_owned(), pause: pause.id.clone(), since_us: *since_us },
+            ))
+        };
+        self.open.values().filter(|open| !open.is_listed).filter_map(wait).collect()
+    }
+
+    /// The address is compared too, because a new run may have the id of a pruned one.
+    pub fn waits_for(&self, id: &str, event: &SentEvent) -> bool {
+        self.open
+            .get(id)
+            .and_then(|open| open.pause.event.as_ref())
+            .is_some_and(|it| it.digest() == event.mailbox)
+    }
+
+    /// The entries that close a pause which waits for this event. If the event came too late, the pause expires.
+    pub fn receive(&self, id: &str, event: &SentEvent) -> Option<Vec<Entry<'static>>> {
+        let open = self.open.get(id).filter(|_| self.waits_for(id, event))?;
+        Some(match open.pause.deadline_ms {
+            Some(deadline) if deadline <= event.sent_us / 1000 => open.expiry(),
+            _ => open.closing(&event.id, Some(Ok(Reply::Value(event.data.clone())))),
+        })
+    }
+
     /// The pause that the answer with this token has closed.
     pub fn closed_by(&self, token: &str) -> Option<String> {
         self.answered.iter().find(|(_, closer)| *closer == token).map(|(id, _)| id.clone())
     }
 
-    /// The id of the named pause, or else of the only open pause.
+    /// The id of the named pause, or else of the only open pause or question.
     pub fn choose(&self, id: Option<&str>) -> Result<String> {
+        let questions: Vec<_> =
+            self.open.iter().filter(|(_, it)| it.pause.is_question()).map(|(id, _)| id).collect();
         let ids = self.open.keys().cloned().collect::<Vec<_>>().join(", ");
         let waiting = if ids.is_empty() {
             "the run waits for no answer".to_owned()
@@ -108,6 +174,9 @@ impl OpenPauses {
             match id {
                 Some(id) if self.is_open(id) => return Ok(id.to_owned()),
                 None if self.open.len() == 1 => return Ok(ids),
+                None if let [only] = &questions[..] => return Ok((*only).clone()),
+                Some(id) if self.was_answered_by(id, EXPIRED) =>
+                    message!("pause {id} has expired"; "{waiting}"),
                 Some(id) if self.answered.contains_key(id) => {
                     message!("pause {id} has already been answered"; "{waiting}")
                 }
@@ -128,10 +197,19 @@ impl OpenPauses {
     pub fn answer(
         &self,
         id: &str,
-        SubmittedAnswer { answer, attachments, token }: &SubmittedAnswer,
+        SubmittedAnswer { answer, attachments, token, is_approver }: &SubmittedAnswer,
     ) -> Result<Vec<Entry<'static>>> {
-        let OpenPause { pause, effect: EffectKey { call: at, index }, schemas } =
-            &self.open[&self.choose(Some(id))?];
+        let open @ OpenPause { pause, schemas, .. } = &self.open[&self.choose(Some(id))?];
+        if pause.is_overdue() {
+            return Err(refused!(Invalid,
+                "pause {id} has expired"; "resume the run without an answer, unless a server has done so"
+            ));
+        }
+        if pause.needs_approver && !is_approver {
+            return Err(refused!(Denied,
+                "pause {id} needs the scope `approve`"; "ask the operator for a token that has it"
+            ));
+        }
         let refuse =
             |wanted: Remedy| Err(refused!(Invalid, "pause {id} takes another kind of answer"; wanted));
         let outcome = match (pause.kind, answer) {
@@ -147,6 +225,11 @@ impl OpenPauses {
             (PauseKind::Input, _) => {
                 return Err(refused!(Invalid, "pause {id} takes another kind of answer: a message"));
             }
+            (PauseKind::Event, _) => {
+                return Err(refused!(Invalid,
+                    "pause {id} waits for an event, and takes no answer"; "use `tenon send` or POST /api/events"
+                ));
+            }
             (PauseKind::UnknownOutcome, Answer::Retry) => None,
             (PauseKind::UnknownOutcome, Answer::Done(result)) => {
                 check_supplied(result)?;
@@ -157,9 +240,33 @@ impl OpenPauses {
             }
             (PauseKind::UnknownOutcome, _) => return refuse(Remedy::Settle),
         };
-        let (index, time) = (*index, now_us());
-        let closing =
-            Entry::Answer { at: at.clone(), index, pause: id.to_owned(), token: token.to_owned(), time };
+        Ok(open.closing(token, outcome))
+    }
+}
+
+impl OpenPause {
+    /// An expired approval is a failure and not a decision, so nothing can take it for consent.
+    fn expiry(&self) -> Vec<Entry<'static>> {
+        let what = match self.pause.kind {
+            PauseKind::Event => "the event did not come",
+            PauseKind::Approval => "nothing was run, because nobody approved it",
+            _ => "nobody answered",
+        };
+        let fault = fault!(Timeout,
+            "{what} before the deadline of `{}`", self.pause.node_id; "to go on in that case, wire its `timeout` handle"
+        );
+        self.closing(EXPIRED, Some(Err(fault)))
+    }
+
+    fn closing(&self, token: &str, outcome: Option<EffectResult>) -> Vec<Entry<'static>> {
+        let (at, index, time) = (&self.effect.call, self.effect.index, now_us());
+        let closing = Entry::Answer {
+            at: at.clone(),
+            index,
+            pause: self.pause.id.clone(),
+            token: token.to_owned(),
+            time,
+        };
         let result = outcome.map(Arc::new).map(|outcome| Entry::Result {
             at: at.clone(),
             index,
@@ -168,7 +275,7 @@ impl OpenPauses {
             reused: false,
             time,
         });
-        Ok([closing].into_iter().chain(result).collect())
+        [closing].into_iter().chain(result).collect()
     }
 }
 

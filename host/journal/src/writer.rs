@@ -153,6 +153,12 @@ impl Journal {
         batch.blobs.extend(blobs);
     }
 
+    /// Like [`Journal::describe`], for a run that is about to be unloaded until a timer ends.
+    pub fn describe_asleep(&self, workflow: &str, started_us: u64) {
+        self.describe(workflow, started_us, Status::Running, Vec::new());
+        lock(&self.buffer).batch.is_asleep = true;
+    }
+
     /// Makes the run the owner of a blob that its entries do not name.
     pub fn adopt(&self, blob: String) {
         lock(&self.buffer).batch.blobs.push(blob);

@@ -1,6 +1,7 @@
 //! Follows a workflow's references, and collects every problem on the way.
 
 mod agents;
+mod apis;
 mod approval;
 mod bodies;
 mod bundles;
@@ -206,7 +207,11 @@ impl<'a> Linker<'a> {
             } else if let Some(name) = self.pending_tools.pop() {
                 // A grant that names nothing allows nothing; `check` points it out.
                 self.set_referrer(if name.is_restricted() { name.owner() } else { Owner::Project });
-                if let Ok(Some(tool)) = self.tool(name.plain()).await {
+                if let Some(api) = name.plain().strip_prefix("api:") {
+                    let tools = self.granted_api_tools(api).unwrap_or_default().into_iter();
+                    self.granted_tools
+                        .extend(tools.map(|tool| (name.owner().qualify(&tool.name), tool.into())));
+                } else if let Ok(Some(tool)) = self.tool(name.plain()).await {
                     self.granted_tools.insert(name, tool);
                 }
             } else {
@@ -312,7 +317,8 @@ impl<'a> Linker<'a> {
             | Action::Fork { .. }
             | Action::Join { .. }
             | Action::Each(_)
-            | Action::Human { .. } => return None,
+            | Action::Human { .. }
+            | Action::Wait { .. } => return None,
         };
         self.resolved(found, reference, document)
     }
@@ -373,7 +379,14 @@ impl<'a> Linker<'a> {
     pub async fn node_type(&mut self, reference: &str) -> Found<NodeType> {
         let names =
             |component: &Component| component.manifest.nodes.iter().map(|node| node.name.clone()).collect();
-        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await?;
+        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await;
+        let offered = offered.map_err(|cause| match reference {
+            "wait" => (
+                "a `wait` needs an `event` and a `key`".into(),
+                "add them, or use `delay` to wait for a time".into(),
+            ),
+            _ => cause,
+        })?;
         Ok(offered.map(|(name, component, index)| NodeType {
             name,
             spec: component.manifest.nodes[index].clone(),

@@ -20,7 +20,8 @@ impl Linker<'_> {
         let config = self.config.clone();
         for (name, trigger) in &config.triggers {
             let problem = |(message, help)| config.problem(name, message, help);
-            let mut problems = Vec::from_iter(self.listed_name(&trigger.workflow).err().map(problem));
+            let missing = trigger.workflow().and_then(|workflow| self.listed_name(workflow).err());
+            let mut problems = Vec::from_iter(missing.map(problem));
             match &trigger.source {
                 Source::Schedule(_) => {}
                 // The secret may be set only where the project is served.

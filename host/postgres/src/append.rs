@@ -65,7 +65,7 @@ impl PostgresStore {
 }
 
 fn statement(proof: ClaimProof, seq: u64, batch: &Batch) -> Statement {
-    let Batch { entries, summary, blobs, kv, durability } = batch;
+    let Batch { entries, summary, blobs, kv, durability, is_asleep: _ } = batch;
     // A crash of the database must not undo an accepted start or answer, or a value that another run has
     // read. Only this run would notice the gap.
     let is_flushed = *durability == Durability::Disk || summary.is_some() || kv.is_some();

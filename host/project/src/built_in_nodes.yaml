@@ -47,6 +47,17 @@ types:
     fields:
       prompt: {type: string, x-template: true, default: Please provide your input.}
       output_key: {type: string, default: human_response}
+      scope: {type: string, enum: [run, approve], default: run, description: The scope that a token needs in order to answer}
+  wait:
+    label: Wait for an event
+    icon: mail
+    category: flow
+    description: Pauses until an event comes with this key
+    required: [event, key]
+    fields:
+      event: {type: string, x-template: true, description: The event's name}
+      key: {type: string, x-template: true, description: What the event is about}
+      output_key: {type: string, default: event}
   delay:
     label: Delay
     icon: clock

@@ -6,17 +6,18 @@ use std::sync::atomic::AtomicU64;
 
 use serde_json::Value;
 use tenon_base::Result;
-use tenon_engine::{Environment, Runner};
-use tenon_journal::{Attachment, History, Journal, Outcome, Start};
+use tenon_engine::{CrashLoopGuard, Environment, Runner, StartReason, drive};
+use tenon_journal::{Attachment, History, Journal, Outcome, Start, StoredAlarm};
 use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
 
 pub use crate::chat_records::{ANSWERS, CHATS};
+pub use crate::events::{ContinueRun, Posted, Woken};
 pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
 pub use crate::start::{check_same, input_bytes};
-pub use crate::triggers::{Firing, RECEIPTS};
-use crate::{Called, Input, Project, Resume, Tool, Workflow};
+pub use crate::triggers::{Firing, RECEIPTS, event_of};
+use crate::{Called, Input, NewEvent, Project, Resume, Tool, Workflow};
 
 /// The layers below a [`Project`], and the steps that its methods are made of.
 #[derive(Clone, Copy)]
@@ -80,9 +81,31 @@ impl<'a> Internals<'a> {
         run_id: &str,
         resume: Resume,
         token: String,
+        is_approver: bool,
         is_awaited: IsAwaited<'_>,
     ) -> Result<Outcome> {
-        self.project.resumer().resume(run_id, resume, token, is_awaited).await
+        self.project.resumer().resume(run_id, resume, token, is_approver, is_awaited).await
+    }
+
+    /// The first half of sending an event. `keeps_receipt` says that the event's id is never forgotten.
+    pub async fn post(self, event: NewEvent, keeps_receipt: bool) -> Result<Posted> {
+        self.project.events().post(event, keeps_receipt).await
+    }
+
+    /// Does an alarm's work, and deletes the alarm. `takers` gets the id of each run that takes an event.
+    pub async fn ring(
+        self,
+        alarm: &StoredAlarm,
+        continue_run: ContinueRun<'_>,
+        takers: &mut Vec<String>,
+    ) -> Result<()> {
+        self.project.events().ring(alarm, continue_run, takers).await
+    }
+
+    pub async fn continue_woken(self, Woken { mut history, journal }: Woken) -> Result<Outcome> {
+        let Reopened { program, permit: _permit } = self.recover(&mut history, &journal).await?;
+        let reason = StartReason::Recovered(CrashLoopGuard::begin().await.after(0));
+        drive(self.runner, program, history, journal, reason).await
     }
 
     /// Links the program of a claimed run that nobody asked to resume, and records that the run continues.

@@ -1,19 +1,20 @@
 //! Reading one run's journal.
 
 use tenon_base::{Error, Remedy, Result, StoreError, refused};
-use tenon_journal::{Decision, History, PendingTool, Purpose};
+use tenon_journal::{Decision, History, Mailbox, PendingTool, Purpose};
 use tenon_link::Pin;
 use tenon_store::{RunSummary, Status};
 
 use crate::project::Journals;
 
 impl Journals<'_> {
-    /// Deletes the chat records of deleted runs, and triggers' old receipts. A full disk is no error here,
-    /// because the next sweep catches up.
+    /// Deletes the chat records of deleted runs, triggers' old receipts and expired events. A full disk is no
+    /// error here, because the next sweep catches up.
     pub(crate) async fn sweep(self) -> Result<()> {
         let store = &*self.workspace.store;
         let chats = crate::chat_records::forget_pruned_chats(store).await;
-        match chats.and(crate::triggers::forget_old_receipts(store).await) {
+        let events = Mailbox::sweep(store).await.map_err(Error::from);
+        match chats.and(events).and(crate::triggers::forget_old_receipts(store).await) {
             Err(Error::Store(StoreError::Outage(_))) => Ok(()),
             swept => swept,
         }

@@ -8,7 +8,9 @@ mod batch;
 mod bundles;
 mod capacity;
 mod chat_records;
+mod connections;
 mod definitions;
+mod events;
 mod grants;
 mod guests;
 mod import;
@@ -39,6 +41,7 @@ mod variables;
 pub use self::batch::Record;
 pub use self::bundles::{Exported, is_bundle};
 pub use self::definitions::{DefinitionSummary, Edit, LocatedProblem, Text};
+pub use self::events::{NewEvent, Sent};
 pub use self::guests::{Called, Listing, Tool};
 pub use self::leftovers::Leftovers;
 pub use self::live_check::LiveCheck;
@@ -47,8 +50,8 @@ pub use self::plugins::{
     AddOptions, Consent, InstalledPlugin, Need, PluginReport, Proposal, Published, SigningKey, publish_plugin,
 };
 pub use self::project::{
-    Capacity, Definitions, Grants, Guests, Journals, Knowledge, Project, Registry, Replays, StoreAdmin,
-    Submissions, Threads, Triggers, Uploads, Variables,
+    Capacity, Connections, Definitions, Events, Grants, Guests, Journals, Knowledge, Project, Registry,
+    Replays, StoreAdmin, Submissions, Threads, Triggers, Uploads, Variables,
 };
 pub use self::registry::{PluginStatus, Registered, Services};
 pub use self::replay::Replayed;

@@ -72,7 +72,9 @@ impl Journals<'_> {
                     return Ok(waiting);
                 }
                 let (pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
-                    Some(Ok(history)) => (history.pauses.list(), None),
+                    Some(Ok(history)) => {
+                        (history.pauses.list().into_iter().filter(Pause::is_question).collect(), None)
+                    }
                     Some(Err(message)) => (Vec::new(), Some(message)),
                     None => continue,
                 };

@@ -72,6 +72,7 @@ impl<'a> Resumer<'a> {
         run_id: &str,
         resume: Resume,
         token: String,
+        is_approver: bool,
         is_awaited: IsAwaited<'_>,
     ) -> Result<Outcome> {
         self.project.journals().summary(run_id).await?;
@@ -80,7 +81,12 @@ impl<'a> Resumer<'a> {
             return Err(refused!(Invalid, "files go only with a message"; "add one"));
         }
         Attachment::save(resume.attachments, &*self.workspace.store).await?;
-        let given = resume.answer.map(|answer| SubmittedAnswer { answer, attachments, token: token.clone() });
+        let given = resume.answer.map(|answer| SubmittedAnswer {
+            answer,
+            attachments,
+            token: token.clone(),
+            is_approver,
+        });
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
                 let pauses = self.project.journals().history(run_id).await?.pauses;
@@ -128,6 +134,7 @@ impl<'a> Resumer<'a> {
             (None, _) if pause.is_some() && !is_answered => {
                 return refuse("was given a pause but no answer to it");
             }
+            (None, Status::Paused) if !history.pauses.expiries().is_empty() => None,
             (None, Status::Completed | Status::Paused) => return Ok(self.report(&history, run_id)),
             (None, _) => None,
         };
@@ -277,14 +284,20 @@ impl<'a> Resumer<'a> {
         }
     }
 
+    /// The message that carries a signal. A long signal goes through a blob.
+    pub(crate) async fn encode(self, signal: &Signal) -> Result<Vec<u8>> {
+        let encode = |signal: &Signal| serde_json::to_vec(signal).expect("a signal has only text keys");
+        let message = encode(signal);
+        if message.len() <= MAX_SIGNAL_BYTES {
+            return Ok(message);
+        }
+        Ok(encode(&Signal::Stored(self.workspace.store.put_blob(message).await?)))
+    }
+
     /// Sends `signal` to each process that holds the run, until the run can be claimed. Gives up once the
     /// signal is received and no caller waits.
     async fn claim_after(self, run_id: &str, signal: &Signal, is_awaited: IsAwaited<'_>) -> Result<Journal> {
-        let encode = |signal: &Signal| serde_json::to_vec(signal).expect("a signal has only text keys");
-        let mut message = encode(signal);
-        if message.len() > MAX_SIGNAL_BYTES {
-            message = encode(&Signal::Stored(self.workspace.store.put_blob(message).await?));
-        }
+        let message = self.encode(signal).await?;
         let (began, mut signalled, mut unconfirmed_since) = (Instant::now(), None, None::<Instant>);
         loop {
             match self.claim_existing(run_id).await {

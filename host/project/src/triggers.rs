@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tenon_base::{Result, new_id, refused};
-use tenon_graph::suggest;
-use tenon_journal::Outcome;
+use tenon_graph::{State, Template, TemplateScope, suggest};
+use tenon_journal::{Outcome, now_us};
 use tenon_store::{Durability, KvWrite, RunFilter, RunSummary, Store};
-use tenon_trigger::{Source, Trigger, is_started_by, run_id};
+use tenon_trigger::{Source, Target, Trigger, is_started_by, run_id};
 
-use crate::Input;
 use crate::project::Triggers;
+use crate::{Input, NewEvent};
 
 /// The scope that has the id of each run that a trigger has started. The value is the time, in seconds since 1970,
 /// after which pruning deletes the receipt. An empty value stays.
@@ -25,7 +25,7 @@ const RUNS_SEARCHED: usize = 1000;
 pub struct TriggerSummary {
     /// The trigger's name.
     pub name: String,
-    /// The workflow that it runs.
+    /// The workflow that it runs, or else `event NAME`.
     pub workflow: String,
     /// What fires it, in words.
     pub when: String,
@@ -54,8 +54,19 @@ impl Firing {
             members.extend(details);
         }
         let input = Input { id: Some(run_id), state, timezone, ..Input::default() };
-        Self { workflow: trigger.workflow.clone(), input, trigger: members.into() }
+        let workflow = trigger.workflow().expect("a trigger that sends an event starts no run").to_owned();
+        Self { workflow, input, trigger: members.into() }
     }
+}
+
+/// The event that a webhook sends. `request` has the `body`, `headers` and `query` that the templates read.
+pub fn event_of(name: &str, key: &str, mut request: Value, id: Option<String>) -> Result<NewEvent> {
+    let (state, clock) = (State::new(request.as_object().cloned().unwrap_or_default()), || now_us() / 1000);
+    let render = |text| {
+        let rendered = Template::parse(text).render_whole(&mut TemplateScope::new(&state, &clock));
+        rendered.map_err(|fault| refused!(Invalid, fault.message))
+    };
+    Ok(NewEvent { name: render(name)?, key: render(key)?, data: request["body"].take(), id, ttl: None })
 }
 
 impl Triggers<'_> {
@@ -64,7 +75,11 @@ impl Triggers<'_> {
         let (config, mut linker) = (self.workspace.config.current()?, self.project.linker().await?);
         let mut summaries = Vec::new();
         for (name, trigger) in &config.triggers {
-            let (name, workflow) = (name.get_ref().clone(), trigger.workflow.clone());
+            let name = name.get_ref().clone();
+            let workflow = match &trigger.target {
+                Target::Workflow(workflow) => workflow.clone(),
+                Target::Event { name, .. } => format!("event {name}"),
+            };
             let listed = linker.listed_name(&workflow).unwrap_or_else(|_| workflow.clone());
             let filter =
                 RunFilter { workflow: Some(listed), limit: Some(RUNS_SEARCHED), ..RunFilter::default() };
@@ -98,6 +113,11 @@ impl Triggers<'_> {
             let help = suggest(name, config.triggers.keys().map(|known| known.get_ref()));
             return Err(refused!(Missing, "tenon.toml has no trigger `{name:.80}`"; "{help}"));
         };
+        if trigger.workflow().is_none() {
+            return Err(refused!(Invalid,
+                "the trigger `{name}` sends an event, and starts no run"; "try it with `tenon send EVENT KEY JSON`"
+            ));
+        }
         let mut details = match &trigger.source {
             Source::Schedule(_) => {
                 json!({ "scheduled_for": format!("{:.0}", Timestamp::now()), "previous": null })

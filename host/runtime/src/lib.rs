@@ -23,14 +23,15 @@ pub use tenon_base::{
     Severity, StoreError, new_id,
 };
 pub use tenon_compile::{Language, build_php_engine, on_long_build_step};
+pub use tenon_connection::SignInPrompt;
 pub use tenon_engine::Difference;
 pub use tenon_graph::{
     FileEntry, NodeSpec, Schema, ToolSpec, Write, abridged, is_control_or_bidi, parse_json,
 };
 pub use tenon_journal::{
-    Annotations, Answer, Attachment, Changes, Conversation, Decision, Event, EventKind, Failure, Listener,
-    Outcome, Pause, PauseKind, Payload, PendingTool, Span, SpanKind, Summary, Thread, Trace, Turn, Usage,
-    Warning,
+    Annotations, Answer, Attachment, Changes, Conversation, Decision, Event, EventAddress, EventKind,
+    Failure, Listener, Outcome, Pause, PauseKind, Payload, PendingTool, Span, SpanKind, Summary, Thread,
+    Trace, Turn, Usage, Warning,
 };
 pub use tenon_knowledge::{Hit, Refreshed, Skipped};
 pub use tenon_link::{Kind, Submittable};
@@ -38,12 +39,13 @@ pub use tenon_model::{Citation, Message, ToolCall};
 pub use tenon_package::{Digest, Signed};
 pub use tenon_postgres::Moved;
 pub use tenon_project::{
-    AddOptions, Called, Capacity, Consent, DefinitionSummary, Definitions, Edit, Exported, Grants, Guests,
-    Input, InstalledPlugin, Journals, Knowledge, Leftovers, Listing, LiveCheck, LocatedProblem, Need,
-    PluginReport, PluginStatus, Project, Proposal, Published, Record, Registered, Registry, Replayed,
-    Replays, Resume, Scope, Services, SigningKey, StoreAdmin, Submission, Submissions, Text, Threads, Token,
-    TokenDigest, Tokens, Tool, TriggerSummary, Triggers, Unreadable, Uploads, UsageReport, Used, Variables,
-    Waiting, Workflow, authoring, is_bundle, publish_plugin, scaffold, write_file,
+    AddOptions, Called, Capacity, Connections, Consent, DefinitionSummary, Definitions, Edit, Events,
+    Exported, Grants, Guests, Input, InstalledPlugin, Journals, Knowledge, Leftovers, Listing, LiveCheck,
+    LocatedProblem, Need, NewEvent, PluginReport, PluginStatus, Project, Proposal, Published, Record,
+    Registered, Registry, Replayed, Replays, Resume, Scope, Sent, Services, SigningKey, StoreAdmin,
+    Submission, Submissions, Text, Threads, Token, TokenDigest, Tokens, Tool, TriggerSummary, Triggers,
+    Unreadable, Uploads, UsageReport, Used, Variables, Waiting, Workflow, authoring, is_bundle,
+    publish_plugin, scaffold, write_file,
 };
 pub use tenon_sandbox::Load;
 pub use tenon_service::{

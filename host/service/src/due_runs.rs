@@ -27,11 +27,11 @@ impl Service {
         let mut busy_tenants = HashSet::new();
         for round in 0_u64.. {
             if self.health() == Health::Ok {
-                self.take_share().await;
+                self.take_share(round).await;
                 for name in self.tenant_names() {
                     if (busy_tenants.remove(&name) || round % IDLE_TENANT_ROUNDS == 0)
                         && let Some(tenant) = self.tenant_to_recover(&name)
-                        && tenant.take_share().await
+                        && tenant.take_share(round).await
                     {
                         busy_tenants.insert(name);
                     }
@@ -45,7 +45,10 @@ impl Service {
     }
 
     /// Returns whether any run was due.
-    async fn take_share(&self) -> bool {
+    async fn take_share(&self, round: u64) -> bool {
+        if round.is_multiple_of(IDLE_TENANT_ROUNDS) {
+            self.check_alarms();
+        }
         let (project, free) = (self.project(), self.internals().free_permits());
         let share = (free / SHARE_DIVISOR).max(MIN_SHARE).min(free);
         if share == 0 {

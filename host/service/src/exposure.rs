@@ -140,7 +140,10 @@ impl Exposure {
                 )
             })?;
             let resume = Resume { pause: Some(pause), ..Resume::with(Answer::Text(text)) };
-            handle = Some(self.service.resume(run_id, resume).await?);
+            // The caller is a model, which never counts as an approver.
+            handle = Some(
+                self.service.resume_with_scopes(run_id, resume, &[tenon_project::Scope::Run].into()).await?,
+            );
         } else if outcome.status == Status::Interrupted {
             match self.service.resume(run_id, Resume::default()).await {
                 Err(Error::Store(StoreError::Busy { .. })) => {}

@@ -14,6 +14,7 @@ mod run_task;
 mod stored_events;
 mod trial;
 mod triggers;
+mod waits;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -57,6 +58,7 @@ struct ServiceState {
     /// The tenants' services that have been used so far, by name.
     tenants: Mutex<BTreeMap<String, Service>>,
     unrecovered: recover::Failures,
+    alarms: waits::AlarmClock,
     changes: broadcast::Sender<Change>,
     process: Arc<ProcessState>,
 }
@@ -71,6 +73,8 @@ struct ProcessState {
     is_stopping: watch::Sender<bool>,
     /// Whether the process continues a shared store's runs when they are due.
     takes_due_runs: AtomicBool,
+    /// Whether the process wakes sleeping runs, and so may unload them.
+    wakes_runs: AtomicBool,
     is_store_lost: AtomicBool,
     activity: Mutex<Activity>,
 }
@@ -130,6 +134,7 @@ impl Service {
             tasks: watch::Sender::new(0),
             is_stopping: watch::Sender::new(false),
             takes_due_runs: false.into(),
+            wakes_runs: false.into(),
             is_store_lost: false.into(),
             activity: Mutex::default(),
         };
@@ -154,8 +159,17 @@ impl Service {
             projects.len()
         };
         let changes = broadcast::Sender::new(MAX_UNREAD_CHANGES);
-        let (linked, tenants, unrecovered) = Default::default();
-        Self(Arc::new(ServiceState { project, number, linked, tenants, unrecovered, changes, process }))
+        let (linked, tenants, unrecovered, alarms) = Default::default();
+        Self(Arc::new(ServiceState {
+            project,
+            number,
+            linked,
+            tenants,
+            unrecovered,
+            alarms,
+            changes,
+            process,
+        }))
     }
 
     /// The project that the service runs.
@@ -167,6 +181,7 @@ impl Service {
     /// reloads edits and recovers interrupted runs by itself, for its tenants too.
     pub async fn keep_up(&self) {
         self.project().capacity().enforce();
+        self.0.process.wakes_runs.store(true, Ordering::Relaxed);
         self.reload().await;
         let (reloader, recoverer) = (self.clone(), self.clone());
         self.spawn_until_stopping(async move {
@@ -183,10 +198,12 @@ impl Service {
         }
         self.spawn_until_stopping(async move {
             loop {
+                recoverer.check_alarms();
                 recoverer.recover().await;
                 for tenant in
                     recoverer.tenant_names().iter().filter_map(|name| recoverer.tenant_to_recover(name))
                 {
+                    tenant.check_alarms();
                     tenant.recover().await;
                 }
                 tokio::time::sleep(RECOVERY_INTERVAL).await;

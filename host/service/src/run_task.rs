@@ -1,5 +1,6 @@
 //! Advances each run in a task of its own, so that a caller who disconnects does not stop the run.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,7 +11,7 @@ use tenon_base::{Error, MemoryReservation, Refusal, Result, StoreError, lock, me
 use tenon_journal::{Event, EventKind, Outcome, Payload, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
 use tenon_project::internals::{answer_token, begin, chat_name, check_same, input_bytes, start_of};
-use tenon_project::{Input, Project, Resume, Workflow};
+use tenon_project::{Input, Project, Resume, Scope, Workflow};
 use tenon_store::Status;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -110,12 +111,29 @@ impl Service {
 
     /// [`Project::resume`], in the background. An answer that the run cannot take is a conflict.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<RunHandle> {
+        self.resume_with_scopes(run_id, resume, &Scope::ALL.into()).await
+    }
+
+    /// Like [`Service::resume`], but refuses an answer to a question that needs a scope which the caller lacks.
+    pub async fn resume_with_scopes(
+        &self,
+        run_id: &str,
+        resume: Resume,
+        scopes: &BTreeSet<Scope>,
+    ) -> Result<RunHandle> {
         let token = answer_token(&resume);
-        self.resume_as(run_id, resume, token).await
+        self.resume_as(run_id, resume, token, scopes).await
     }
 
     /// The journal keeps `token` with the answer.
-    pub(super) async fn resume_as(&self, run_id: &str, resume: Resume, token: String) -> Result<RunHandle> {
+    pub(super) async fn resume_as(
+        &self,
+        run_id: &str,
+        resume: Resume,
+        token: String,
+        scopes: &BTreeSet<Scope>,
+    ) -> Result<RunHandle> {
+        let is_approver = scopes.contains(&Scope::Approve);
         let run_id = run_id.to_owned();
         let handle = self.launch(|run_task| async move {
             // A request with a key may be a repeat, whose answer was taken long ago.
@@ -144,7 +162,7 @@ impl Service {
             };
             let outcome = tokio::select! {
                 biased;
-                outcome = project.internals().resume(&run_id, resume, token.clone(), &is_awaited) => outcome?,
+                outcome = project.internals().resume(&run_id, resume, token.clone(), is_approver, &is_awaited) => outcome?,
                 never = until_answer_is_taken => never,
             };
             // The run may have taken the answer and stopped between two polls.
@@ -271,7 +289,7 @@ impl RunTask {
     pub fn project(self: &Arc<Self>) -> Project {
         let run_task = self.clone();
         let project = self.service.project().with_listener(move |event| run_task.on_event(event));
-        let uses_timers = self.service.takes_due_runs() && self.service.store().has_timers();
+        let uses_timers = self.service.0.process.wakes_runs.load(Ordering::Relaxed);
         project.internals().for_launch(uses_timers, self.event_shift.clone())
     }
 
@@ -306,9 +324,7 @@ impl RunTask {
                 activity.completion_tokens =
                     activity.completion_tokens.saturating_add(usage.completion_tokens);
             }
-            EventKind::HumanInputRequired(_)
-            | EventKind::ToolApprovalRequired(_)
-            | EventKind::OutcomeUnknown(_) => service.notify(running),
+            kind if kind.pause().is_some() => service.notify(running),
             _ => outcome.and_then(Payload::get).into_iter().for_each(|outcome| self.stop(outcome.status)),
         }
     }

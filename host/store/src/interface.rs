@@ -183,6 +183,9 @@ pub struct Batch {
     pub entries: Vec<u8>,
     /// Replaces the run's summary. The first batch must carry one.
     pub summary: Option<RunSummary>,
+    /// Whether the run is about to be released to sleep. Until its next summary it is then listed as running,
+    /// and not as interrupted. A store with timers learns this from [`Store::release_until`] instead.
+    pub is_asleep: bool,
     /// Digests of blobs that the run owns even if its entries do not name them. They must be stored.
     pub blobs: Vec<String>,
     /// A key-value write that commits together with the entries.

@@ -16,10 +16,20 @@ const DEFAULT_WAIT_MS: u32 = 25_000;
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Table")]
 pub struct Trigger {
-    pub workflow: String,
+    pub target: Target,
     pub state: Map<String, Value>,
     pub timezone: Option<String>,
     pub source: Source,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    Workflow(String),
+    /// An event, whose name and key are templates over the request. Only a webhook sends one.
+    Event {
+        name: String,
+        key: String,
+    },
 }
 
 #[derive(Clone)]
@@ -46,7 +56,9 @@ pub struct RunWatch {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Table {
-    workflow: String,
+    workflow: Option<String>,
+    event: Option<String>,
+    key: Option<String>,
     #[serde(default)]
     state: Map<String, Value>,
     timezone: Option<String>,
@@ -77,13 +89,19 @@ enum On {
 }
 
 impl Trigger {
+    /// The workflow that the trigger starts, unless it sends an event.
+    pub fn workflow(&self) -> Option<&str> {
+        if let Target::Workflow(name) = &self.target { Some(name) } else { None }
+    }
+
     /// Whether a run of `workflow` that has stopped with this status fires the trigger.
     pub fn watches(&self, workflow: &str, status: Status) -> bool {
         let Source::Run(watch) = &self.source else { return false };
         // A workflow that an MCP client calls runs as a tool.
         let workflow = workflow.strip_prefix("tool workflow:").unwrap_or(workflow);
         let is_listed = |listed: &Vec<String>| listed.iter().any(|name| name == workflow);
-        watch.status == status && watch.workflows.as_ref().map_or(workflow != self.workflow, is_listed)
+        watch.status == status
+            && watch.workflows.as_ref().map_or(Some(workflow) != self.workflow(), is_listed)
     }
 }
 
@@ -92,6 +110,14 @@ impl TryFrom<Table> for Trigger {
 
     fn try_from(table: Table) -> Result<Self, String> {
         table.check_options()?;
+        let target = match (table.workflow, table.event, table.key) {
+            (Some(name), None, None) => Target::Workflow(name),
+            (None, Some(name), Some(key)) => Target::Event { name, key },
+            (None, None, None) => {
+                return Err("missing field `workflow`; a webhook may have `event` instead".into());
+            }
+            _ => return Err("a trigger has either `workflow`, or both `event` and `key`".into()),
+        };
         let zone = table.timezone.as_deref().map_or(Ok(TimeZone::UTC), |name| {
             TimeZone::get(name)
                 .map_err(|_| format!("there is no time zone `{name}`; give one such as Europe/Berlin"))
@@ -117,11 +143,11 @@ impl TryFrom<Table> for Trigger {
             }
             _ => {
                 return Err(
-                    "a trigger has only one of `cron`, `every`, `verify` and `on`; make two triggers".into()
+                    "a trigger has only one of `cron`, `every`, `verify` and `on`; make two triggers".into(),
                 );
             }
         };
-        Ok(Self { workflow: table.workflow, state: table.state, timezone: table.timezone, source })
+        Ok(Self { target, state: table.state, timezone: table.timezone, source })
     }
 }
 
@@ -148,6 +174,10 @@ impl Table {
                 self.respond == Some(Respond::Reply),
                 "`respond = \"reply\"`",
             ),
+            ("event", self.event.is_some(), self.verify.is_some(), "`verify`"),
+            ("respond", self.respond.is_some(), self.event.is_none(), "`workflow`"),
+            ("state", !self.state.is_empty(), self.event.is_none(), "`workflow`"),
+            ("timezone", self.timezone.is_some(), self.event.is_none(), "`workflow`"),
             ("watch", self.watch.is_some(), self.on.is_some(), "`on`"),
         ];
         match options.into_iter().find(|(_, is_given, applies, _)| *is_given && !applies) {
@@ -170,6 +200,8 @@ mod tests {
         for (table, cause) in [
             ("", "a webhook needs `verify`"),
             ("cron = '0 8 * * *'\non = 'failed'", "only one of"),
+            ("every = '1m'\nevent = 'e'", "`event` goes only with `verify`"),
+            ("verify = { scheme = 'none' }\nevent = 'e'\nkey = 'k'", "either `workflow`"),
             ("cron = '0 0 8 * * *'", "five fields"),
             ("cron = '0 25 * * *'", "five fields"),
             ("cron = '0 8 30 2 *'", "never comes"),

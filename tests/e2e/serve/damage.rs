@@ -9,14 +9,14 @@ use std::thread;
 use serde_json::{Value, json};
 use tenon_store::{Batch, LocalStore, Store};
 
-use super::fixture::{ASK, Served, caller_of, column, sleeper};
+use super::fixture::{ASK, Served, caller_of, column, resident_sleeper};
 use crate::agents::fixture::flow;
 use crate::support::{Project, assert_has, wait_until};
 
 /// Waits in a branch, where nothing but its stillness shows that it is harmless.
 const RESTING_BRANCH: &str = "
     id: a, type: fork, next: {one: nap, default: merge}
-    id: nap, type: delay, data: {seconds: 600}, next: merge
+    id: nap, type: delay, timeout_ms: 700000, data: {seconds: 600}, next: merge
     id: merge, type: join, next: end";
 
 fn with_a_spinner() -> Project {
@@ -24,7 +24,7 @@ fn with_a_spinner() -> Project {
         ("tenon.toml", "[limits]\ntimeout_ms = 600000"),
         ("tools/spin.yaml", "body: for (;;) {}"),
         ("workflows/spin.yaml", &caller_of("spin")),
-        ("workflows/nap.yaml", &sleeper(600.0)),
+        ("workflows/nap.yaml", &resident_sleeper()),
         ("workflows/branch.yaml", &flow(RESTING_BRANCH)),
     ])
 }
@@ -40,7 +40,7 @@ async fn make_unreadable(project: &Project, run: &str) {
 
 /// A project whose run `r` is interrupted, and the file of that run's pin.
 fn with_an_interrupted_run() -> (Project, PathBuf) {
-    let project = Project::new(&[("workflows/nap.yaml", &sleeper(600.0))]);
+    let project = Project::new(&[("workflows/nap.yaml", &resident_sleeper())]);
     Served::start(&project, &[]).begin("nap", "r");
     let pin =
         fs::read_dir(project.path().join(".tenon/store/blobs")).unwrap().next().unwrap().unwrap().path();

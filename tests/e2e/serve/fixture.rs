@@ -31,6 +31,11 @@ pub fn sleeper(seconds: f64) -> String {
     )
 }
 
+/// A workflow that sleeps for ten minutes under a time limit, and so keeps its place and its memory.
+pub fn resident_sleeper() -> String {
+    sleeper(600.0).replace("next: end}", "next: end, timeout_ms: 700000}")
+}
+
 /// A workflow that replies with what a tool gives for the message.
 pub fn caller_of(tool: &str) -> String {
     format!(

@@ -11,7 +11,7 @@ const ASKS_BESIDE_A_DELAY: &str = "nodes:
   - {id: fork, type: fork, next: {ask: ask, nap: nap, default: join}}
   - {id: ask, type: human, data: {prompt: 'Who?', output_key: name}, next: again}
   - {id: again, type: human, data: {prompt: 'Is it {{name}}'}, next: join}
-  - {id: nap, type: delay, data: {seconds: 600}, next: join}
+  - {id: nap, type: delay, timeout_ms: 700000, data: {seconds: 600}, next: join}
   - {id: join, type: join, next: end}
   - {id: end, type: stop}";
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::fixture::{Reply, STREAM, Served, caller_of, sleeper};
+use super::fixture::{Reply, STREAM, Served, caller_of, resident_sleeper, sleeper};
 use crate::support::{Project, Response, Server, assert_has, wait_until};
 
 #[test]
@@ -92,7 +92,7 @@ fn stopping_finishes_short_runs_and_requests_in_flight_and_interrupts_the_rest()
         ("tools/pay.yaml", &format!("body: return (await fetch('{}', {{method:'POST'}})).text()", shop.url)),
         ("workflows/pay.yaml", &caller_of("pay")),
         ("workflows/short.yaml", &sleeper(0.5)),
-        ("workflows/long.yaml", &sleeper(600.0)),
+        ("workflows/long.yaml", &resident_sleeper()),
     ]);
     let served = Served::start(&project, &["--grace", "2"]);
     served.begin("pay", "pay");

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::fixture::message;
 use crate::agents::fixture::Fixture;
-use crate::serve::fixture::{ASK, Client, Reply, Served, caller_of, sleeper};
+use crate::serve::fixture::{ASK, Client, Reply, Served, caller_of, resident_sleeper, sleeper};
 use crate::support::assert_has;
 
 fn start(client: &Client, workflow: &str, id: &str) -> std::net::TcpStream {
@@ -19,7 +19,7 @@ fn start(client: &Client, workflow: &str, id: &str) -> std::net::TcpStream {
 
 #[test]
 fn runs_past_a_limit_wait_in_a_bounded_queue_and_are_then_refused() {
-    let fixture = Fixture::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let fixture = Fixture::new(&[("workflows/long.yaml", &resident_sleeper()), ASK]);
     let settings = |queue_ms| {
         format!(
             "[capacity]\nmax_runs = 3\nmax_queue = 2\nqueue_ms = {queue_ms}

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fixture::message;
 use crate::agents::fixture::{Fixture, flow};
-use crate::serve::fixture::{ASK, Client, OPERATOR, Reply, STREAM, Served, sleeper};
+use crate::serve::fixture::{ASK, Client, OPERATOR, Reply, STREAM, Served, resident_sleeper};
 use crate::support::{assert_has, wait_until};
 
 const SHARING: &str = "[tenants.a]\nshared = ['*']\n[tenants.b]\nshared = ['*']";
@@ -26,7 +26,7 @@ fn until_nothing_is_held(served: &Served) {
 
 #[test]
 fn requests_are_held_to_the_memory_that_they_take_once_parsed() {
-    let fixture = Fixture::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let fixture = Fixture::new(&[("workflows/long.yaml", &resident_sleeper()), ASK]);
     let served = fixture.serve(SHARING);
     let (a, b, before) = (fixture.tenant(&served, "a"), fixture.tenant(&served, "b"), served.peak_mb());
     // With an id, the input is held twice: 288 MB of the 384 that a tenant's large work may take.
@@ -45,7 +45,7 @@ fn requests_are_held_to_the_memory_that_they_take_once_parsed() {
 
 #[test]
 fn the_server_has_a_limit_too_and_what_has_ended_holds_nothing() {
-    let fixture = Fixture::new(&[("workflows/long.yaml", &sleeper(600.0)), ASK]);
+    let fixture = Fixture::new(&[("workflows/long.yaml", &resident_sleeper()), ASK]);
     let served = fixture.serve("[capacity]\nhost_memory_mb = 32");
     start_with_lists(&served, "first", 25_000).json(202);
     assert_has(start_with_lists(&served, "second", 25_000).refusal(503), &["the server", "try again"]);

@@ -7,6 +7,7 @@ pub(crate) mod files;
 pub(crate) mod http;
 mod kv;
 mod model;
+mod sign;
 pub(crate) mod state;
 mod stored_files;
 mod tool;
@@ -31,6 +32,7 @@ pub const CAPABILITIES: &[(&str, &[&str], &[&str])] = &[
     ("model", &["model"], &["tenon:plugin/host#model"]),
     ("tool", &["tools"], &["tenon:plugin/host#tool"]),
     ("state", &["state"], &["tenon:plugin/state#"]),
+    ("sign", &["sign"], &["tenon:plugin/host#sign"]),
     ("ask", &[], &["tenon:plugin/host#ask"]),
     ("files", &["dirs"], &["tenon:plugin/files#fs", "wasi:filesystem/preopens#get-directories"]),
 ];
@@ -44,6 +46,7 @@ pub enum Effect {
     Model { request: Value },
     Tool { name: String, input: Value },
     Branch { handle: String, state: Value },
+    Sign { connection: String, data: Vec<u8> },
     Sleep { milliseconds: u64 },
     File(FileRequest),
     StoredFile(StoredFileRequest),
@@ -69,6 +72,8 @@ pub enum EffectKind {
     File,
     StoredFile,
     Branch,
+    Sign,
+    Event,
 }
 
 impl EffectKind {
@@ -79,9 +84,11 @@ impl EffectKind {
             Self::Http => format!("{} {}", text("method"), text("url")),
             Self::Kv => kv::label(request),
             Self::Ask => format!("ask {}", request["prompt"]),
+            Self::Event => format!("wait for {} with the key {}", request["name"], request["key"]),
             Self::Sleep => format!("wait {} ms", request["milliseconds"]),
             Self::Tool => format!("tool {}", text("name")),
             Self::Branch => format!("host.branch {}", text("handle")),
+            Self::Sign => format!("host.sign {}", text("connection")),
             Self::Prompt => "host.model".to_owned(),
             Self::Model => "model".to_owned(),
             Self::Approval => "approval".to_owned(),
@@ -105,15 +112,16 @@ pub struct Grant {
     pub(crate) tools: Vec<String>,
     pub(crate) state: Option<StatePaths>,
     pub(crate) dirs: Vec<DirEntry>,
+    pub(crate) sign: Vec<String>,
 }
 
 impl Grant {
     /// What the grant allows, without the headers, queries and paths that it adds to requests.
     pub fn outline(&self) -> Value {
         // Every field is named, so that the compiler reports a new field that is not shown.
-        let Self { http, model, tools, state, dirs } = self;
+        let Self { http, model, tools, state, dirs, sign } = self;
         let http: Value = http.iter().map(http::outline).collect();
-        json!({ "http": http, "dirs": dirs, "model": model, "tools": tools, "state": state })
+        json!({ "http": http, "dirs": dirs, "model": model, "tools": tools, "state": state, "sign": sign })
     }
 }
 
@@ -133,17 +141,20 @@ pub struct Needs {
     credentials: Vec<CredentialNeed>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     dirs: Vec<DirNeed>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sign: Vec<String>,
 }
 
 impl Needs {
     /// Every field is named, so that the compiler reports a new field that is not listed.
     pub(crate) fn iter(&self) -> impl Iterator<Item = NeedItem> {
-        let Self { http, model, tools, state, credentials, dirs } = self;
+        let Self { http, model, tools, state, credentials, dirs, sign } = self;
         (http.iter().map(|it| it.0.clone().into_item()))
             .chain(model.then(model::need))
             .chain(tools.iter().cloned().map(tool::need))
             .chain(state.needs())
             .chain(dirs.iter().cloned().map(DirNeed::into_item))
+            .chain(sign.iter().cloned().map(sign::need))
             .chain(credentials.iter().cloned().map(CredentialNeed::into_item))
     }
 }

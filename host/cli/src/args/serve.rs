@@ -60,6 +60,26 @@ pub enum TokenCommand {
     },
 }
 
+#[derive(clap::Args)]
+pub struct SendArgs {
+    /// The event's name
+    pub event: String,
+    /// What the event is about, such as an order's number
+    pub key: String,
+    /// What the `wait` node writes to the state
+    #[arg(value_name = "JSON|@FILE")]
+    pub data: Option<String>,
+    /// Drop the event if one with this name, key and id was sent before
+    #[arg(long)]
+    pub id: Option<String>,
+    /// How long to keep the event if no run waits for it [default: 7 days]
+    #[arg(long, value_name = "MS")]
+    pub ttl_ms: Option<u64>,
+    /// Send it to this tenant's runs
+    #[arg(long, value_name = "NAME")]
+    pub tenant: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub enum TriggerCommand {
     /// List the triggers, with their next times and last runs

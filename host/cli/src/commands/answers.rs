@@ -64,6 +64,7 @@ pub(super) async fn ask(project: &Project, run_id: &str, pause: &Pause) -> Optio
     match pause.kind {
         PauseKind::Input => input::line("> ").await.map(Answer::Text),
         PauseKind::Approval => decide(project, run_id, pause).await.map(Answer::Decide),
+        PauseKind::Event => None,
         PauseKind::UnknownOutcome => settle().await,
     }
 }

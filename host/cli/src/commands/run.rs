@@ -1,6 +1,7 @@
 //! `run`, `resume` and `replay`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tenon::{Answer, Error, Input, Kind, Outcome, Project, Result, Resume, Status, Workflow};
 
@@ -90,8 +91,11 @@ impl CommandContext {
     }
 
     pub(super) fn watched_by(&self, progress: &ProgressView) -> Project {
-        let progress = progress.clone();
-        self.project.with_listener(move |event| progress.show(event))
+        let (progress, tenon) = (progress.clone(), Arc::from(&*self.tenon));
+        self.project.with_listener(move |event| {
+            progress.show(event);
+            progress.show_lasting_pause(event, &tenon);
+        })
     }
 
     /// Asks on the terminal for as long as the run pauses, then reports it.
@@ -125,15 +129,18 @@ impl CommandContext {
             && !progress.prints_events()
             && input::is_interactive()
         {
-            let Some(pause) = outcome.pauses.first() else { break };
+            let Some(pause) = outcome.pauses.iter().find(|pause| pause.is_question()) else { break };
             let Some(answer) = ask(project, &outcome.run_id, pause).await else { break };
             let resume = Resume { pause: Some(pause.id.clone()), ..Resume::with(answer) };
             match project.resume(&outcome.run_id, resume).await {
                 Ok(resumed) => outcome = resumed,
-                // A refused answer leaves its pause open, to be asked again.
+                // A refused answer leaves its pause open, to be asked again, unless the pause has expired.
                 Err(refusal @ Error::Refused(tenon::Refusal::Invalid, _)) => {
                     view::error(refusal);
-                    outcome = project.outcome(&outcome.run_id).await?;
+                    outcome = match pause.is_overdue() {
+                        true => project.resume(&outcome.run_id, Resume::default()).await?,
+                        false => project.outcome(&outcome.run_id).await?,
+                    };
                 }
                 Err(error) => return Err(error),
             }

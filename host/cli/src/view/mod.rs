@@ -1,5 +1,6 @@
 //! All terminal output. Text from definitions, guests and servers passes through [`escape_controls`] first.
 
+mod open_pauses;
 pub mod outcome;
 pub mod plugin;
 pub mod problems;

@@ -25,22 +25,35 @@ pub fn explain(outcome: &Outcome, tenon: &str) {
         Status::Running | Status::Interrupted => note(format_args!("Stopped. To go on:\n  {resume}")),
         Status::Paused => {
             for pause in &outcome.pauses {
-                let choice =
-                    if outcome.pauses.len() > 1 { format!(" --pause {}", pause.id) } else { String::new() };
-                let answer = match pause.kind {
-                    PauseKind::Input => "ANSWER",
-                    PauseKind::Approval => "--approve | --reject [WHY]",
-                    PauseKind::UnknownOutcome => "--retry | --done RESULT | --fail",
-                };
-                note(format_args!("Paused at `{}`: {}", pause.node_id, pause.prompt));
-                show_request(pause);
-                pause.pending_tools.iter().for_each(show_call);
-                note(format_args!("  {resume}{choice} {answer}"));
-                if pause.kind == PauseKind::UnknownOutcome {
-                    note("  If it arrived, RESULT is the body that the server answered with.");
-                }
+                show_pause(&outcome.run_id, pause, outcome.pauses.len() > 1, tenon);
             }
         }
+    }
+}
+
+/// Shows a pause, and the command that ends it. That command names the pause if the run may have others.
+pub fn show_pause(run_id: &str, pause: &Pause, may_have_others: bool, tenon: &str) {
+    let resume = format!("{tenon} resume {}", quoted(run_id));
+    let choice = if may_have_others { format!(" --pause {}", pause.id) } else { String::new() };
+    note(format_args!("Paused at `{}`: {}", pause.node_id, pause.prompt));
+    show_request(pause);
+    pause.pending_tools.iter().for_each(show_call);
+    match (pause.kind, &pause.event) {
+        (_, Some(event)) => {
+            note(format_args!("  {tenon} send {} {} [JSON]", quoted(&event.name), quoted(&event.key)))
+        }
+        (PauseKind::Approval, _) => note(format_args!("  {resume}{choice} --approve | --reject [WHY]")),
+        (PauseKind::UnknownOutcome, _) => {
+            note(format_args!("  {resume}{choice} --retry | --done RESULT | --fail"));
+            note("  If it arrived, RESULT is the body that the server answered with.");
+        }
+        _ => note(format_args!("  {resume}{choice} ANSWER")),
+    }
+    if let Some(deadline_ms) = pause.deadline_ms {
+        let time = super::local_time(deadline_ms * 1000);
+        note(format_args!(
+            "  It expires at {time}. With no server, `{resume}` continues the run after that."
+        ));
     }
 }
 

@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tenon::{Citation, Event, EventKind, LogLevel};
 use tenon_base::lock;
 
+use super::open_pauses::OpenPauses;
 use super::{FAINT, GOOD, brief, diagnose, escape_controls};
 
 /// A step that takes this long gets a permanent line.
@@ -25,6 +26,7 @@ pub struct ProgressView {
     streamed: Option<Arc<Mutex<String>>>,
     /// What has been cited since the last reply was shown.
     sources: Arc<Mutex<Vec<Citation>>>,
+    pauses: OpenPauses,
 }
 
 struct LiveLine {
@@ -54,6 +56,7 @@ impl ProgressView {
             line: Arc::default(),
             streamed: prints_tokens.then(Arc::default),
             sources: Arc::default(),
+            pauses: OpenPauses::default(),
         }
     }
 
@@ -129,6 +132,17 @@ impl ProgressView {
             }
             kind if self.is_terminal => self.animate(kind, &event.frame),
             _ => {}
+        }
+    }
+
+    /// Shows how to answer a pause beside which the run goes on. `tenon` is how to call the command.
+    pub fn show_lasting_pause(&self, event: &Event, tenon: &Arc<str>) {
+        let is_relevant = event.kind.pause().is_some() || !self.pauses.is_empty();
+        if is_relevant && !self.prints_events {
+            let (view, tenon) = (self.clone(), tenon.clone());
+            self.pauses.watch(event, move |run_id, pause| {
+                view.above(|| super::outcome::show_pause(run_id, pause, true, &tenon));
+            });
         }
     }
 

@@ -2,6 +2,7 @@
 //! `PendingEffect` then returns the recorded outcome, or else performs the effect and records the outcome.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -9,14 +10,14 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, StoreError, digest, fault, lock};
 use tenon_journal::{
-    EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas, now_us,
+    EarlierOutcome, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas,
+    now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
 use tracing::Instrument;
 
 use super::Call;
-use super::earlier_attempts::EarlierOutcome;
 use super::format1::RequestMatch;
 use crate::CallContext;
 use crate::store_wait::damaged;
@@ -225,7 +226,7 @@ impl PendingEffect {
                 ""
             };
             let prompt = format!("{} may or may not have arrived{why}", describe(&self.request()));
-            return Err(self.pause(PauseKind::UnknownOutcome, prompt, ToolSchemas::new()));
+            return Err(self.pause(Pause::new(PauseKind::UnknownOutcome, prompt), ToolSchemas::new()));
         }
         let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
         let permit = match allowed().and_then(|permit| self.call.check_still_ungated().map(|()| permit)) {
@@ -303,14 +304,15 @@ impl PendingEffect {
         Ok(success)
     }
 
-    /// Returns a person's recorded answer, or else pauses the run to ask for the answer.
+    /// Returns the recorded answer or event, or else pauses the run until that comes or `deadline` has passed.
     pub fn question(
         self,
-        kind: PauseKind,
-        prompt: String,
+        pause: Pause,
+        deadline: Option<Duration>,
         schemas: ToolSchemas,
     ) -> Result<EffectResult, Halt> {
-        self.recorded_outcome().unwrap_or_else(|| Err(self.pause(kind, prompt, schemas)))
+        let deadline_ms = deadline.map(|deadline| now_us() / 1000 + deadline.as_millis() as u64);
+        self.recorded_outcome().unwrap_or_else(|| Err(self.pause(Pause { deadline_ms, ..pause }, schemas)))
     }
 
     fn recorded_outcome(&self) -> Option<Result<EffectResult, Halt>> {
@@ -344,7 +346,7 @@ impl PendingEffect {
         outcome
     }
 
-    fn pause(&self, kind: PauseKind, prompt: String, schemas: ToolSchemas) -> Halt {
+    fn pause(&self, pause: Pause, schemas: ToolSchemas) -> Halt {
         let visit = self.call.visit();
         let mut pauses = lock(&visit.run.pauses);
         // If the answer has just arrived, the call is about to run again, and must not ask twice.
@@ -352,17 +354,11 @@ impl PendingEffect {
         if self.record.pause.as_ref().is_some_and(is_asked) {
             return Halt::Suspended;
         }
-        let request = (kind == PauseKind::UnknownOutcome).then(|| self.request());
+        let request = (pause.kind == PauseKind::UnknownOutcome).then(|| self.request());
         let pending_tools =
             serde_json::from_value(self.request()["pending_tools"].take()).unwrap_or_default();
-        let pause = Pause {
-            id: pauses.next_id(),
-            kind,
-            node_id: visit.node().id.clone(),
-            prompt,
-            request,
-            pending_tools,
-        };
+        let pause =
+            Pause { id: pauses.next_id(), node_id: visit.node().id.clone(), request, pending_tools, ..pause };
         let entry = Entry::Pause {
             at: self.call.place.clone(),
             index: self.index,

@@ -5,7 +5,6 @@
 mod background_commit;
 mod capability;
 mod direct;
-mod earlier_attempts;
 mod effect;
 mod format1;
 
@@ -20,15 +19,13 @@ use tenon_access::{EffectResult, Halt, LogLevel, Reply};
 use tenon_base::{Fault, digest, fault, lock};
 use tenon_graph::TemplateEnv;
 use tenon_journal::{
-    Annotations, CallKey, EffectClass, EffectKind, Entry, EventKind, ObservationRecorder, Observations,
-    PauseKind, now_us,
+    Annotations, CallKey, EarlierAttempts, EffectClass, EffectKind, Entry, EventAddress, EventKind,
+    ObservationRecorder, Observations, Pause, PauseKind, now_us,
 };
 
 use self::background_commit::BackgroundCommit;
 pub(super) use self::capability::{GuestHost, Sender};
 pub use self::direct::{ARGUMENTS, DirectCall, WaitingGuest, call_directly};
-use self::earlier_attempts::EarlierAttempts;
-pub(super) use self::earlier_attempts::retry_after;
 pub(super) use self::effect::PendingEffect;
 use super::tools::Callee;
 use super::visit::{Attempt, Visit};
@@ -52,10 +49,8 @@ pub(super) struct Call {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sleeper {
     Guest,
-    /// A `delay` that has branches beside it, or a time limit around it.
+    /// A `delay`.
     Node,
-    /// A `delay` that is all that its run is doing.
-    Run,
 }
 
 #[derive(Default)]
@@ -242,14 +237,16 @@ impl Call {
             let waited = Duration::from_micros(now_us().saturating_sub(since));
             let left = Duration::from_millis(milliseconds).saturating_sub(waited);
             let wait = async {
-                if sleeper == Sleeper::Run && run.leave_to_timer(left) {
-                    return Err(Halt::Suspended);
-                }
                 if !left.is_zero() {
                     if is_run_idle {
                         Box::pin(run.clear_crash_count()).await?;
                     }
-                    tokio::time::sleep(left).await;
+                    if sleeper == Sleeper::Node {
+                        let _timer = run.activity.timer((since / 1000).saturating_add(milliseconds));
+                        run.activity.idle(tokio::time::sleep(left)).await;
+                    } else {
+                        tokio::time::sleep(left).await;
+                    }
                 }
                 Ok(Ok(Reply::Value(Value::Null)))
             };
@@ -257,12 +254,35 @@ impl Call {
         }
     }
 
-    pub fn ask(self: &Arc<Self>, prompt: String) -> Result<EffectResult, Halt> {
-        self.begin(EffectKind::Ask, EffectClass::Idempotent, &json!({ "prompt": prompt }))?.question(
-            PauseKind::Input,
-            prompt,
+    pub fn ask(
+        self: &Arc<Self>,
+        prompt: String,
+        deadline: Option<Duration>,
+        needs_approver: bool,
+    ) -> Result<EffectResult, Halt> {
+        let effect = self.begin(EffectKind::Ask, EffectClass::Idempotent, &json!({ "prompt": prompt }))?;
+        effect.question(
+            Pause { needs_approver, ..Pause::new(PauseKind::Input, prompt) },
+            deadline,
             Default::default(),
         )
+    }
+
+    /// A bundle's events have its own prefix, so that a stranger's workflow cannot take the project's events.
+    pub fn wait_for(self: &Arc<Self>, name: String, key: String) -> Result<EffectResult, Halt> {
+        let (run, node) = (&self.visit().run, self.visit().node());
+        if run.trial_writes.is_some() {
+            return Err(
+                fault!(Denied, "a call with canned replies may not take real events"; "leave out `--http`")
+                    .into(),
+            );
+        }
+        let event = EventAddress::new(run.own_name(name).into(), key)
+            .map_err(|error| fault!(InvalidInput, error.to_string()))?;
+        let prompt = format!("Waiting for the event `{}` with the key `{}`", event.name, event.key);
+        let effect = self.begin(EffectKind::Event, EffectClass::Idempotent, &event)?;
+        let pause = Pause { event: Some(event), ..Pause::new(PauseKind::Event, prompt) };
+        effect.question(pause, node.deadline(), Default::default())
     }
 
     /// Does `work` in a nested call. The result or failure of the work becomes the effect's outcome.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tenon_base::{Fault, fault};
 use tenon_graph::Schema;
-use tenon_journal::{Decision, EffectClass, EffectKind, PauseKind, PendingTool};
+use tenon_journal::{Decision, EffectClass, EffectKind, Pause, PauseKind, PendingTool};
 use tenon_link::{LinkedTool, NodeType};
 
 use crate::call::Call;
@@ -26,7 +26,7 @@ impl Call {
     pub(crate) fn check_still_ungated(&self) -> Result<(), Fault> {
         for callee in self.call_context.unapproved.iter().chain(self.unapproved.get()) {
             let (name, is_listed) = match callee {
-                Callee::Tool(tool) => (&tool.name, self.is_listed_by_operator(|name| tool.is_named(name))),
+                Callee::Tool(tool) => (&tool.name, self.is_gated_by_operator(tool)),
                 Callee::Node(node) => (&node.name, self.is_listed_by_operator(|name| node.is_named(name))),
             };
             if is_listed {
@@ -48,7 +48,7 @@ impl Call {
         {
             return true;
         }
-        let is_listed = || self.is_listed_by_operator(is_named).to_string();
+        let is_listed = || self.is_gated_by_operator(tool).to_string();
         self.present_setting(&format!("approve {}", tool.name), is_listed) == "true"
     }
 
@@ -62,6 +62,11 @@ impl Call {
                 None if !self.visit().run.mode.applies_current_policy() => false,
                 None => self.is_listed_by_bundle(is_named) || self.is_listed_by_operator(is_named),
             }
+    }
+
+    fn is_gated_by_operator(&self, tool: &LinkedTool) -> bool {
+        tool.is_gated_by_method(&self.visit().run.environment.config.recent())
+            || self.is_listed_by_operator(|name| tool.is_named(name))
     }
 
     fn is_listed_by_bundle(&self, is_named: impl Fn(&str) -> bool) -> bool {
@@ -90,7 +95,8 @@ impl Call {
         let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
         let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));
         let prompt = format!("May {} run?", names.join(" and "));
-        let decision = begun.question(PauseKind::Approval, prompt, schemas.collect())??;
+        let (pause, deadline) = (Pause::new(PauseKind::Approval, prompt), self.visit().node().deadline());
+        let decision = begun.question(pause, deadline, schemas.collect())??;
         Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
     }
 

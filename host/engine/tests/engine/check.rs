@@ -73,7 +73,7 @@ fn summarise(outcome: &Outcome) -> String {
     let detail = match outcome.status {
         Status::Paused => {
             let mut pauses = Vec::from_iter(outcome.pauses.iter().map(|pause| match pause.kind {
-                PauseKind::Input => pause.prompt.clone(),
+                PauseKind::Input | PauseKind::Event => pause.prompt.clone(),
                 PauseKind::Approval => format!("approval at {}", pause.node_id),
                 PauseKind::UnknownOutcome => format!("unknown outcome at {}", pause.node_id),
             }));

@@ -126,7 +126,12 @@ impl Host {
             match answer_of(action).filter(|_| history.pauses.closed_by(token).is_none()) {
                 Some(answer) => {
                     let first = history.pauses.list().into_iter().min_by_key(|pause| pause.prompt.clone());
-                    let given = SubmittedAnswer { answer, attachments: None, token: token.to_owned() };
+                    let given = SubmittedAnswer {
+                        answer,
+                        attachments: None,
+                        token: token.to_owned(),
+                        is_approver: true,
+                    };
                     entries.extend(history.pauses.answer(pause.unwrap_or(&first.unwrap().id), &given)?);
                 }
                 None if matches!(history.status(), Status::Completed | Status::Paused) => {

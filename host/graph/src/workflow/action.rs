@@ -28,6 +28,7 @@ const READERS: &[(&str, DataReader)] = &[
     ("tool", tool),
     ("invoke", invoke),
     ("human", human),
+    ("wait", wait),
     ("agent", |data| agents::model_node("agent", data)),
     ("llm", |data| agents::model_node("llm", data)),
     ("intent_classifier", |data| agents::model_node("intent_classifier", data)),
@@ -64,7 +65,8 @@ pub enum Action {
     RunWorkflow(RunWorkflow),
     Tool { tool: Reference, parameters: ValueTemplate, output_key: String, shape: ResultShape },
     Invoke { hook: Reference, output_key: String },
-    Human { prompt: Template, output_key: String },
+    Human { prompt: Template, output_key: String, needs_approver: bool },
+    Wait { event: Template, key: Template, output_key: String },
     Custom { data: ValueTemplate },
     Model(Box<ModelNode>),
     Rag { search: KnowledgeSearch, query: Option<Template>, output_key: String },
@@ -145,7 +147,8 @@ impl Reference {
 
 impl Action {
     pub(super) fn read(kind: &str, data: &Fields) -> Self {
-        let Some((_, read)) = READERS.iter().find(|(name, _)| *name == kind) else {
+        let Some((_, read)) = READERS.iter().find(|(name, _)| *name == kind && is_built_in(kind, data))
+        else {
             return Self::Custom { data: ValueTemplate::parse(&data.rest().into()) };
         };
         let action = read(data);
@@ -157,6 +160,15 @@ impl Action {
     /// The state key for a tool's result, if the node calls a tool.
     pub fn tool_output_key(&self) -> Option<&String> {
         if let Self::Tool { output_key, .. } = self { Some(output_key) } else { None }
+    }
+
+    /// Whether the node can wait for a person or an event, and no handle of its own can be named `timeout`.
+    pub(super) fn has_timeout_handle(&self) -> bool {
+        match self {
+            Self::Human { .. } | Self::Wait { .. } | Self::Tool { .. } | Self::Invoke { .. } => true,
+            Self::Model(model) => model.intents.is_empty(),
+            _ => false,
+        }
     }
 
     /// The node's handles besides `error`, or `None` if its author or its custom type defines them.
@@ -174,6 +186,11 @@ impl Action {
             _ => vec!["default"],
         })
     }
+}
+
+/// Projects could have a node type `wait` before it was built in, so a `wait` without an `event` is theirs.
+pub(super) fn is_built_in(kind: &str, data: &Fields) -> bool {
+    BUILT_IN_TYPES.contains(&kind) && (kind != "wait" || data.entries().any(|(key, _)| key == "event"))
 }
 
 pub(super) fn reference(data: &Fields, keys: &[&'static str], help: &str) -> Reference {
@@ -266,6 +283,16 @@ fn human(data: &Fields) -> Action {
     Action::Human {
         prompt: data.template("prompt").unwrap_or_else(|| Template::parse("Please provide your input.")),
         output_key: data.target("output_key", "human_response"),
+        needs_approver: data.choice("scope", &[("run", false), ("approve", true)]),
+    }
+}
+
+fn wait(data: &Fields) -> Action {
+    let template = |name, help| Template::parse(&data.required(name, help).unwrap_or_default());
+    Action::Wait {
+        event: template("event", "name the event to wait for, as in `event: paid`"),
+        key: template("key", "say what the event is about, as in `key: \"{{order.id}}\"`"),
+        output_key: data.target("output_key", "event"),
     }
 }
 

@@ -46,6 +46,10 @@ pub struct Node {
     pub retry: Retry,
     /// The time limit of one attempt.
     pub timeout: Option<Duration>,
+    /// How long the node's question, wait or approval stays open: see [`Node::deadline`].
+    deadline: Option<Duration>,
+    /// Whether the handle `timeout` is taken when the node runs out of time, and has no other meaning.
+    has_timeout_handle: bool,
     /// How the node's state writes are cached, if they are.
     pub checkpoint: Option<Checkpoint>,
     /// The state key that receives a failure before the `error` handle is taken.
@@ -113,6 +117,17 @@ impl Node {
         self.edges.iter().find(|edge| edge.handle == handle).map(|edge| edge.target)
     }
 
+    /// Whether the node leaves by `timeout`, and does not fail, when it runs out of time.
+    pub fn catches_timeout(&self) -> bool {
+        self.has_timeout_handle && self.next("timeout").is_some()
+    }
+
+    /// How long the node's question, wait or approval stays open. `timeout_ms` has always limited an attempt's
+    /// own work, so it limits an approval only where the `timeout` handle shows that this is meant.
+    pub fn deadline(&self) -> Option<Duration> {
+        self.deadline.or(self.timeout.filter(|_| self.catches_timeout()))
+    }
+
     /// Whether the node has an outgoing edge other than `error`.
     pub fn has_successor(&self) -> bool {
         self.edges.iter().any(|edge| edge.handle != "error")
@@ -128,6 +143,7 @@ impl Node {
     fn may_branch_at(&self, edge: &Edge) -> bool {
         match edge.handle.as_str() {
             "default" | "error" => false,
+            "timeout" if self.has_timeout_handle => false,
             handle => self.may_branch || (self.kind == "each" && handle == "item"),
         }
     }
@@ -159,7 +175,9 @@ impl Node {
     fn check_handles(&self, handles: &[impl AsRef<str>], report: &Report) {
         let handles: Vec<&str> = handles.iter().map(AsRef::as_ref).collect();
         let is_unknown = |edge: &&Edge| {
-            let is_optional = edge.handle == "error" || (edge.handle == "rejected" && self.kind == "agent");
+            let is_optional = edge.handle == "error"
+                || (edge.handle == "rejected" && self.kind == "agent")
+                || (edge.handle == "timeout" && self.has_timeout_handle);
             !is_optional && !handles.contains(&edge.handle.as_str())
         };
         let unknown: Vec<_> = self.edges.iter().filter(is_unknown).collect();

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::agents::{self, BindingEdge, ToolExposure};
 use super::{Action, Checkpoint, Edge, Graph, Node, NodeIndex, Retry, structure};
 use crate::fields::Fields;
-use crate::{BUILT_IN_TYPES, Location, NodeSpec, Report, suggest};
+use crate::{Location, NodeSpec, Report, suggest};
 
 const MAX_TITLE_CHARS: usize = 80;
 const MILLISECOND: Duration = Duration::from_millis(1);
@@ -103,6 +103,8 @@ impl<'a> GraphBuilder<'a> {
             title: self.title(fields),
             retry: Retry { max_attempts: 1, backoff: DEFAULT_BACKOFF },
             timeout: None,
+            deadline: None,
+            has_timeout_handle: false,
             checkpoint: None,
             error_key: String::new(),
             exposure: ToolExposure::of_node(&kind, &data),
@@ -116,9 +118,10 @@ impl<'a> GraphBuilder<'a> {
             kind,
         };
         // A custom node's type decides which keys of `data` are settings: see `Node::apply_type`.
-        let is_built_in = BUILT_IN_TYPES.contains(&node.kind.as_str());
+        let is_built_in = super::action::is_built_in(&node.kind, &data);
         node.read_settings(fields, &data, |_| is_built_in);
         node.action = Action::read(&node.kind, &data);
+        node.has_timeout_handle = node.action.has_timeout_handle();
         super::foreign_syntax::report(&data);
         fields.ignore(&["next", "description"]);
         fields.ignore(CANVAS_FIELDS);
@@ -237,6 +240,7 @@ impl Node {
         data.ignore(&["tool_mode", "tool_exposure"]);
         self.read_settings(&fields, &data, |key| !spec.config_schema.declares(key));
         self.action = Action::read(&self.kind, &data);
+        self.has_timeout_handle = !spec.handles.iter().any(|handle| handle == "timeout");
         self.check_against_type(spec, report);
     }
 
@@ -250,7 +254,12 @@ impl Node {
             }
         };
         self.retry = retry(holder("retry"));
-        self.timeout = holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit);
+        if matches!(self.kind.as_str(), "human" | "wait") && super::action::is_built_in(&self.kind, data) {
+            self.deadline = holder("timeout_ms").duration("timeout_ms", MILLISECOND);
+        } else {
+            self.timeout = holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit);
+            self.deadline = holder("approval_timeout_ms").duration("approval_timeout_ms", MILLISECOND);
+        }
         self.checkpoint = checkpoint(holder("checkpoint"));
         self.error_key = holder("error_key").target("error_key", "error");
     }

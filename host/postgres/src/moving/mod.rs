@@ -197,8 +197,10 @@ impl Transfer {
         loop {
             let mut page = store.list(&filter).await.map_err(MoveError::Local)?;
             for summary in &page {
+                // A run that sleeps is listed as running too, but nobody has claimed it.
                 if summary.status == Status::Running {
-                    return Err(in_use());
+                    let claim = store.claim(&summary.run_id).await.map_err(|_| in_use())?;
+                    store.release(&summary.run_id, claim.fence);
                 }
                 let journal = store.journal(&summary.run_id).await.map_err(MoveError::Local)?;
                 let (run, status) = (summary.run_id.as_bytes(), stored_status(summary.status));

@@ -47,10 +47,14 @@ groups! {
     pub threads() -> Threads;
     /// The schedules, webhooks and other triggers, to list and try.
     pub triggers() -> Triggers;
+    /// Sends events to the runs that wait for them.
+    pub events() -> Events;
     /// The files that callers send ahead of a run.
     pub uploads() -> Uploads;
     /// The stored variables and credentials.
     pub variables() -> Variables;
+    /// The connections, which authenticate requests.
+    pub connections() -> Connections;
     /// The knowledge bases.
     pub knowledge() -> Knowledge;
     /// The store as a whole, to check, back up, restore and move.

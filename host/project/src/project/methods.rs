@@ -142,7 +142,7 @@ impl Project {
     /// advancing the run, that process gets the answer, and this call waits for the run to stop.
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
         let token = answer_token(&resume);
-        self.resumer().resume(run_id, resume, token, &|| true).await
+        self.resumer().resume(run_id, resume, token, true, &|| true).await
     }
 
     /// Stops a run for good, also while another process is advancing it.

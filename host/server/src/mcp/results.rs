@@ -65,7 +65,13 @@ fn json(value: Value) -> CallToolResult {
 /// Reports a run that has not finished as an error, so that no caller takes the work for done.
 fn unfinished(Outcome { run_id, status, pauses, .. }: Outcome) -> CallToolResult {
     let mut lines = vec![format!("This call has no result: its run, {run_id}, is {status}.")];
-    let explain = |Pause { id, kind, prompt, .. }: &Pause| match kind {
+    let explain = |Pause { id, kind, prompt, needs_approver, .. }: &Pause| match kind {
+        PauseKind::Event => format!("{prompt}."),
+        PauseKind::Input if *needs_approver => {
+            format!(
+                "It waits for a person: {prompt} You cannot answer. They can, with `tenon resume {run_id} --pause {id} ANSWER`."
+            )
+        }
         PauseKind::Input => format!("It asks the user: {prompt}"),
         PauseKind::Approval => format!(
             "It waits for a person: {prompt} You cannot approve it. They can, with `tenon resume {run_id} --pause {id} --approve`."
@@ -76,7 +82,7 @@ fn unfinished(Outcome { run_id, status, pauses, .. }: Outcome) -> CallToolResult
     };
     lines.extend(pauses.iter().map(explain));
     if status != Status::Cancelled {
-        let question = pauses.iter().find(|pause| pause.kind == PauseKind::Input);
+        let question = pauses.iter().find(|pause| pause.kind == PauseKind::Input && !pause.needs_approver);
         let answer = question.map_or_else(String::new, |Pause { id, .. }| {
             format!(", the user's `answer` to the first question, and `{id}` as `pause`")
         });

@@ -151,7 +151,7 @@ pub async fn resume(
         latest: request.latest,
         key: headers.idempotency_key.take(),
     };
-    let launched = caller.service.resume(&id, resume).await?;
+    let launched = caller.service.resume_with_scopes(&id, resume, &caller.scopes).await?;
     headers.respond(caller, launched, request.background, None).await
 }
 

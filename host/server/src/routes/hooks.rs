@@ -35,6 +35,10 @@ pub async fn deliver(
             let status = if is_repeat { StatusCode::OK } else { StatusCode::ACCEPTED };
             (status, Json(json!({ "run_id": run_id, "repeat": is_repeat }))).into_response()
         }
+        Delivered::Sent { is_repeat } => {
+            let status = if is_repeat { StatusCode::OK } else { StatusCode::ACCEPTED };
+            (status, Json(json!({ "repeat": is_repeat }))).into_response()
+        }
         Delivered::Stopped(outcome) => reply(*outcome)?,
         Delivered::Text(text) => text.into_response(),
     })

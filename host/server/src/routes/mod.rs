@@ -3,6 +3,7 @@
 mod about;
 mod advance;
 mod definitions;
+mod events;
 pub mod files;
 mod history;
 mod hooks;
@@ -36,6 +37,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         post "/api/runs/{id}/resume" advance::resume,
         post "/api/runs/{id}/cancel" advance::cancel,
         post "/api/runs/{id}/fork" advance::fork,
+        post "/api/events" events::send,
         post "/api/attachments" files::upload,
 
         get "/api/runs" history::runs,
@@ -69,6 +71,9 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         get "/api/submissions" submissions::list,
         put "/api/components/{name}" submissions::save_component,
         delete "/api/components/{name}" submissions::delete_component,
+        get "/api/connections" submissions::connections,
+        put "/api/connections/{name}" submissions::set_connection,
+        delete "/api/connections/{name}" submissions::remove_connection,
         get "/api/grants" submissions::grants,
         put "/api/grants/{name}" submissions::set_grant,
         delete "/api/grants/{name}" submissions::remove_grant,

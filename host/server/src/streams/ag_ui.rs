@@ -240,6 +240,7 @@ impl ChatProtocol for AgUi {
 fn interrupt(OpenQuestion { id, kind, prompt, call }: OpenQuestion) -> Value {
     let mut interrupt = match kind {
         PauseKind::Input => json!({ "reason": "input_required", "responseSchema": { "type": "string" } }),
+        PauseKind::Event => json!({ "reason": "event" }),
         PauseKind::UnknownOutcome => json!({ "reason": "unknown_outcome" }),
         PauseKind::Approval => {
             let properties = json!({ "approved": { "type": "boolean" }, "edits": { "type": "object" }, "reason": { "type": "string" } });

@@ -198,7 +198,7 @@ impl Chat {
                     .iter()
                     .try_for_each(|it| check_scopes(scopes, Scope::for_resuming(it.answer.as_ref())))?;
                 for resume in answers {
-                    self.service.resume(run_id, resume).await?;
+                    self.service.resume_with_scopes(run_id, resume, scopes).await?;
                 }
             }
         }
@@ -253,7 +253,7 @@ impl Chat {
         check_scopes(scopes, Scope::for_resuming(Some(&answer)))?;
         self.record_answer(message_digest, question_id).await?;
         let resume = Resume { attachments, pause: Some(question_id.pause.clone()), ..Resume::with(answer) };
-        match self.service.resume_as(&question_id.run_id, resume, message_digest.to_owned()).await {
+        match self.service.resume_as(&question_id.run_id, resume, message_digest.to_owned(), scopes).await {
             Ok(_) => Ok(ChatResponse::to(question_id)),
             // A copy of this message may have come first.
             Err(error) => self.response_to_answer(message_digest).await?.ok_or(error),

@@ -208,7 +208,8 @@ impl PartBuilder {
                 let is_open = |id: &str| outcome.pauses.iter().any(|pause| pause.id == id);
                 self.show_all(|call| !call.pause.as_deref().is_some_and(is_open), false);
                 let first = |kind| outcome.pauses.iter().find(|pause| pause.kind == kind);
-                let question = first(PauseKind::Input).or(first(PauseKind::UnknownOutcome));
+                let question =
+                    first(PauseKind::Input).or(first(PauseKind::UnknownOutcome)).or(first(PauseKind::Event));
                 if let Some(question) =
                     question.filter(|_| self.latest_event > self.seen || self.begins_message)
                 {

@@ -78,6 +78,7 @@ fn answer_of(
         (PauseKind::Input, Some(ChatReply::Text(text))) => Ok(Some(Answer::Text(text.clone()))),
         (PauseKind::Input, _) => refuse("text, and no decision"),
         (PauseKind::UnknownOutcome, _) => refuse("no answer from a chat; settle it with `tenon resume`"),
+        (PauseKind::Event, _) => refuse("no answer from a chat; send its event"),
         (PauseKind::Approval, _) => {
             let (mut decision, mut reasons) =
                 (Decision { approved: true, ..Decision::default() }, Vec::new());

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tenon_base::{Error, Refusal, Result, digest, throttled};
 use tenon_engine::{STOP_NOTICES, StopNotice};
-use tenon_journal::{Outcome, now_us};
+use tenon_journal::{Outcome, Pause, now_us};
 use tenon_link::config::Config;
 use tenon_project::internals::Firing;
 use tenon_store::{Durability, KvWrite, Status};
@@ -71,6 +71,7 @@ impl Service {
         };
         let Outcome { reply, pauses, .. } =
             outcome.unwrap_or_else(|| Outcome::empty(stopped.clone(), status));
+        let pauses: Vec<_> = pauses.into_iter().filter(Pause::is_question).collect();
         let event = match status {
             Status::Paused if pauses.is_empty() => return Ok(()),
             // A run that pauses again with the same questions has nothing new to tell.

@@ -4,8 +4,8 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 use tenon_base::{Error, MemoryReservation, Refusal, Result, digest, new_id, refused};
 use tenon_journal::{Outcome, now_us};
-use tenon_project::internals::Firing;
-use tenon_trigger::{Request, Source, Trigger, Webhook, run_id};
+use tenon_project::internals::{Firing, event_of};
+use tenon_trigger::{Request, Source, Target, Trigger, Webhook, run_id};
 
 use super::{delivery, occasion};
 use crate::Service;
@@ -31,6 +31,11 @@ pub enum Delivered {
         /// The run's id.
         run_id: String,
         /// Whether an earlier request had started the run.
+        is_repeat: bool,
+    },
+    /// The event is stored.
+    Sent {
+        /// Whether an earlier request had sent the event.
         is_repeat: bool,
     },
     /// The webhook responds with the run's reply, and the run has stopped in time.
@@ -98,15 +103,30 @@ impl Hook {
             "query": delivery::query(&self.query, is_shown),
         });
         details["body"] = content;
+        if let Target::Event { name: event, key } = &self.trigger.target {
+            if !attachments.is_empty() {
+                return Err(
+                    refused!(Invalid, "an event takes no files"; "send JSON, text or a form of fields"),
+                );
+            }
+            let event = event_of(event, key, details, identity.key.map(|key| run_id(&[name], &key)))?;
+            let sent = self.service.send_with(event, identity.is_replayable).await;
+            let is_repeat = sent.map_err(|error| for_sender(name, error))?.is_repeat;
+            return Ok(if verifier.is_slack() {
+                Delivered::Text(String::new())
+            } else {
+                Delivered::Sent { is_repeat }
+            });
+        }
         let run_id = run_id(&[name], occasion(&identity.key.unwrap_or_else(|| digest(new_id()))));
         let mut firing = Firing::new(name, &self.trigger, run_id.clone(), details);
         firing.input.attachments = attachments;
         memory.clear();
-        let handle =
-            self.service.fire(firing, identity.is_replayable).await.map_err(|error| match error {
-                Error::Refused(Refusal::Invalid | Refusal::TooLarge | Refusal::Busy, _) => error,
-                _ => hidden(name, error),
-            })?;
+        let handle = self
+            .service
+            .fire(firing, identity.is_replayable)
+            .await
+            .map_err(|error| for_sender(name, error))?;
         let is_repeat = handle.is_none();
         if let Some(limit) = self.webhook.reply_within {
             let stopped = async {
@@ -128,6 +148,13 @@ impl Hook {
         } else {
             Delivered::Accepted { run_id, is_repeat }
         })
+    }
+}
+
+fn for_sender(name: &str, error: Error) -> Error {
+    match error {
+        Error::Refused(Refusal::Invalid | Refusal::TooLarge | Refusal::Busy, _) => error,
+        _ => hidden(name, error),
     }
 }
 

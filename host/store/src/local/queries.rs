@@ -6,7 +6,7 @@ use super::error::Result;
 use super::index::SledIndex;
 use super::log_file::LogView;
 use super::packed;
-use super::record::STORED_STATUSES;
+use super::record::{ASLEEP, STORED_STATUSES};
 use super::rows::{self, KvRow, RunRow};
 use crate::{RunFilter, RunSummary, Status, limits};
 
@@ -43,7 +43,8 @@ impl SledIndex {
         };
         let mut found = Vec::new();
         for (code, status) in (0..).zip(STORED_STATUSES) {
-            if !(admits(filter, status) || status == Status::Running && admits(filter, Status::Interrupted)) {
+            let may_be_interrupted = status == Status::Running && code != ASLEEP;
+            if !(admits(filter, status) || may_be_interrupted && admits(filter, Status::Interrupted)) {
                 continue;
             }
             let prefix = rows::listing_prefix(tenant, code);

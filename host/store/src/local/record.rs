@@ -54,22 +54,25 @@ pub struct StoredSummary {
     pub updated_ms: u64,
 }
 
-/// The order is part of the format.
-pub const STORED_STATUSES: [Status; 5] =
-    [Status::Running, Status::Paused, Status::Completed, Status::Failed, Status::Cancelled];
+/// The order is part of the format. The last is [`ASLEEP`].
+pub const STORED_STATUSES: [Status; 6] =
+    [Status::Running, Status::Paused, Status::Completed, Status::Failed, Status::Cancelled, Status::Running];
+/// The status of a run that counts as running without a claim, because an alarm will wake it.
+pub const ASLEEP: u8 = 5;
 
 impl StoredSummary {
-    fn new(summary: &RunSummary) -> Self {
+    fn new(summary: &RunSummary, is_asleep: bool) -> Self {
         // `Interrupted` is derived from `Running`, and stored as that.
         let status = STORED_STATUSES.iter().position(|status| *status == summary.status).unwrap_or(0);
+        let status = if is_asleep { ASLEEP } else { status as u8 };
         let RunSummary { started_ms, updated_ms, .. } = *summary;
-        Self { workflow: summary.workflow.clone(), status: status as u8, started_ms, updated_ms }
+        Self { workflow: summary.workflow.clone(), status, started_ms, updated_ms }
     }
 
     /// The summary that callers see, given whether the run is claimed.
     pub fn report(self, run_id: String, is_claimed: impl FnOnce(&str) -> bool) -> RunSummary {
         let status = match STORED_STATUSES.get(usize::from(self.status)) {
-            Some(Status::Running) if is_claimed(&run_id) => Status::Running,
+            Some(Status::Running) if self.status == ASLEEP || is_claimed(&run_id) => Status::Running,
             Some(Status::Running) | None => Status::Interrupted,
             Some(status) => *status,
         };
@@ -86,7 +89,7 @@ impl<'a> LogRecord<'a> {
             run,
             seq,
             fence,
-            summary: batch.summary.as_ref().map(StoredSummary::new),
+            summary: batch.summary.as_ref().map(|summary| StoredSummary::new(summary, batch.is_asleep)),
             blobs: batch.blobs.iter().map(String::as_str).collect(),
             entries: Bytes(&batch.entries),
         };

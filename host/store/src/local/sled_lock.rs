@@ -21,6 +21,9 @@ const SLICE: Duration = Duration::from_millis(25);
 const CONTENDED_IDLE: Duration = Duration::from_millis(2);
 /// How long an idle process keeps sled if nobody waits. After that, suspending it blocks nobody.
 const IDLE: Duration = Duration::from_secs(1);
+/// Opening sled for a longer log is slow, so sled then stays open between a server's rounds of recovery.
+const LONG_LOG: u64 = 32 << 20;
+const IDLE_WITH_LONG_LOG: Duration = Duration::from_secs(5);
 /// How long a process waits after yielding sled. This is longer than waiters sleep, so one of them wins.
 const YIELD_DELAY: Duration = Duration::from_millis(5);
 /// Applying more of the log than this takes long enough to need a heartbeat.
@@ -42,6 +45,7 @@ pub struct SledSession {
     dir: PathBuf,
     began: Instant,
     used: Instant,
+    max_idle: Duration,
 }
 
 impl SledLock {
@@ -83,7 +87,7 @@ impl SledLock {
     /// Closes sled if another process wants it or it has long been unused. Returns whether it stays open.
     pub fn close_if_due(&mut self) -> bool {
         self.yield_if_wanted();
-        self.session.take_if(|session| session.used.elapsed() >= IDLE);
+        self.session.take_if(|session| session.used.elapsed() >= session.max_idle);
         self.session.is_some()
     }
 
@@ -114,7 +118,7 @@ impl SledLock {
         // Processes that are still waiting will create the file again.
         let _ = fs::remove_file(&self.wanted);
         let now = Instant::now();
-        SledSession { index: None, locked, dir: self.dir.clone(), began: now, used: now }
+        SledSession { index: None, locked, dir: self.dir.clone(), began: now, used: now, max_idle: IDLE }
     }
 }
 
@@ -129,6 +133,7 @@ impl SledSession {
                 index
             }
         };
+        self.max_idle = if view.end > LONG_LOG { IDLE_WITH_LONG_LOG } else { IDLE };
         let index = self.index.insert(index);
         let _alive = (index.backlog(view) > LONG_BACKLOG).then(|| self.locked.heartbeat()).transpose()?;
         index.catch_up(view)?;

@@ -79,7 +79,7 @@ fn a_cancellation_and_an_answer_reach_the_server_that_has_the_run() {
   - {id: fork, type: fork, next: {a: ask, b: think, default: join}}
   - {id: ask, type: human, data: {prompt: 'What?', output_key: what}, next: post}
   - {id: post, type: tool, data: {tool_ref: post, parameters: {text: '{{what}}'}}, next: join}
-  - {id: think, type: delay, data: {seconds: 600}, next: join}
+  - {id: think, type: delay, timeout_ms: 700000, data: {seconds: 600}, next: join}
   - {id: join, type: join, next: end}
   - {id: end, type: stop}";
     let fleet = Fleet::new(&[("workflows/both.yaml", both)], "");

@@ -11,3 +11,4 @@ mod storm;
 mod streams;
 mod triggers;
 mod upkeep;
+mod waits;

@@ -7,6 +7,7 @@ mod files;
 mod http;
 mod kv;
 mod meter;
+mod sign;
 mod stored_files;
 
 use std::pin::pin;
@@ -158,11 +159,12 @@ impl Host for GuestHost {
             Effect::Kv(request) => self.kv(request),
             Effect::File(request) => self.file(request),
             Effect::StoredFile(request) => self.stored_file(request),
+            Effect::Sign { connection, data } => self.sign(connection, data),
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
                 let text_only =
                     |outcome: EffectResult| outcome.map(|reply| Reply::Value(super::answer_of(reply).0));
-                Box::pin(std::future::ready(call.ask(prompt).map(text_only)))
+                Box::pin(std::future::ready(call.ask(prompt, None, false).map(text_only)))
             }
             Effect::Tool { name, input } => {
                 let tool = self.check_passed(&input).and_then(|()| self.granted_tool(&name));

@@ -39,6 +39,6 @@ export type RunEvent = { frame?: string } & (
   | { event: "tool_call"; node_id: string; name: string; call_id: string; inputs: unknown }
   | { event: "tool_result"; node_id: string; name: string; call_id: string; result: unknown; is_error: boolean }
   | { event: "log"; node_id: string; level: string; message: string }
-  | ({ event: "human_input_required" | "tool_approval_required" | "outcome_unknown" } & Pause)
+  | ({ event: "human_input_required" | "tool_approval_required" | "outcome_unknown" | "event_awaited" } & Pause)
   | { event: "trace_completed" | "trace_failed" | "trace_paused" | "trace_stopped"; outcome: Outcome }
 );

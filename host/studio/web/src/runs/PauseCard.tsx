@@ -12,7 +12,12 @@ import { useAction } from "../ui/useAction";
 import { Attachments } from "./Attachments";
 import { endingOf, tooLate, useEnding } from "./endings";
 
-const TITLES = { input: "A question", approval: "Approval needed", unknown_outcome: "Did this request arrive?" };
+const TITLES = {
+  input: "A question",
+  approval: "Approval needed",
+  unknown_outcome: "Did this request arrive?",
+  event: "Waiting for an event",
+};
 
 /** Marks that reorder or hide text are spelt out, so that a model cannot disguise what it asks for. */
 function shown(value: unknown): string {
@@ -69,7 +74,7 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
     return () => observer.disconnect();
   }, [ending]);
 
-  const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome }[pause.kind];
+  const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome, event: AwaitedEvent }[pause.kind];
   return (
     <section
       ref={card}
@@ -109,6 +114,10 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
 }
 
 const useText = (name: string) => useRemembered<string | undefined>(name, undefined);
+
+function AwaitedEvent({ pause }: FormProps) {
+  return <p className="prose">{pause.prompt}</p>;
+}
 
 function Question({ pause, name, isBusy, send }: FormProps) {
   const [message = "", setMessage] = useText(name);

@@ -51,6 +51,8 @@ async function readEnding(id: string, pause: Pause): Promise<Ending | null> {
   const result = span && field(span, "result");
   if (result === undefined && (trace.status === "cancelled" || trace.status === "failed"))
     return said(`The run ${trace.status === "failed" ? "has failed" : "was cancelled"}.`);
+  if (result === undefined && pause.deadline_ms !== undefined) return said("The run has gone on without it.");
+  if (pause.kind === "event") return said("The event has come.");
   if (pause.kind !== "approval") return said("This was answered elsewhere.");
   const { approved, except } = fieldsOf(result);
   if (typeof approved !== "boolean") return said("The run has gone on without it.");

@@ -103,6 +103,7 @@ export function advance(progress: Progress, events: RunEvent[]): Progress {
       case "human_input_required":
       case "tool_approval_required":
       case "outcome_unknown":
+      case "event_awaited":
         mark({ status: "paused" });
         next.pauses = [...next.pauses.filter(({ id }) => id !== event.id), event];
         break;

@@ -61,7 +61,8 @@ export function drawNodes(
     const [type, own = [], found] = [types.get(node.type), handles.get(node.id), problemsOf.get(node.id)];
     const wired = (leaving.get(node.id) ?? []).map(({ handle }) => handle);
     const canFail = own.length > 0 && node.type !== "start";
-    const offered = [...(type?.handles ?? []).filter((name) => name === "rejected"), "error"];
+    const expires = node.type === "human" || node.type === "wait" ? ["timeout"] : [];
+    const offered = [...(type?.handles ?? []).filter((name) => name === "rejected"), ...expires, "error"];
     const data: Look = {
       title: isNote(node) ? textOf(node.data.text) : titleOf(node),
       detail: detailOf(node, type?.label),

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use tenon_access::{EffectResult, HttpResponse, Reply};
 use tenon_base::FaultKind;
-use tenon_journal::{
+
+use crate::{
     AttemptLog, CallKey, CallLog, EffectClass, EffectRecord, ObservationCounts, Observations, Round,
     VisitLog, nested_prefix,
 };
@@ -17,7 +18,7 @@ use tenon_journal::{
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Default)]
-pub(super) struct EarlierAttempts {
+pub struct EarlierAttempts {
     /// The reusable outcomes, by the request's hash and its occurrence within the call.
     outcomes: HashMap<(Arc<str>, usize), EarlierOutcome>,
     /// The effects that were recorded in format 1, by position.
@@ -28,7 +29,7 @@ pub(super) struct EarlierAttempts {
 }
 
 #[derive(Clone)]
-pub(super) enum EarlierOutcome {
+pub enum EarlierOutcome {
     Done(Arc<EffectResult>),
     /// The request may have arrived, and only a person can tell.
     InDoubt,
@@ -172,7 +173,7 @@ fn response(outcome: &EffectResult) -> Option<&HttpResponse> {
 }
 
 /// The longest wait that a server asked of the last attempt to fail.
-pub(crate) fn retry_after(log: &VisitLog) -> Duration {
+pub fn retry_after(log: &VisitLog) -> Duration {
     let last_failed = log.attempts.iter().rfind(|attempt| attempt.failed.is_some());
     let effects =
         last_failed.into_iter().flat_map(|attempt| attempt.calls.values()).flat_map(|call| &call.effects);
