@@ -20,7 +20,7 @@ fn a_class_that_cannot_load_is_explained_by_check_and_by_the_call() {
         (r"App\Vat", &[r"`App\Vat` was not found, because app/Vat.php declares `Ap\Vat`"]),
         (r"App\Broken", &["syntax error", "(in app/Broken.php:2)"]),
         (r"App\Twice", &[r"Cannot redeclare App\Twice::f()", "(in app/Twice.php:2)"]),
-        (r"App\Outer", &["syntax error", "(in app/Deep.php:2)"]),
+        (r"App\Outer", &["Unclosed", "(in app/Deep.php:2)"]),
         (r"App\Child", &[r"import it by its full name, as in `use App\Base;`"]),
         ("Outer", &[r"import it by its full name, as in `use App\Outer;`"]),
     ];
