@@ -6,7 +6,7 @@ import path from "node:path";
 import { assertParses } from "./commands.mjs";
 import { Shell, freePort, temporaryFolder, tenon } from "./shell.mjs";
 
-const DEFINITION = /^(workflows|agents|tools|nodes|schemas)\//;
+const DEFINITION = /^(workflows|agents|tools|nodes|schemas|apis)\//;
 /** No proxy stops a database's client, or a server on every interface. */
 const LEAVES_THE_MACHINE = /postgres(ql)?:\/\/|0\.0\.0\.0|\[::\]/;
 const SERVER = /^(.*\btenon (?:-C \S+ )?(?:serve|studio)\b[^&#\n]*).*$/gm;

@@ -8,9 +8,10 @@ use tenon_graph::{Document, Report, Schema, suggest};
 
 use super::linker::unresolved;
 use super::{Catalog, Kind, LinkedTool, Linker, NodeType};
+use crate::config::ApiTable;
 
 impl Linker<'_> {
-    /// The tools of the project and of its plugins, without those that fail to load.
+    /// The tools of the project, its plugins and its APIs, without those that fail to load.
     pub async fn all_tools(&mut self) -> Vec<Arc<LinkedTool>> {
         let mut tools = Vec::new();
         for file in self.catalog.files(Kind::Tool).iter() {
@@ -19,6 +20,7 @@ impl Linker<'_> {
         for plugin in self.plugin_names() {
             tools.extend(self.toolkit(&plugin).await.ok().flatten().unwrap_or_default());
         }
+        tools.extend(self.all_api_tools());
         tools
     }
 
@@ -82,6 +84,7 @@ impl Linker<'_> {
                 }
             }
         }
+        grantees.extend(self.config.apis.keys().map(|api| ApiTable::grantee(api.get_ref())));
         let is_operator = !self.project.caller().is_restricted();
         if is_operator
             && grantees.is_empty()
@@ -96,7 +99,7 @@ impl Linker<'_> {
         let (tools, node_types) = (self.all_tools().await, self.all_node_types().await);
         let inputs = tools.iter().map(|tool| (&tool.name, &tool.spec.input_schema));
         let schemas = inputs.chain(node_types.iter().map(|node| (&node.name, &node.spec.config_schema)));
-        for (name, schema) in schemas.filter(|(name, _)| name.contains('/')) {
+        for (name, schema) in schemas.filter(|(name, _)| name.contains('/') && !name.starts_with("api:")) {
             self.check_plugin_schema(name, schema);
         }
         if is_operator {
@@ -106,6 +109,7 @@ impl Linker<'_> {
             self.check_malformed_references();
             self.check_sharing();
             self.check_triggers();
+            self.check_connections();
             self.check_exposure().await;
         }
         self.check_operator_approvals().await;
@@ -132,7 +136,8 @@ impl Linker<'_> {
         let servers = config.mcp.keys().map(|server| format!("mcp:{}", server.get_ref()));
         let bases = self.project.all_knowledge_bases().into_iter().map(|base| format!("knowledge:{base}"));
         let plugins = self.plugin_names().into_iter().map(|plugin| format!("plugin:{plugin}"));
-        let mut known: Vec<_> = servers.chain(bases).chain(plugins).collect();
+        let apis = config.apis.keys().map(|api| format!("api:{}", api.get_ref()));
+        let mut known: Vec<_> = servers.chain(apis).chain(bases).chain(plugins).collect();
         for kind in Kind::ALL {
             let files = self.catalog.files_of(kind, Owner::Project);
             known
@@ -143,7 +148,7 @@ impl Linker<'_> {
             let written = entry.get_ref();
             let wanted = match written.split(':').collect::<Vec<_>>()[..] {
                 ["provider", _] | ["*"] => continue,
-                ["mcp", server, ..] => format!("mcp:{server}"),
+                [kind @ ("mcp" | "api"), name, ..] => format!("{kind}:{name}"),
                 [tool] => format!("tool:{tool}"),
                 _ => written.clone(),
             };

@@ -1,5 +1,6 @@
 //! `tenon.toml`: what the operator decides.
 
+mod apis;
 mod bundles;
 mod capacity;
 mod diagnostics;
@@ -26,6 +27,7 @@ use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::GuestLimits;
 use toml::Spanned;
 
+pub use self::apis::{ApiTable, IdPattern};
 pub use self::bundles::BundlePermission;
 use self::capacity::CapacityTable;
 pub use self::diagnostics::how_to_set;
@@ -62,6 +64,8 @@ pub struct Config {
     summarizer: ModelTable,
     pub providers: BTreeMap<Spanned<String>, ProviderConfig>,
     pub mcp: BTreeMap<Spanned<String>, ServerConfig>,
+    pub apis: BTreeMap<Spanned<String>, ApiTable>,
+    pub connections: BTreeMap<Spanned<String>, Arc<tenon_connection::Connection>>,
     pub mcp_server: exposure::ExposureTable,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::KnowledgeSettings>,
     pub triggers: BTreeMap<Spanned<String>, tenon_trigger::Trigger>,
@@ -174,6 +178,7 @@ impl Config {
         let has_other_keys = root.get_ref().keys().any(|key| key.get_ref() != "grants");
         let mut config = Self::deserialize(toml::Deserializer::from(root)).map_err(at(0))?;
         config.restricts = has_other_keys || config.grants.values().any(|grant| grant.limits_state());
+        config.grant_apis()?;
         // `[limits]` holds the defaults beside a table for each name.
         let mut defaults = toml::Table::new();
         for (key, value) in std::mem::take(&mut config.limits) {

@@ -14,6 +14,9 @@ impl Linker<'_> {
                 let tools = self.toolkit(key).await?.unwrap_or_default();
                 return Ok(tools.iter().map(|tool| tool.name.clone()).collect());
             }
+            Some(("api", api)) if !api.contains(':') => {
+                return Ok(self.operation_ids(api)?.iter().map(|id| format!("{entry}:{id}")).collect());
+            }
             _ => return Ok(vec![entry.strip_prefix("tool:").unwrap_or(entry).to_owned()]),
         };
         let files = self.catalog.files(kind);

@@ -7,10 +7,14 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use tenon_base::{Error, QualifiedName, Result, digest, message};
 use tenon_compile::PhpClass;
+use tenon_openapi::Operation;
 use tenon_package::{Digest, PackageSource, PluginCache};
 use tenon_store::Store;
 
 use crate::Bundled;
+
+/// Operations by the name of their API, and then by id.
+pub type PinnedApis = BTreeMap<String, BTreeMap<String, Arc<Operation>>>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +29,9 @@ pub struct Pin {
     /// What each PHP class said of itself, by the file of its definition.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub classes: BTreeMap<String, PhpClass>,
+    /// The operations that the program can call, without the files that describe them.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub apis: PinnedApis,
     /// The digest of each plugin, by name.
     pub plugins: BTreeMap<String, String>,
     /// The provenance of each plugin that has any, by name.
@@ -40,7 +47,7 @@ pub struct Pin {
     /// The plugins' components, the bodies' imports and a bundle's blobs, by digest. Each is a blob of its own.
     #[serde(skip)]
     pub components: BTreeMap<String, Wasm>,
-    /// The paths beyond `files` whose change may alter what the bodies import.
+    /// The paths beyond `files` whose change may alter the operations, or what the bodies import.
     #[serde(skip)]
     pub watched: Vec<PathBuf>,
     /// The pin's own digest, computed once. Only a program's pin is saved, and a program never changes.

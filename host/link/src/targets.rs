@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use tenon_base::{Fault, Owner, QualifiedName, fault};
-use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate, Webhook};
+use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate};
 use tenon_model::{Parameters, ProviderTool, Request};
 
 use super::catalog::bare;
+use crate::HttpTool;
 use crate::component::Component;
 use crate::config::Config;
 
@@ -46,8 +47,8 @@ pub struct LinkedTool {
 pub enum ToolBody {
     Guest(Arc<Component>),
     Toolkit(&'static tenon_toolkit::BuiltInTool),
-    /// A webhook, and the NAME of its grant.
-    Webhook(Webhook, QualifiedName),
+    /// A webhook or an operation of an API, and the NAME of its grant.
+    Webhook(HttpTool, QualifiedName),
     /// The tool `spec.name` of this server.
     Mcp(String),
     Search {
@@ -132,7 +133,11 @@ impl LinkedTool {
         if !input.is_object() && !matches!(self.body, ToolBody::Guest(_)) {
             return Err(fault!(InvalidInput, "the input of `{}` must be an object", self.name));
         }
-        match self.body {
+        match &self.body {
+            ToolBody::Webhook(HttpTool::Operation(api), _) => {
+                api.operation.remove_null_parameters(input);
+                api.schema()?.validate(input, format_args!("the input of `{}`", self.name))
+            }
             // The workflow checks its own input, since the message may be outside its schema.
             ToolBody::Workflow(_) => Ok(()),
             _ => self.spec.input_schema.validate(input, format_args!("the input of `{}`", self.name)),
@@ -151,7 +156,13 @@ impl LinkedTool {
     /// Whether a call outside a run needs approval. In a run, an agent or a bundle can also require approval.
     pub fn requires_approval(&self, config: &Config) -> bool {
         self.spec.require_approval
+            || self.is_gated_by_method(config)
             || config.require_approval.iter().any(|name| self.is_named(name.get_ref().as_str()))
+    }
+
+    /// Whether this is an operation whose API asks for approval of its method.
+    pub fn is_gated_by_method(&self, config: &Config) -> bool {
+        matches!(&self.body, ToolBody::Webhook(HttpTool::Operation(api), _) if api.requires_approval(config))
     }
 
     /// The tool's name in the operator's settings. A submitted tool never shares this name with a tool of the
@@ -160,12 +171,12 @@ impl LinkedTool {
         &self.grantee
     }
 
-    /// Whether a plugin, an MCP server or a submission chose the name that a model sees.
+    /// Whether a plugin, an MCP server, an API or a submission chose the name that a model sees.
     pub fn has_untrusted_name(&self) -> bool {
         match &self.body {
             ToolBody::Guest(component) if component.is_plugin() => true,
             ToolBody::Node(node, _) if node.component.is_plugin() => true,
-            ToolBody::Mcp(_) => true,
+            ToolBody::Mcp(_) | ToolBody::Webhook(HttpTool::Operation(_), _) => true,
             _ => self.grantee.is_restricted(),
         }
     }

@@ -11,12 +11,15 @@ use std::{fs, io};
 use tenon_access::{Egress, Secrets, Vault};
 use tenon_base::files::FileReader;
 use tenon_base::{Error, Owner, QualifiedName, Result, message, throttled};
+use tenon_connection::Connections;
 use tenon_store::Store;
 
 use super::refresh::SharedRead;
 use super::submissions::{FRESH_FOR, SubmissionStore};
 use crate::component::Components;
 use crate::config::{ConfigFile, ConfigView};
+use crate::connections::{ProjectConnections, TenantConnections};
+use crate::descriptions::Descriptions;
 
 pub const OWN_FOLDER: &str = ".tenon";
 
@@ -32,7 +35,10 @@ pub struct Workspace {
     pub vault: Vault,
     pub secrets: Secrets,
     pub egress: Arc<Egress>,
+    /// The operator's connections, which `egress` uses.
+    pub connections: Arc<Connections>,
     pub components: Arc<Components>,
+    pub(crate) descriptions: Arc<Descriptions>,
     /// Plugins that the embedding program supplied, by name.
     pub registered: BTreeMap<String, Arc<[u8]>>,
     /// Whether the vaults are in the store, so that this process only caches them.
@@ -46,6 +52,8 @@ pub struct Tenant {
     pub name: String,
     /// An egress that knows the tenant's vault, and neither the operator's vault nor the environment.
     pub egress: Egress,
+    /// The tenant's own connections, which are the only ones that `egress` knows.
+    pub connections: Arc<Connections>,
     /// The operator's store, which records the key that encrypts all vaults.
     pub operators_store: Arc<dyn Store>,
     /// The operator's vault, which has the secrets of shared tools and of providers.
@@ -63,17 +71,22 @@ impl Workspace {
         let vault = Vault::of_project(&root);
         let vault = if is_vault_in_store { vault.stored_in_database() } else { vault };
         let secrets = Secrets::from_environment().with_vault(vault.clone());
+        let config = Arc::new(ConfigView::of_project(config));
+        let source = Arc::new(ProjectConnections(config.clone()));
+        let connections = Arc::new(Connections::new(source, secrets.clone(), vault.clone(), store.clone()));
         Self {
             root,
-            config: ConfigView::of_project(config).into(),
+            config,
             files: Arc::default(),
             tenant: None,
             submissions: Arc::default(),
             store,
-            egress: Egress::new(secrets.clone()).into(),
+            egress: Egress::new(secrets.clone()).with_connections(connections.clone()).into(),
+            connections,
             vault,
             secrets,
             components: Arc::default(),
+            descriptions: Arc::default(),
             registered,
             is_vault_in_store,
             own_refresh: SharedRead::default(),
@@ -85,11 +98,15 @@ impl Workspace {
     pub fn of_tenant(&self, name: &str, store: Arc<dyn Store>) -> Self {
         let (vault, submissions) = (self.vault.of_tenant(name), Arc::<SubmissionStore>::default());
         let secrets = Secrets::from_map(BTreeMap::<String, String>::new()).with_vault(vault.clone());
+        let config = Arc::new(self.config.of_tenant(name, submissions.clone()));
+        let source = Arc::new(TenantConnections { config: config.clone(), submissions: submissions.clone() });
+        let connections = Arc::new(Connections::new(source, secrets.clone(), vault.clone(), store.clone()));
         Self {
-            config: self.config.of_tenant(name, submissions.clone()).into(),
+            config,
             tenant: Some(Tenant {
                 name: name.to_owned(),
-                egress: Egress::new(secrets.clone()),
+                egress: Egress::new(secrets.clone()).with_connections(connections.clone()),
+                connections,
                 operators_store: self.store.clone(),
                 operators_vault: self.vault.clone(),
             }),
@@ -101,7 +118,9 @@ impl Workspace {
             root: self.root.clone(),
             files: self.files.clone(),
             egress: self.egress.clone(),
+            connections: self.connections.clone(),
             components: self.components.clone(),
+            descriptions: self.descriptions.clone(),
             registered: self.registered.clone(),
             is_vault_in_store: self.is_vault_in_store,
             operators_refresh: self.operators_refresh.clone(),

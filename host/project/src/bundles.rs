@@ -30,6 +30,8 @@ struct Index {
     files: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     classes: BTreeMap<String, tenon_compile::PhpClass>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    apis: tenon_link::PinnedApis,
     plugins: BTreeMap<String, BundledPlugin>,
     /// The knowledge base that each reference means.
     knowledge: BTreeMap<QualifiedName, String>,
@@ -62,13 +64,14 @@ impl Bundles<'_> {
         let key =
             named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
         let signature = PackageSource::File(path.to_owned()).signature_beside(Path::new(""))?;
-        let Index { main, files, classes, plugins, knowledge, contents } = index;
+        let Index { main, files, classes, apis, plugins, knowledge, contents } = index;
         let provenance =
             |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };
         let pin = Pin {
             main,
             files,
             classes,
+            apis,
             knowledge,
             provenance: plugins.iter().map(|(name, plugin)| (name.clone(), provenance(plugin))).collect(),
             plugins: plugins
@@ -169,6 +172,7 @@ impl Bundles<'_> {
             main: pin.main,
             files,
             classes: pin.classes,
+            apis: pin.apis,
             plugins,
             knowledge: pin.knowledge,
             contents,

@@ -82,14 +82,16 @@ impl Guests<'_> {
         }))
     }
 
-    /// The project's own tools, and those of its plugins.
+    /// The project's own tools, and those of its plugins and APIs.
     pub async fn tools(self) -> Result<Listing<ToolSpec>> {
         let mut linker = self.project.linker().await?;
-        let tools = linker.all_tools().await;
-        Ok(Listing::of(
-            tools.iter().map(|tool| ToolSpec { name: tool.name.clone(), ..tool.spec.clone() }),
-            linker,
-        ))
+        let (tools, config) = (linker.all_tools().await, self.workspace.config.recent());
+        let specs = tools.iter().map(|tool| ToolSpec {
+            name: tool.name.clone(),
+            require_approval: tool.spec.require_approval || tool.is_gated_by_method(&config),
+            ..tool.spec.clone()
+        });
+        Ok(Listing::of(specs, linker))
     }
 
     /// The project's own node types, and those of its plugins.

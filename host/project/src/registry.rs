@@ -55,7 +55,7 @@ impl<T> Registered<T> {
         let origin = match name {
             _ if grantee.is_restricted() => "submitted",
             _ if name.starts_with("toolkit:") => "built_in",
-            _ if name.contains('/') => "plugin",
+            _ if name.contains('/') && !name.starts_with("api:") => "plugin",
             _ => "project",
         };
         Self { spec, origin, handles_from: None }

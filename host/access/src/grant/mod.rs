@@ -69,6 +69,12 @@ impl Grant {
         Ok(grant)
     }
 
+    /// Returns this grant with the `http` entries of `other` after its own.
+    pub fn with_http_of(mut self, other: &Self) -> Self {
+        self.http.extend_from_slice(&other.http);
+        self
+    }
+
     /// Whether the grant adds a value that only looks like a reference, such as `$KEY`.
     pub fn has_malformed_reference(&self) -> bool {
         self.http.iter().any(|entry| entry.injection.has_malformed_reference())

@@ -21,7 +21,9 @@ impl CommandContext {
                 let none = "There are no tools; `tenon tool new NAME` writes one.";
                 let Listing { entries, problems } = self.project.guests().tools().await?;
                 self.list(&entries, ["TOOL", "DESCRIPTION"], none, |tool| {
-                    [tool.name.clone(), tool.description.clone()]
+                    // An operation's description is its summary, and then paragraphs from its API's manual.
+                    let summary = tool.description.lines().next().filter(|_| tool.name.starts_with("api:"));
+                    [tool.name.clone(), summary.unwrap_or(&tool.description).to_owned()]
                 });
                 view::problems::show(&problems);
                 Ok(Exit::Completed)

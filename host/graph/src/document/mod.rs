@@ -62,6 +62,15 @@ struct DocumentError {
 impl Document {
     /// Parses JSON if `file` ends in `.json`, and YAML otherwise. A PHP class has only its name, as an alias.
     pub fn parse(file: &str, text: &str) -> Result<Self, Box<Problem>> {
+        Self::parse_as(file, text, true)
+    }
+
+    /// Parses a file that others publish, and so does not refuse YAML that only looks like a mistake.
+    pub fn parse_foreign(file: &str, text: &str) -> Result<Self, Box<Problem>> {
+        Self::parse_as(file, text, false)
+    }
+
+    fn parse_as(file: &str, text: &str, is_own: bool) -> Result<Self, Box<Problem>> {
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
             return Err(
@@ -74,7 +83,7 @@ impl Document {
             let class = php_class_name(file, text);
             Ok((serde_json::json!({ "aliases": class.as_slice() }), Some(yaml::Positions::default())))
         } else {
-            yaml::parse(text).map(|(value, positions)| (value, Some(positions)))
+            yaml::parse(text, is_own).map(|(value, positions)| (value, Some(positions)))
         };
         match parsed {
             Ok((value, positions)) => {

@@ -30,14 +30,15 @@ pub(super) struct Position {
     pub digits: Option<String>,
 }
 
-pub(super) fn parse(text: &str) -> Result<(Value, Positions), DocumentError> {
+/// With `doubts_comments`, a ` #` that is probably meant as text is an error.
+pub(super) fn parse(text: &str, doubts_comments: bool) -> Result<(Value, Positions), DocumentError> {
     let parser = Parser::new_from_str(text);
     let mut reader = YamlReader {
         parser,
         positions: Positions::new(),
         anchors: HashMap::new(),
         copied_bytes: 0,
-        suspect_comments: suspect_comments(text),
+        suspect_comments: if doubts_comments { suspect_comments(text) } else { HashMap::new() },
     };
     let mut root = Value::Null;
     loop {

@@ -17,6 +17,7 @@ pub struct BundleTable {
     signer: Option<String>,
     model: bool,
     mcp: Vec<String>,
+    apis: Vec<String>,
     variables: Vec<String>,
 }
 
@@ -26,6 +27,7 @@ pub enum BundlePermission<'a> {
     Model,
     /// The MCP server with this name.
     Mcp(&'a str),
+    Api(&'a str),
     Variable(&'a str),
 }
 
@@ -51,6 +53,7 @@ impl Config {
             BundlePermission::Mcp(server) => {
                 (format!("use the MCP server `{server}`"), listing("mcp", &table.mcp, server))
             }
+            BundlePermission::Api(api) => (format!("use the API `{api}`"), listing("apis", &table.apis, api)),
             BundlePermission::Variable(name) => {
                 (format!("read the variable {name}"), listing("variables", &table.variables, name))
             }

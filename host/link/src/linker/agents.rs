@@ -193,6 +193,7 @@ impl Linker<'_> {
                 agent.offers.push(Offer::Server(server.to_owned(), Binding { only, ..binding.clone() }));
                 Some(Vec::new())
             }
+            Some(("api", rest)) => Some(self.bound_api_tools(rest, binding)?),
             Some(("toolkit", key)) if !key.contains(':') => {
                 agent.guidelines.extend(tenon_toolkit::toolkit(key).map(|toolkit| toolkit.guidelines));
                 let Some(members) = self.toolkit(key).await? else { return Ok(None) };

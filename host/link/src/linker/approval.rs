@@ -61,6 +61,7 @@ impl Linker<'_> {
         match name.split_once(':') {
             Some(("workflow", workflow)) => self.catalog.find(Kind::Workflow, workflow, &[]).map(drop),
             Some(("agent", agent)) => self.agent_file(agent).map(drop),
+            Some(("api", rest)) => self.find_approvable_api(rest),
             Some(("bundle", rest)) => match rest.split_once('/') {
                 Some((key, _)) if self.config.bundles.contains_key(key) => Ok(()),
                 _ => Err((
@@ -70,7 +71,7 @@ impl Linker<'_> {
             },
             Some(("mcp", rest)) if self.catalog.referrer.is_restricted() => {
                 let (server, tool) = rest.split_once(':').unzip();
-                self.check_shared_mcp(server.unwrap_or(rest), tool.as_slice())
+                self.check_shared_members("mcp", server.unwrap_or(rest), tool.as_slice())
             }
             Some(("mcp", rest)) if self.config.mcp.contains_key(rest.split(':').next().unwrap_or(rest)) => {
                 Ok(())

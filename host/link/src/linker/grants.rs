@@ -24,7 +24,11 @@ impl Linker<'_> {
         }
         for (key, grant) in &config.grants {
             for tool in grant.tools().iter().filter(|_| key.get_ref().owner() != Owner::Bundle) {
-                found.extend(self.tool(tool).await.err().map(|unresolved| (key, unresolved)));
+                let unknown = match tool.strip_prefix("api:").filter(|api| !api.contains(':')) {
+                    Some(api) => self.operation_ids(api).err(),
+                    None => self.tool(tool).await.err(),
+                };
+                found.extend(unknown.map(|unresolved| (key, unresolved)));
             }
             for secret in grant.unset_secrets(&self.project.secrets) {
                 let unset = (format!("{secret} has no value"), crate::config::how_to_set(&secret));

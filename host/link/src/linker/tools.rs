@@ -10,7 +10,7 @@ use tenon_graph::{Document, Graph, HostTool, Schema, ToolSpec, Webhook, suggest}
 use super::{Found, Linker};
 use crate::catalog::Unresolved;
 use crate::component::Component;
-use crate::{Catalog, Kind, LinkedTool, ToolBody};
+use crate::{Catalog, HttpTool, Kind, LinkedTool, ToolBody};
 
 impl Linker<'_> {
     /// The one tool that `reference` names.
@@ -20,6 +20,7 @@ impl Linker<'_> {
             Some(("workflow", name)) => Some(self.workflow_tool(name)?),
             Some(("agent", name)) => Box::pin(self.agent_tool(name)).await?,
             Some(("mcp", rest)) => Some(self.mcp_tool(rest)?),
+            Some(("api", rest)) => Some(self.api_tool(rest)?),
             Some(("toolkit", rest)) => return self.toolkit_member(rest).await,
             _ if reference.contains('/') => return self.plugin_tool(reference).await,
             _ => {
@@ -73,7 +74,7 @@ impl Linker<'_> {
                 self.check_bundled_headers(&webhook, &document);
                 self.check_no_credentials(&webhook, &document);
                 self.check_webhook(&grantee, &webhook, &document);
-                ToolBody::Webhook(webhook, grantee)
+                ToolBody::Webhook(HttpTool::Webhook(webhook), grantee)
             }
             HostTool::Search(search) => {
                 let base = self.knowledge_base(&search.base, &document)?;
@@ -120,7 +121,7 @@ impl Linker<'_> {
     }
 
     pub(super) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
-        self.check_shared_mcp(server, tools)?;
+        self.check_shared_members("mcp", server, tools)?;
         match self.config.mcp.get(server) {
             // A resumed run checks the server only if it still has to make the call.
             _ if self.pinned.is_some() => Ok(()),

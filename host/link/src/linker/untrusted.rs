@@ -112,13 +112,18 @@ impl Linker<'_> {
         ))
     }
 
-    /// Refuses MCP tools that are not shared. A server is shared whole or tool by tool, and empty `tools` means
-    /// all.
-    pub(super) fn check_shared_mcp(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
-        match self.check_shared("mcp", server) {
+    /// Refuses the tools of an MCP server or an API that are not shared. Either is shared whole or tool by
+    /// tool, and empty `tools` means all.
+    pub(super) fn check_shared_members(
+        &self,
+        kind: &str,
+        name: &str,
+        tools: &[impl AsRef<str>],
+    ) -> Result<(), Unresolved> {
+        match self.check_shared(kind, name) {
             Err(_) if !tools.is_empty() => tools
                 .iter()
-                .try_for_each(|tool| self.check_shared("mcp", &format!("{server}:{}", tool.as_ref()))),
+                .try_for_each(|tool| self.check_shared(kind, &format!("{name}:{}", tool.as_ref()))),
             whole => whole,
         }
     }

@@ -9,7 +9,7 @@ use tenon_access::{EffectFuture, EffectResult, Halt, Reply, StoredFileRequest};
 use tenon_base::{Fault, block_in_place, fault, lock};
 use tenon_graph::FileEntry;
 use tenon_journal::{Attachment, EffectClass, EffectKind};
-use tenon_link::{LinkedTool, ToolBody};
+use tenon_link::{HttpTool, LinkedTool, ToolBody};
 
 use super::GuestHost;
 use crate::files::{FileMemory, not_stored};
@@ -110,7 +110,10 @@ impl GuestHost {
                 match &tool.body {
                     ToolBody::Guest(_) | ToolBody::Node(..) => self.hand(value),
                     // Only whole entries count here, since the text may be a model's or a server's.
-                    ToolBody::Mcp(_) | ToolBody::Workflow(_) | ToolBody::WorkflowNode(..) => {
+                    ToolBody::Mcp(_)
+                    | ToolBody::Webhook(HttpTool::Operation(_), _)
+                    | ToolBody::Workflow(_)
+                    | ToolBody::WorkflowNode(..) => {
                         self.hand(&FileEntry::keys_in([value]));
                     }
                     _ => {}

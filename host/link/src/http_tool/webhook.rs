@@ -14,7 +14,7 @@ use super::encoding::{self, values_of};
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// The request as the journal holds it, and the headers that are added as it leaves.
-pub(super) fn build(
+pub fn webhook_request(
     webhook: &Webhook,
     schema: &Schema,
     values: &Value,

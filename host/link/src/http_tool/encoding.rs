@@ -61,7 +61,8 @@ pub(super) fn values_of(argument: &Value) -> &[Value] {
     argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice)
 }
 
-pub(super) fn charset_of(content_type: &str) -> Option<&str> {
+/// The label in a content type's `charset` parameter.
+pub fn charset_of(content_type: &str) -> Option<&str> {
     let mut parameters = content_type.split(';').filter_map(|parameter| parameter.split_once('='));
     let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
     Some(label.trim().trim_matches('"'))
