@@ -106,5 +106,5 @@ fn content<'a>(entry: &FileEntry, files: &'a FileContents) -> Result<&'a [u8], F
 }
 
 fn not_a_file(name: &str) -> Fault {
-    fault!(InvalidInput, "`{name:.200}` is not a file"; "give a file entry, such as the state at `attachments.0`")
+    fault!(InvalidInput, "`{name:.200}` is not a file"; "give a file entry, such as `attachments.0`")
 }

@@ -54,7 +54,8 @@ impl Description {
                 operations.entry(id).or_insert(Listed(read));
                 if operations.len() > MAX_OPERATIONS || bytes > MAX_TOTAL_BYTES {
                     return Err(fault!(Config,
-                        "it has more than {MAX_OPERATIONS} operations, or their schemas exceed {} MB", MAX_TOTAL_BYTES >> 20;
+                        "it has more than {MAX_OPERATIONS} operations, or their schemas exceed {} MB",
+                        MAX_TOTAL_BYTES >> 20;
                         "remove the paths that you do not need"
                     ));
                 }

@@ -89,7 +89,7 @@ impl Operation {
 
     fn pairs(&self, parameter: &Parameter, value: &Value) -> Result<Vec<String>, Fault> {
         let Parameter { name, argument, place, format } = parameter;
-        // The members of such an object become parameters, and must not stand in for one that is fixed or checked.
+        // Such an object's members become parameters, and must not stand in for a declared one.
         let is_spread = format.explode && !format.is_json && format.style != Style::DeepObject;
         let is_declared = |key: &&String| {
             self.parameters.iter().any(|it| it.place == *place && it.name == **key && it.name != *name)
@@ -122,7 +122,8 @@ fn is_blank(value: &Value) -> bool {
 }
 
 fn empty(parameter: &Parameter) -> Fault {
-    fault!(InvalidInput, "the argument `{}` is part of the address, and is empty", parameter.argument; "give it a value")
+    let argument = &parameter.argument;
+    fault!(InvalidInput, "the argument `{argument}` is part of the address, and is empty"; "give it a value")
 }
 
 /// Splits a path at each `{NAME}`. Unlike a webhook's placeholder, the name may hold any character.

@@ -137,3 +137,50 @@ fn a_damaged_description_never_panics() {
     }
     assert!(built > 100);
 }
+
+#[test]
+fn each_kind_of_body_is_written_as_its_media_type_says() {
+    let key = "a".repeat(64);
+    let file = json!({"storage_key": key, "mime_type": "image/png", "name": "dir/a.png"});
+    let files = FileContents::from([(key, b"PNG".to_vec())]);
+    let written = |media_type: &str, media: Value, body: Value| {
+        let operation =
+            read("/", json!({"requestBody": {"content": {media_type: media}}}), json!({})).unwrap();
+        let request = operation.request(BASE, &json!({"body": body}), &files).unwrap();
+        (request.headers[0].1.clone(), String::from_utf8(request.body).unwrap())
+    };
+    let form = "application/x-www-form-urlencoded";
+    for (media_type, schema, body, expected) in [
+        (
+            "application/merge-patch+json",
+            json!({}),
+            json!({"a": null}),
+            ("application/merge-patch+json", r#"{"a":null}"#),
+        ),
+        ("*/*", json!({"type": "object"}), json!({}), ("application/json", "{}")),
+        ("application/xml", json!({"type": "object"}), json!("<a/>"), ("application/xml", "<a/>")),
+        ("image/*", json!({}), file.clone(), ("image/png", "PNG")),
+        (
+            form,
+            json!({}),
+            json!({"a": [1, 2], "b": {"c": 1}, "d": null}),
+            (form, "a=1&a=2&b=%7B%22c%22%3A1%7D"),
+        ),
+    ] {
+        let (content_type, text) = written(media_type, json!({"schema": schema}), body);
+        assert_eq!((&*content_type, &*text), expected);
+    }
+
+    let media = json!({"encoding": {"ids": {"contentType": "application/json"}}});
+    let body = json!({"ids": [1, 2], "a\"\n": ["x", {"b": 1}], "none": null, "files": [file]});
+    let (content_type, text) = written("multipart/form-data", media, body);
+    let boundary = content_type.strip_prefix("multipart/form-data; boundary=").unwrap();
+    let parts = [
+        "\"ids\"\r\nContent-Type: application/json\r\n\r\n[1,2]",
+        "\"a%22%0A\"\r\n\r\nx",
+        "\"a%22%0A\"\r\nContent-Type: application/json\r\n\r\n{\"b\":1}",
+        "\"files\"; filename=\"a.png\"\r\nContent-Type: image/png\r\n\r\nPNG",
+    ];
+    let parts = parts.map(|part| format!("--{boundary}\r\nContent-Disposition: form-data; name={part}\r\n"));
+    assert_eq!(text, format!("{}--{boundary}--\r\n", parts.concat()));
+}

@@ -12,9 +12,8 @@ pub const SHOP: &str = include_str!("../../apis/shop.yaml");
 
 /// `[apis.shop]`, with the fixture's own server as its base URL.
 pub fn table(keys: &str) -> String {
-    format!(
-        "[apis.shop]\nspec = 'shop.yaml'\nbase_url = '$SHOP/v2'\nheaders = {{ X-Key = 'key-of-the-shop' }}\n{keys}\n"
-    )
+    let headers = "headers = { X-Key = 'key-of-the-shop' }";
+    format!("[apis.shop]\nspec = 'shop.yaml'\nbase_url = '$SHOP/v2'\n{headers}\n{keys}\n")
 }
 
 fn shop(keys: &str) -> Fixture {
