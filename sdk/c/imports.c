@@ -41,6 +41,7 @@ IMPORT("host", "ask") tenon_task tenon_host_ask_(STRING);
 IMPORT("host", "model") tenon_task tenon_host_model_(STRING);
 IMPORT("host", "tool") tenon_task tenon_host_tool_(STRING, STRING);
 IMPORT("host", "branch") tenon_task tenon_host_branch_(STRING, STRING);
+IMPORT("host", "sign") void tenon_host_sign_(STRING, STRING, abi_result *);
 IMPORT("host", "finish") void tenon_host_finish_(tenon_task, abi_result *);
 
 // `cabi_realloc` has put a zero byte after everything that the host wrote.
@@ -203,6 +204,13 @@ tenon_task tenon_call_tool(const char *name, tenon_json input) {
 tenon_task tenon_branch(const char *handle, tenon_json state) {
     abi_string name = tenon_lower_(handle), json = tenon_lower_(state ? state : "{}");
     return tenon_host_branch_(FLAT(name), FLAT(json));
+}
+
+const tenon_bytes *tenon_sign(const char *connection, const void *data, size_t length) {
+    abi_string name = tenon_lower_(connection);
+    abi_result result;
+    tenon_host_sign_(FLAT(name), data, length, &result);
+    return bytes_of(&result);
 }
 
 size_t tenon_first(const tenon_task *tasks, size_t count) {

@@ -188,4 +188,7 @@ tenon_json tenon_finish(tenon_task task);
 // Waits until any of these unfinished tasks is complete, and gives the position of the one that completed first.
 size_t tenon_first(const tenon_task *tasks, size_t count);
 
+// Signs data with the key of a connection that the `sign` grant names.
+const tenon_bytes *tenon_sign(const char *connection, const void *data, size_t length);
+
 #endif

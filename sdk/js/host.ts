@@ -81,4 +81,6 @@ export interface Host {
    * what the path wrote. A branch that is still open when the node returns is cancelled.
    */
   branch<T = Json>(handle: string, state?: Record<string, unknown>): Promise<T>;
+  /** Signs data with the key of a connection that the `sign` grant names. Text is signed as UTF-8. */
+  sign(connection: string, data: string | ArrayBuffer | ArrayBufferView): Uint8Array;
 }

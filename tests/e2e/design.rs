@@ -73,6 +73,7 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
         "tools": ["other"],
         "state": { "read": ["a"], "write": ["b"] },
         "dirs": ["/in"],
+        "sign": ["key"],
     });
     let (kinds, grant) = (BTreeSet::from_iter(NeedItem::kinds()), Grant::default().outline());
     let keys = grant.as_object().unwrap().keys().map(String::as_str).chain(["credential"]);

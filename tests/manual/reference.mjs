@@ -26,7 +26,9 @@ export function assertSettingsListed(t, page) {
   for (const [names, keys] of page.rows.filter(([names]) => /^`[[a-z]/.test(names))) {
     for (const name of quoted(names)) {
       top.add(name.match(/\w+/)[0]);
-      if (name.startsWith("[")) tables.set(name, new Set([...(tables.get(name) ?? []), ...quoted(keys)]));
+      // The keys of a connection depend on its type.
+      const table = [name, ...(names.match(/type = "\w+"/) ?? [])].join("\n");
+      if (name.startsWith("[")) tables.set(table, new Set([...(tables.get(table) ?? []), ...quoted(keys)]));
     }
   }
   assertKeys("", top);

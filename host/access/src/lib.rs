@@ -5,6 +5,7 @@
 //! the way back, so neither a guest nor the journal holds one.
 
 mod address;
+mod auth;
 mod canned;
 mod capability;
 mod effect;
@@ -20,6 +21,7 @@ mod shorthand;
 mod trace_parent;
 mod vault;
 
+pub use auth::{AuthFuture, Authenticator, Credential, Proof, RequestSigner};
 pub use canned::CannedHttp;
 pub use capability::*;
 pub use effect::{DeadlineFuture, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
@@ -34,6 +36,7 @@ pub use grant::ceiling::{Ceiling, TenantGrant};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{NeedItem, NeedsUpdate, UnmetNeed};
+pub use request::settable_header;
 pub use secrets::{SecretText, Secrets};
 pub use trace_parent::TraceParent;
 pub use vault::{Variable, VariableKind, Vault, key_folder};

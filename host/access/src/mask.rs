@@ -31,6 +31,21 @@ impl MaskerCache {
 pub struct Masker(Vec<Arc<Regex>>);
 
 impl Masker {
+    /// Masks these values, with patterns that live only as long as the masker and its clones.
+    pub fn of(credentials: impl IntoIterator<Item = String>) -> Self {
+        MaskerCache::default().for_credentials(credentials)
+    }
+
+    /// Masks what `other` masks, too.
+    pub fn and(mut self, other: &Self) -> Self {
+        for pattern in &other.0 {
+            if !self.0.iter().any(|own| Arc::ptr_eq(own, pattern)) {
+                self.0.push(pattern.clone());
+            }
+        }
+        self
+    }
+
     pub(crate) fn has_credentials(&self) -> bool {
         !self.0.is_empty()
     }

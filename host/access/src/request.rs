@@ -75,7 +75,7 @@ pub(crate) fn folded(name: &HeaderName) -> String {
     name.as_str().replace('_', "-")
 }
 
-pub(crate) fn is_reserved_header(name: &str) -> bool {
+fn is_reserved_header(name: &str) -> bool {
     RESERVED_HEADERS.contains(&name) || name.starts_with("proxy-")
 }
 
@@ -92,6 +92,15 @@ pub(crate) fn parse_method(text: &str) -> Result<Method, String> {
 
 pub(crate) fn parse_header_name(name: &str) -> Result<HeaderName, String> {
     name.parse().map_err(|_| format!("{:?} is not a header name", abridged(name, MAX_QUOTED_CHARS)))
+}
+
+/// Parses the name of a header that the operator wants on requests.
+pub fn settable_header(name: &str) -> Result<HeaderName, String> {
+    let name = parse_header_name(name)?;
+    if is_reserved_header(name.as_str()) {
+        return Err(format!("Tenon sets the header {name} itself; leave it out"));
+    }
+    Ok(name)
 }
 
 fn parse_headers(headers: &[(String, String)]) -> Result<HeaderMap, String> {

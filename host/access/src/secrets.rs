@@ -63,7 +63,9 @@ impl Secrets {
         self.masker_of(injection::credentials(settings, self))
     }
 
-    pub(crate) fn masker_of(&self, credentials: impl IntoIterator<Item = String>) -> Masker {
+    /// Masks these values. Their patterns are cached for good, so a token that is often replaced takes
+    /// [`Masker::of`].
+    pub fn masker_of(&self, credentials: impl IntoIterator<Item = String>) -> Masker {
         self.maskers.for_credentials(credentials)
     }
 
@@ -184,6 +186,11 @@ impl SecretText {
     /// Whether the text has no reference, and so may itself be a credential.
     pub fn is_literal(&self) -> bool {
         self.references().next().is_none()
+    }
+
+    /// Whether the text is one `{{var.NAME}}` and nothing else.
+    pub fn is_stored_variable(&self) -> bool {
+        matches!(self.references().collect::<Vec<_>>()[..], [SecretRef::Stored(_)]) && self.literals().all(str::is_empty)
     }
 
     /// Whether there is neither text nor a reference.

@@ -8,6 +8,7 @@ import { define, fallible, toText } from "./core.js";
 import { parse, toJson } from "./json.js";
 import { HostPromise, branches, noteFailure, onCompletion, progress } from "./loop.js";
 import { hostContext } from "./random.js";
+import { bytesOf, encodeText } from "./text.js";
 
 export { hostFiles };
 
@@ -97,6 +98,11 @@ const host = {
     const task = hostCalls.branch(toText(handle), toJson(over, "the branch's state"));
     branches.push(task);
     return resultOf(task);
+  },
+  sign(connection, data) {
+    const bytes = typeof data === "string" ? encodeText(data) : bytesOf(data);
+    progress.effects++;
+    return fallible(() => hostCalls.sign(toText(connection), bytes));
   },
 };
 

@@ -12,6 +12,8 @@ use tenon_store::{Durability, KvWrite, Store};
 /// The folders of submitted components and of a tenant's grants.
 pub const COMPONENTS: &str = "components";
 pub const GRANTS: &str = "grants";
+/// The folder of a tenant's connections.
+pub const CONNECTIONS: &str = "connections";
 
 /// The store's scope for submissions. Its keys, `FOLDER/NAME` and `VERSION`, are a stored format.
 const SCOPE: &str = "submissions";

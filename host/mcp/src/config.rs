@@ -32,6 +32,8 @@ pub struct ServerConfig {
     pub headers: BTreeMap<String, String>,
     /// The bearer token: the name of an environment variable, or a secret reference.
     pub token_env: Option<String>,
+    /// The NAME of a `[connections.NAME]` that gives the `Authorization` header.
+    pub auth: Option<String>,
     /// The limit on connecting and listing, and again on each call.
     pub timeout_ms: u64,
     /// A disabled server is never started.
@@ -83,12 +85,16 @@ impl ServerConfig {
             (Some(command), _) if command.trim().is_empty() => {
                 message!("has a blank `command`"; "name a program")
             }
+            (Some(_), _) if self.auth.is_some() => message!("has a `command`, so it takes `env`, not `auth`"),
             (Some(_), _) if for_http => {
                 message!("has a `command`, so it takes `env`, not `headers` or `token_env`")
             }
             (_, Some(_)) if for_stdio => message!("has a `url`, so it takes `headers`, not `args` or `env`"),
             _ if has_authorization && self.token_env.is_some() => {
                 message!("has both `token_env` and an Authorization header"; "keep one")
+            }
+            _ if self.auth.is_some() && (has_authorization || self.token_env.is_some()) => {
+                message!("has `auth` beside `token_env` or an Authorization header"; "keep one")
             }
             _ if !(1..=MAX_TIMEOUT_MS).contains(&self.timeout_ms) => {
                 message!("needs a `timeout_ms` from 1 to 86400000, which is a day")
@@ -115,6 +121,7 @@ impl Default for ServerConfig {
             url: None,
             headers: BTreeMap::new(),
             token_env: None,
+            auth: None,
             timeout_ms: DEFAULT_TIMEOUT_MS,
             enabled: true,
             only_tools: Vec::new(),

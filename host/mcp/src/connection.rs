@@ -88,13 +88,13 @@ impl Connection {
                         McpError::config(message!("cannot start: {error}"; "raise the limit on open files"))
                     })
                 };
-                (deadline.run("start", handshake(transport)).await, Some(process))
+                (deadline.run("start", Box::pin(handshake(transport))).await, Some(process))
             }
             ServerEndpoint::Remote(remote) => {
                 drop(closing);
                 let connecting = async {
                     let client = remote.client().await?;
-                    handshake(|| Ok(remote.transport(client.clone()))).await
+                    Box::pin(handshake(|| Ok(remote.transport(client.clone())))).await
                 };
                 (deadline.run("accept a connection", connecting).await, None)
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tenon_access::{Masker, SecretText, Secrets};
+use tenon_access::{Credential, Masker, SecretText, Secrets};
 use tenon_base::Fault;
 
 use crate::ServerConfig;
@@ -20,13 +20,15 @@ pub(crate) enum ServerEndpoint {
 
 impl ServerEndpoint {
     /// Returns the endpoint of a valid config, and a masker for the credentials in it.
-    pub fn resolve(config: &ServerConfig, secrets: &Secrets) -> Result<(Self, Masker), McpError> {
+    pub fn resolve(config: &ServerConfig, secrets: &Secrets, credential: Option<&Credential>) -> Result<(Self, Masker), McpError> {
         let mut resolver = SecretResolver { secrets, rendered: Vec::new() };
         let endpoint = if let Some(url) = &config.url {
             let mut headers = resolver.table("headers", &config.headers)?;
             if let Some(token) = &config.token_env {
                 headers.push(("Authorization".to_owned(), resolver.bearer(token)?));
             }
+            let authorization = credential.and_then(Credential::authorization);
+            headers.extend(authorization.map(|value| ("Authorization".to_owned(), value.to_owned())));
             Self::Remote(Remote::new(&resolver.text("url", "", url)?, headers)?)
         } else {
             Self::ServerCommand(ServerCommand {
@@ -39,7 +41,8 @@ impl ServerEndpoint {
                 env: resolver.table("env", &config.env)?,
             })
         };
-        Ok((endpoint, secrets.masker(resolver.rendered.iter().map(|(name, text)| (*name, text)))))
+        let masker = secrets.masker(resolver.rendered.iter().map(|(name, text)| (*name, text)));
+        Ok((endpoint, credential.iter().fold(masker, |masker, credential| masker.and(&credential.masker))))
     }
 }
 

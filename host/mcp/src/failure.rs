@@ -21,11 +21,13 @@ pub(crate) struct McpError {
     pub kind: FaultKind,
     pub problem: ErrorMessage,
     pub maybe_delivered: bool,
+    /// Whether the server answered 401.
+    pub is_unauthorized: bool,
 }
 
 impl McpError {
     pub fn refused(kind: FaultKind, problem: impl Into<ErrorMessage>) -> Self {
-        Self { kind, problem: problem.into(), maybe_delivered: false }
+        Self { kind, problem: problem.into(), maybe_delivered: false, is_unauthorized: false }
     }
 
     pub fn config(problem: impl Into<ErrorMessage>) -> Self {
@@ -33,7 +35,7 @@ impl McpError {
     }
 
     pub fn uncertain(kind: FaultKind, problem: impl Into<ErrorMessage>) -> Self {
-        Self { kind, problem: problem.into(), maybe_delivered: true }
+        Self { maybe_delivered: true, ..Self::refused(kind, problem) }
     }
 
     /// `missed` is what the server did not do, such as "start".
@@ -164,7 +166,7 @@ impl From<DynamicTransportError> for McpError {
                         "{happened} ({})", root_cause(&error); "check its `url`, and that it is running"
                     ),
                 };
-                Self { kind: FaultKind::Network, problem, maybe_delivered }
+                Self { maybe_delivered, ..Self::refused(FaultKind::Network, problem) }
             }
             StreamableHttpError::AuthRequired(_) => status(401),
             StreamableHttpError::InsufficientScope(_) => status(403),
@@ -192,7 +194,7 @@ impl From<DynamicTransportError> for McpError {
 fn status(code: u16) -> McpError {
     let (kind, remedy) = match code {
         300..=399 => (FaultKind::Config, "redirects are not followed, so set its `url` to the final address"),
-        401 | 403 => (FaultKind::Config, "check the credential in its `token_env` or `headers`"),
+        401 | 403 => (FaultKind::Config, "check the credential in its `token_env` or `headers`, or its `auth`"),
         404 | 405 => {
             (FaultKind::Config, "its `url` must be a streamable HTTP endpoint, often ending in /mcp")
         }
@@ -200,5 +202,5 @@ fn status(code: u16) -> McpError {
         _ => (FaultKind::Network, TRY_AGAIN),
     };
     let maybe_delivered = !matches!(code, 301 | 307 | 308 | 400..500 | 503);
-    McpError { kind, problem: message!("answered HTTP {code}"; "{remedy}"), maybe_delivered }
+    McpError { kind, problem: message!("answered HTTP {code}"; "{remedy}"), maybe_delivered, is_unauthorized: code == 401 }
 }

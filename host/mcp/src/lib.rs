@@ -16,6 +16,6 @@ mod tool;
 mod unreadable;
 
 pub use config::ServerConfig;
-pub use servers::Servers;
+pub use servers::{Servers, needs_token};
 use tenon_base::lock;
 pub use tool::McpTool;

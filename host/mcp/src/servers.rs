@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use futures_util::future::join_all;
 use serde_json::{Map, Value};
-use tenon_access::{Secrets, SendError};
+use tenon_access::{Authenticator, Credential, Secrets, SendError};
 use tenon_base::{Fault, FaultKind, fault, message};
 use tokio::sync::watch;
 
@@ -24,6 +24,8 @@ const MAX_CANDIDATES: usize = 50;
 pub struct Servers {
     project_dir: PathBuf,
     secrets: Secrets,
+    /// The connections that a server's `auth` can name.
+    authenticator: Option<Arc<dyn Authenticator>>,
     pool: Mutex<Connections>,
 }
 
@@ -37,6 +39,13 @@ struct Connections {
 /// One server's connection. It is locked while connecting, so that concurrent first calls start one server.
 type ConnectionSlot = tokio::sync::Mutex<Option<Arc<Connection>>>;
 
+/// A server as one request reaches it.
+struct Server<'a> {
+    name: &'a str,
+    config: &'a ServerConfig,
+    credential: Option<Credential>,
+}
+
 /// A connection, and whether an earlier request opened it.
 struct AcquiredConnection {
     connection: Arc<Connection>,
@@ -46,16 +55,21 @@ struct AcquiredConnection {
 impl Servers {
     /// Creates the set of servers, without starting any.
     pub fn new(project_dir: impl Into<PathBuf>, secrets: Secrets) -> Self {
-        Self { project_dir: project_dir.into(), secrets, pool: Mutex::default() }
+        Self { project_dir: project_dir.into(), secrets, authenticator: None, pool: Mutex::default() }
+    }
+
+    /// Lets a server's `auth` name these connections.
+    pub fn with_auth(self, authenticator: Arc<dyn Authenticator>) -> Self {
+        Self { authenticator: Some(authenticator), ..self }
     }
 
     /// The tools that the server offers now and that its filters allow.
     pub async fn tools(&self, name: &str, config: &ServerConfig) -> Result<Vec<McpTool>, Fault> {
-        let listing = async {
-            let deadline = usable(config)?;
-            self.list(name, config, self.acquired(name, config, deadline).await?, deadline).await
+        let listing = |credential: Option<Credential>| async move {
+            let (server, deadline) = (Server { name, config, credential }, usable(config)?);
+            self.list(&server, self.acquired(&server, deadline).await?, deadline).await
         };
-        listing.await.map(|(_, tools)| tools).map_err(|failure| failure.fault(name))
+        self.authenticated(config, listing).await.map(|(_, tools)| tools).map_err(|failure| failure.fault(name))
     }
 
     /// Calls a tool, at most once. `arguments` is an object, or null for none.
@@ -71,13 +85,18 @@ impl Servers {
         arguments: Value,
     ) -> Result<Value, SendError> {
         let unsent = |failure: McpError| SendError::from(failure.fault(name));
-        let mut arguments = object(arguments, tool).map_err(unsent)?;
-        let (connection, listed) = self.find(name, config, tool).await.map_err(unsent)?;
-        listed.drop_optional_nulls(&mut arguments);
-        let result =
-            connection.call(tool, arguments, Deadline::after(config.timeout())).await.map_err(|failure| {
-                SendError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
-            })?;
+        let arguments = &object(arguments, tool).map_err(unsent)?;
+        let calling = |credential| async move {
+            let found = self.find(&Server { name, config, credential }, tool).await;
+            let (connection, listed) = found.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
+            let mut arguments = arguments.clone();
+            listed.drop_optional_nulls(&mut arguments);
+            Ok((connection.call(tool, arguments, Deadline::after(config.timeout())).await?, connection))
+        };
+        let (result, connection) = self.authenticated(config, calling).await.map_err(|failure| SendError {
+            maybe_delivered: failure.maybe_delivered,
+            fault: failure.fault(name),
+        })?;
         tool::outcome(result, &connection.masker)
             .map_err(|text| SendError { fault: fault!(ToolError, text), maybe_delivered: true })
     }
@@ -92,24 +111,57 @@ impl Servers {
         closing.closed().await;
     }
 
+    /// Does `work` with the credential of the server's `auth`. After a 401 it is done once more, if there is another
+    /// token.
+    async fn authenticated<T, F: Future<Output = Result<T, McpError>>>(
+        &self,
+        config: &ServerConfig,
+        work: impl Fn(Option<Credential>) -> F,
+    ) -> Result<T, McpError> {
+        let Some(auth) = &config.auth else { return work(None).await };
+        let credential = self.credential(config, auth, None).await?;
+        let failure = match work(Some(credential.clone())).await {
+            Err(failure) if failure.is_unauthorized && !failure.maybe_delivered => failure,
+            result => return result,
+        };
+        let renewed = self.credential(config, auth, Some(&credential)).await?;
+        if renewed.authorization() == credential.authorization() {
+            return Err(failure);
+        }
+        work(Some(renewed)).await
+    }
+
+    async fn credential(
+        &self,
+        config: &ServerConfig,
+        auth: &str,
+        rejected: Option<&Credential>,
+    ) -> Result<Credential, McpError> {
+        let unusable = |fault: Fault| McpError::refused(fault.kind, fault.message.context("has no token"));
+        let authenticator = self.authenticator.as_ref().ok_or_else(|| McpError::config("cannot use `auth` here"))?;
+        let obtaining = async { authenticator.credential(auth, rejected).await.map_err(unusable) };
+        let obtained = usable(config)?.run("get a token", obtaining).await;
+        let credential = obtained.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
+        if credential.authorization().is_none() {
+            return Err(unusable(needs_token(auth)));
+        }
+        Ok(credential)
+    }
+
     /// Returns a connection that has just worked, and the tool. A call must not be sent twice, so a doubtful
     /// connection is first tested with a listing, which is safe to repeat.
-    async fn find(
-        &self,
-        name: &str,
-        config: &ServerConfig,
-        tool: &str,
-    ) -> Result<(Arc<Connection>, McpTool), McpError> {
+    async fn find(&self, server: &Server<'_>, tool: &str) -> Result<(Arc<Connection>, McpTool), McpError> {
+        let config = server.config;
         let deadline = usable(config)?;
         if !config.allows(tool) {
             let filter = "its `only_tools` or `exclude_tools` leaves it out; change that to use it";
             return Err(McpError::config(format!("does not offer `{tool}`, since {filter}")));
         }
-        let acquired = self.acquired(name, config, deadline).await?;
+        let acquired = self.acquired(server, deadline).await?;
         if let Some(listed) = acquired.connection.recent_tool(tool) {
             return Ok((acquired.connection, listed));
         }
-        let (connection, tools) = self.list(name, config, acquired, deadline).await?;
+        let (connection, tools) = self.list(server, acquired, deadline).await?;
         let listed = tools.iter().find(|listed| listed.name == tool).ok_or_else(|| unknown(tool, &tools))?;
         Ok((connection, listed.clone()))
     }
@@ -117,11 +169,11 @@ impl Servers {
     /// If a connection from earlier turns out to be broken, this tries once more on a new one.
     async fn list(
         &self,
-        name: &str,
-        config: &ServerConfig,
+        server: &Server<'_>,
         mut acquired: AcquiredConnection,
         deadline: Deadline,
     ) -> Result<(Arc<Connection>, Vec<McpTool>), McpError> {
+        let Server { name, config, .. } = *server;
         loop {
             let failure = match acquired.connection.list(deadline).await {
                 Ok(tools) => {
@@ -135,19 +187,19 @@ impl Servers {
                 return Err(failure);
             }
             tracing::info!(server = name, "reconnecting, since the MCP server {}", failure.problem);
-            acquired = AcquiredConnection { reused: false, ..self.acquired(name, config, deadline).await? };
+            acquired = AcquiredConnection { reused: false, ..self.acquired(server, deadline).await? };
         }
     }
 
     async fn acquired(
         &self,
-        name: &str,
-        config: &ServerConfig,
+        server: &Server<'_>,
         deadline: Deadline,
     ) -> Result<AcquiredConnection, McpError> {
+        let Server { name, config, ref credential } = *server;
         // The endpoint is resolved each time, so that a changed secret takes effect as a changed setting
         // does.
-        let (endpoint, masker) = ServerEndpoint::resolve(config, &self.secrets)?;
+        let (endpoint, masker) = ServerEndpoint::resolve(config, &self.secrets, credential.as_ref())?;
         let (slot, closing) = self.slot(name);
         let mut current = deadline.run("start", async { Ok(slot.lock().await) }).await?;
         if let Some(open) = current.as_ref().filter(|open| open.endpoint == endpoint && !open.is_broken()) {
@@ -157,7 +209,8 @@ impl Servers {
         if current.take().is_some_and(|old| old.has_closed()) {
             tracing::warn!(server = name, "an MCP server has stopped or closed its connection; reconnecting");
         }
-        let opened = Connection::open(endpoint, masker, &self.project_dir, closing, deadline).await?;
+        // Unboxed, this large future would take room on the stack in every caller above.
+        let opened = Box::pin(Connection::open(endpoint, masker, &self.project_dir, closing, deadline)).await?;
         Ok(AcquiredConnection { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
     }
 
@@ -169,6 +222,14 @@ impl Servers {
     fn pool(&self) -> MutexGuard<'_, Connections> {
         crate::lock(&self.pool)
     }
+}
+
+/// The error for a server whose `auth` names a connection that signs requests.
+pub fn needs_token(auth: &str) -> Fault {
+    fault!(Config,
+        "the connection `{auth}` signs requests, and an MCP server takes a token";
+        "use one of the type `oauth2`, `jwt` or `basic`"
+    )
 }
 
 /// Checks that the server may be used, and returns the deadline for connecting and listing.

@@ -10,6 +10,7 @@ wasmtime::component::bindgen!({
         "tenon:plugin/tasks.wait": async | trappable,
         "tenon:plugin/http.finish": async | trappable,
         "tenon:plugin/host.finish": async | trappable,
+        "tenon:plugin/host.sign": async | trappable,
         default: trappable,
     },
     exports: { default: async },

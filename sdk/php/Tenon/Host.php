@@ -35,6 +35,12 @@ final class Host
         return self::startBranch($handle, $state)->wait();
     }
 
+    /** Signs data with the key of a connection that the `sign` grant lists, and returns the raw bytes. */
+    public static function sign(string $connection, string $data): string
+    {
+        return Native\sign($connection, $data);
+    }
+
     /** @return Pending<string> */
     public static function startAsk(string $prompt): Pending
     {

@@ -1,6 +1,6 @@
 """Asking a person, a model or another tool, and running branches.
 
-Each function has a `start_` twin, so that several can overlap.
+Each function that waits has a `start_` twin, so that several can overlap.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,17 @@ from typing import Any
 from . import _json, _wit
 from ._tasks import Pending
 
-__all__ = ["ask", "branch", "model", "start_ask", "start_branch", "start_model", "start_tool", "tool"]
+__all__ = [
+    "ask",
+    "branch",
+    "model",
+    "sign",
+    "start_ask",
+    "start_branch",
+    "start_model",
+    "start_tool",
+    "tool",
+]
 
 
 def ask(prompt: str) -> str:
@@ -30,6 +40,12 @@ def tool(name: str, input: object = None) -> Any:
 def branch(handle: str, state: Mapping[str, object] | None = None) -> Any:
     """In a node, runs the path behind `handle` on a copy of the state, with `state` over it."""
     return start_branch(handle, state).wait()
+
+
+def sign(connection: str, data: str | bytes) -> bytes:
+    """Signs data with the key of a connection that the `sign` grant lists. Text is signed as UTF-8."""
+    content = data.encode() if isinstance(data, str) else bytes(memoryview(data))
+    return bytes(_wit.fallible(_wit.host.sign, _json.text(connection), content))
 
 
 def start_ask(prompt: str) -> Pending[str]:

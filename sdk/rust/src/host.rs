@@ -1,6 +1,6 @@
 //! Asking a person, a model or another tool, and running branches.
 //!
-//! Each function has a `start_` twin that returns at once, so that several can overlap.
+//! Each function that waits has a `start_` twin that returns at once, so that several can overlap.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,6 +27,11 @@ pub fn tool<T: DeserializeOwned>(name: &str, input: &impl Serialize) -> Result<T
 /// The result is what the path wrote.
 pub fn branch<T: DeserializeOwned>(handle: &str, state: &impl Serialize) -> Result<T, Error> {
     start_branch(handle, state)?.wait()
+}
+
+/// Signs data with the key of a connection that the `sign` grant names.
+pub fn sign(connection: &str, data: impl AsRef<[u8]>) -> Result<Vec<u8>, Error> {
+    Ok(host::sign(connection, data.as_ref())?)
 }
 
 /// Starts [`ask`].

@@ -126,7 +126,15 @@ static tenon_json consult(tenon_json input) {
     tenon_json doubled = tenon_finish(tenon_call_tool("double", TENON_JSON({"n": 21})));
     tenon_json reply = doubled ? tenon_finish(tenon_model(TENON_JSON({"prompt": "ping"}))) : NULL;
     tenon_json answer = reply ? tenon_finish(tenon_ask("Go on?")) : NULL;
-    return answer ? tenon_format("[%s, %s, %s]", doubled, reply, answer) : NULL;
+    const tenon_bytes *signature = answer ? tenon_sign("key", "\0\xff", 2) : NULL;
+    if (!signature) return NULL;
+    const char *hex = "";
+    for (size_t i = 0; i < signature->length; i++) {
+        unsigned char byte = signature->data[i];
+        char digits[] = {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15], 0};
+        hex = tenon_format("%s%s", hex, digits);
+    }
+    return tenon_format("[%s, %s, %s, \"%s\"]", doubled, reply, answer, hex);
 }
 
 static tenon_json reverse(tenon_json input) {
@@ -181,7 +189,7 @@ static const tenon_tool tools[] = {
     {.name = "post", .description = "Sends a request.", .run = post},
     {.name = "gather", .description = "Overlaps requests, and gives each body or the kind of its error.", .run = gather},
     {.name = "remember", .description = "Uses each key-value operation.", .run = remember},
-    {.name = "consult", .description = "Asks a tool, a model and a person.", .run = consult},
+    {.name = "consult", .description = "Asks a tool, a model and a person, and signs.", .run = consult},
     {
         .name = "reverse",
         .description = "Reverses a file, by way of a folder.",

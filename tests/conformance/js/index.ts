@@ -63,8 +63,13 @@ const tools = {
     },
   }),
   consult: tool({
-    description: "Asks a tool, a model and a person.",
-    run: async () => [await host.tool("double", { n: 21 }), await host.model({ prompt: "ping" }), await host.ask("Go on?")],
+    description: "Asks a tool, a model and a person, and signs.",
+    run: async () => [
+      await host.tool("double", { n: 21 }),
+      await host.model({ prompt: "ping" }),
+      await host.ask("Go on?"),
+      Array.from(host.sign("key", Uint8Array.of(0, 255)), (byte) => byte.toString(16).padStart(2, "0")).join(""),
+    ],
   }),
   reverse: tool({
     description: "Reverses a file, by way of a folder.",

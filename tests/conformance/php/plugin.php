@@ -86,10 +86,11 @@ function remember(): array
     return ['visits' => $visits, 'swaps' => $swaps, 'keys' => $keys, 'left' => Kv::keys()];
 }
 
-/** Asks a tool, a model and a person. */
+/** Asks a tool, a model and a person, and signs. */
 function consult(): array
 {
-    return [Host::tool('double', ['n' => 21]), Host::model('ping'), Host::ask('Go on?')];
+    $answers = [Host::tool('double', ['n' => 21]), Host::model('ping'), Host::ask('Go on?')];
+    return [...$answers, bin2hex(Host::sign('key', "\0\xff"))];
 }
 
 /** Reverses a file, by way of a folder. */

@@ -87,8 +87,9 @@ def remember() -> object:
 
 @plugin.tool
 def consult() -> list[object]:
-    """Asks a tool, a model and a person."""
-    return [host.tool("double", {"n": 21}), host.model("ping"), host.ask("Go on?")]
+    """Asks a tool, a model and a person, and signs."""
+    answers = [host.tool("double", {"n": 21}), host.model("ping"), host.ask("Go on?")]
+    return [*answers, host.sign("key", b"\0\xff").hex()]
 
 
 @plugin.tool

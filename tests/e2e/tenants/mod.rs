@@ -2,7 +2,7 @@
 
 mod cpu;
 mod fairness;
-mod fixture;
+pub mod fixture;
 mod formerly_accepted;
 mod grants;
 mod library;

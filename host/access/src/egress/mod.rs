@@ -9,8 +9,10 @@ mod stream;
 mod tls;
 
 use std::fmt;
+use std::sync::Arc;
 
 use bytes::Bytes;
+use reqwest::StatusCode;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
 use tenon_base::{Fault, QualifiedName, fault};
 use url::Url;
@@ -25,7 +27,7 @@ use crate::grant::injection::may_be_token;
 use crate::mask::Masker;
 use crate::message::is_refusal;
 use crate::request::{RequestHead, destination};
-use crate::{Grant, HttpRequest, HttpResponse, Secrets, TraceParent};
+use crate::{Authenticator, Credential, Grant, HttpRequest, HttpResponse, Secrets, TraceParent};
 
 /// The limit is the same as that of `fetch`.
 const MAX_REDIRECTS: usize = 20;
@@ -38,6 +40,7 @@ pub(crate) const METHOD_OVERRIDES: &[&str] =
 /// Sends granted requests. Share one value, since it holds the open connections and the rate limits.
 pub struct Egress {
     secrets: Secrets,
+    connections: Option<Arc<dyn Authenticator>>,
     clients: Clients,
     rate_limiter: RateLimiter,
 }
@@ -65,7 +68,17 @@ impl From<Fault> for SendError {
 impl Egress {
     /// Does no I/O: clients are built, and trusted roots loaded, when first needed.
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, clients: Clients::default(), rate_limiter: RateLimiter::default() }
+        Self { secrets, connections: None, clients: Clients::default(), rate_limiter: RateLimiter::default() }
+    }
+
+    /// Lets grants name these connections.
+    pub fn with_connections(self, connections: Arc<dyn Authenticator>) -> Self {
+        Self { connections: Some(connections), ..self }
+    }
+
+    /// The connections that grants may name.
+    pub fn connections(&self) -> Result<&dyn Authenticator, Fault> {
+        self.connections.as_deref().ok_or_else(|| fault!(Config, "no connection can be used here"; "remove `auth`"))
     }
 
     /// The source of the credentials that are added to requests.
@@ -142,7 +155,8 @@ impl Egress {
         let mut chain = self.redirect_chain(who, grant, credentials, false);
         let result = async {
             let (response, url) = chain.run(request).await?;
-            let masker = if response.status().is_success() { tokens } else { chain.masker.clone() };
+            let is_success = response.status().is_success();
+            let masker = if is_success { tokens.and(&chain.connections_masker) } else { chain.masker.clone() };
             HttpStream::open(response, url, masker, max_response_bytes).await
         };
         result.await.map_err(|fault| chain.error(fault))
@@ -166,6 +180,7 @@ impl Egress {
             who,
             grant,
             masker,
+            connections_masker: Masker::default(),
             accepts_gzip,
             has_waited: false,
             has_changed_method: false,
@@ -186,6 +201,8 @@ struct RedirectChain<'a> {
     who: &'a QualifiedName,
     grant: &'a Grant,
     masker: Masker,
+    /// The part of `masker` that is for the secrets of connections.
+    connections_masker: Masker,
     accepts_gzip: bool,
     /// Whether the next hop has already waited for the rate.
     has_waited: bool,
@@ -201,8 +218,12 @@ impl RedirectChain<'_> {
         let mut body = Bytes::from(request.body);
         let (first, first_method) = (destination(&head.url), head.method.clone());
         let mut entry = self.grant.admit(self.who, &head)?;
+        // A server may echo another entry's token. That of this entry is masked once it has been obtained.
+        for name in self.grant.connections().into_iter().filter(|name| Some(*name) != entry.auth.as_deref()) {
+            self.mask(&self.egress.connections()?.masker(name).await);
+        }
         for _ in 0..=MAX_REDIRECTS {
-            let mut response = self.send_hop(entry, &head, body.clone()).await?;
+            let mut response = self.send_authenticated(entry, &head, &body).await?;
             if request.returns_redirects {
                 redirect::remove_credentials(&mut response, entry, &self.egress.secrets);
                 return Ok((response, head.url));
@@ -238,17 +259,53 @@ impl RedirectChain<'_> {
         SendError { fault, maybe_delivered: self.maybe_delivered }
     }
 
+    fn mask(&mut self, secrets: &Masker) {
+        for masker in [&mut self.masker, &mut self.connections_masker] {
+            *masker = std::mem::take(masker).and(secrets);
+        }
+    }
+
+    /// Sends one hop with the credential of its entry's connection. After a 401 it is sent once more, if the
+    /// connection has another token.
+    async fn send_authenticated(
+        &mut self,
+        entry: &HttpEntry,
+        head: &RequestHead,
+        body: &Bytes,
+    ) -> Result<reqwest::Response, Fault> {
+        let Some(name) = &entry.auth else { return self.send_hop(entry, head, body.clone(), None).await };
+        let (connections, was_delivered) = (self.egress.connections()?, self.maybe_delivered);
+        let credential = connections.credential(name, None).await?;
+        self.mask(&credential.masker);
+        let response = self.send_hop(entry, head, body.clone(), Some(&credential)).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        // The server has not acted on a request that it answered with 401.
+        let is_delivered = std::mem::replace(&mut self.maybe_delivered, was_delivered);
+        let renewed = connections.credential(name, Some(&credential)).await?;
+        if renewed.authorization() == credential.authorization() {
+            self.maybe_delivered = is_delivered;
+            return Ok(response);
+        }
+        self.mask(&renewed.masker);
+        self.send_hop(entry, head, body.clone(), Some(&renewed)).await
+    }
+
     async fn send_hop(
         &mut self,
         entry: &HttpEntry,
         head: &RequestHead,
         body: Bytes,
+        credential: Option<&Credential>,
     ) -> Result<reqwest::Response, Fault> {
-        let request = self.outgoing(entry, head, body)?;
+        let mut request = self.outgoing(entry, head, body)?;
         let client = self.egress.clients.get(Route::of(entry, &head.url), &head.url).await?;
         if !std::mem::take(&mut self.has_waited) {
             self.egress.rate_limiter.wait(self.who, entry).await;
         }
+        // A signature covers the time, so it is made after the wait.
+        credential.map_or(Ok(()), |credential| credential.apply(&mut request))?;
         let result = client.execute(request).await;
         self.maybe_delivered |= !result.as_ref().is_err_and(failure::nothing_was_sent);
         result.map_err(|error| {

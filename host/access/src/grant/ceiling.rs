@@ -25,6 +25,7 @@ pub struct TenantGrant {
     model: bool,
     tools: Vec<String>,
     state: Option<StatePaths>,
+    sign: Vec<String>,
 }
 
 impl TenantGrant {
@@ -34,13 +35,7 @@ impl TenantGrant {
             return Err("a grant is an object; write it as in {\"http\": [\"https://example.com\"]}".into());
         }
         let grant = Self::deserialize(written).map_err(|cause| format!("the grant is wrong: {cause}"))?;
-        for HttpEntry { url, injection, auth, .. } in &grant.http {
-            if auth.is_some() {
-                return Err(format!(
-                    "the entry for {url} has `auth`, but connections are the operator's; put a credential \
-                     in `headers`, as {{{{var.NAME}}}}"
-                ));
-            }
+        for HttpEntry { url, injection, .. } in &grant.http {
             let is_environment = |reference| matches!(reference, &SecretRef::Environment(_));
             if injection.references().any(is_environment) {
                 return Err(format!("the entry for {url} names the environment; write {{{{var.NAME}}}}"));
@@ -72,9 +67,15 @@ impl Ceiling {
 
     /// Returns the part of the grant within the ceiling, which may have been lowered since the check.
     pub fn apply(&self, grant: &TenantGrant) -> Grant {
-        let TenantGrant { model, tools, state, .. } = grant.clone();
+        let TenantGrant { model, tools, state, sign, .. } = grant.clone();
         let http = grant.http.iter().filter_map(|entry| self.restrict(entry)).collect();
-        Grant { http, model, tools, state, ..Grant::default() }
+        Grant { http, model, tools, state, sign, ..Grant::default() }
+    }
+
+    /// The grant under which a tenant's connection may POST to this address for tokens.
+    pub fn token_grant(&self, url: &str) -> Result<Grant, String> {
+        let grant = TenantGrant::read(&serde_json::json!({ "http": [{ "url": url, "methods": ["POST"] }] }))?;
+        self.check(&grant).map(|()| self.apply(&grant))
     }
 
     /// Returns the entry if the ceiling covers it. It reaches private addresses only if the operator named

@@ -9,7 +9,7 @@ use tenon_base::{Fault, fault};
 use url::{Url, form_urlencoded};
 
 use crate::Secrets;
-use crate::request::{RequestHead, folded, is_reserved_header, parse_header_name};
+use crate::request::{RequestHead, folded, settable_header};
 use crate::secrets::{SecretRef, SecretText};
 
 /// The `headers`, `query` and `path` of an entry.
@@ -27,10 +27,7 @@ impl Injection {
         path: Option<SecretText>,
     ) -> Result<Self, String> {
         let parse = |(name, value): (String, SecretText)| {
-            let name = parse_header_name(&name)?;
-            if is_reserved_header(name.as_str()) {
-                return Err(format!("Tenon sets the header {name} itself; leave it out"));
-            }
+            let name = settable_header(&name)?;
             if value.literals().any(|text| HeaderValue::from_bytes(text.as_bytes()).is_err()) {
                 return Err(format!("the header {name} holds a line break or a control character"));
             }

@@ -84,7 +84,7 @@ impl Vault {
     }
 
     /// Never creates a key, since the other machines would not have it.
-    fn shared_key(&self) -> Result<ring::aead::LessSafeKey, Fault> {
+    pub(super) fn shared_key(&self) -> Result<ring::aead::LessSafeKey, Fault> {
         if self.key.is_absent() {
             let how = "`openssl rand -hex 32` makes one, if no other has it yet";
             return Err(unusable(message!("this process has no key"; "{SHARED_KEY_REMEDY} ({how})")));

@@ -152,6 +152,21 @@ impl Vault {
         }
     }
 
+    /// Encrypts bytes that are kept outside the vault, under its key. Only the same `label` decrypts them.
+    pub fn encrypt(&self, label: &str, content: Vec<u8>) -> Result<Vec<u8>, Fault> {
+        let key = match self.copy {
+            Some(_) => self.shared_key()?,
+            None => self.key.load_or_create().map_err(|problem| fault!(Config, problem))?,
+        };
+        sealing::seal_bytes(content, label, &key).map_err(|error| fault!(Config, "cannot encrypt ({error})"))
+    }
+
+    /// Undoes [`Vault::encrypt`]. Returns `None` if the bytes are damaged, or are under another key or label.
+    pub fn decrypt(&self, label: &str, sealed: Vec<u8>) -> Result<Option<Vec<u8>>, Fault> {
+        let key = sealing::check_version(&sealed).and_then(|()| self.key.load());
+        Ok(sealing::open_bytes(sealed, label, &key.map_err(|problem| fault!(Config, problem))?))
+    }
+
     pub(crate) fn value(&self, name: &str) -> Result<Option<String>, Fault> {
         Ok(self.read()?.remove(name).map(|entry| entry.value))
     }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod authoring;
+mod connect;
 mod plugin;
 mod serve;
 
@@ -13,8 +14,9 @@ use tenon::{Language, Status};
 
 pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
 pub use self::authoring::{AuthoringCommand, InstallArgs, MockArgs};
+pub use self::connect::ConnectArgs;
 pub use self::plugin::{ConsentArgs, PluginCommand};
-pub use self::serve::{ServeArgs, StudioArgs, TokenCommand, TriggerCommand};
+pub use self::serve::{ServeArgs, StudioArgs, TokenCommand, SendArgs, TriggerCommand};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -137,9 +139,14 @@ pub enum Command {
         #[arg(value_name = "REF")]
         refs: Vec<String>,
     },
+    /// Send an event, and continue the runs that wait for it
+    #[command(after_help = "Example:\n  tenon send paid order-17 '{\"amount\": 40}'")]
+    Send(SendArgs),
     /// List and try the schedules, webhooks and other triggers that `serve` runs
     #[command(subcommand)]
     Trigger(TriggerCommand),
+    /// Sign in to a connection, or try one that needs no person
+    Connect(ConnectArgs),
     /// Make, list and revoke the server's tokens
     #[command(subcommand)]
     Token(TokenCommand),

@@ -5,6 +5,7 @@ mod answers;
 mod authoring;
 mod batch;
 mod check;
+mod connect;
 mod files;
 mod guests;
 mod import;
@@ -12,6 +13,7 @@ mod mcp;
 mod plugin;
 mod run;
 mod runs;
+mod send;
 mod serve;
 mod signals;
 mod studio;
@@ -20,6 +22,8 @@ mod triggers;
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::json;
 use tenon::{Project, Result, write_file};
@@ -67,36 +71,43 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
             context.project.root().join(".tenon").display()
         ));
     }
-    let exit = match command {
+    let exit = start(&context, &dir, command).await;
+    context.project.close().await;
+    exit
+}
+
+/// This function is not async, so the futures of all the commands are off the stack while one of them runs.
+fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> BoxFuture<'a, Result<Exit>> {
+    match command {
         Command::Init { .. }
         | Command::Import(_)
         | Command::BuildPhp { .. }
         | Command::Completions { .. } => {
             unreachable!("these need no project")
         }
-        Command::Check { live } => context.check(live).await,
-        Command::Install(install) => context.install(install).await,
-        Command::Run(run) => context.run(run).await,
-        Command::Resume(resume) => context.resume(resume).await,
-        Command::Chat(chat) => context.chat(chat).await,
-        Command::Transcript { thread } => context.transcript(&thread).await,
-        Command::Threads(command) => context.threads(command).await,
-        Command::Var(command) => context.var(command).await,
-        Command::Serve(serve) => context.serve(serve).await,
-        Command::Studio(studio) => context.studio(studio).await,
-        Command::Mcp { refs } => context.mcp(refs).await,
-        Command::Token(command) => context.token(command).await,
-        Command::Trigger(command) => context.trigger(command).await,
-        Command::Kb(command) => context.kb(command).await,
-        Command::Replay { run, latest } => context.replay(&run, latest).await,
-        Command::Runs { tenant, command } => context.runs_of(tenant.as_deref(), command).await,
-        Command::Tool(command) => context.tool(command).await,
-        Command::Node(command) => context.node(command).await,
-        Command::Plugin(command) => context.plugin(&dir, command).await,
-        Command::Export { kind, name, output } => context.export(kind, &name, &output).await,
-    };
-    context.project.close().await;
-    exit
+        Command::Check { live } => context.check(live).boxed(),
+        Command::Install(install) => context.install(install).boxed(),
+        Command::Run(run) => context.run(run).boxed(),
+        Command::Resume(resume) => context.resume(resume).boxed(),
+        Command::Chat(chat) => context.chat(chat).boxed(),
+        Command::Transcript { thread } => async move { context.transcript(&thread).await }.boxed(),
+        Command::Threads(command) => context.threads(command).boxed(),
+        Command::Var(command) => context.var(command).boxed(),
+        Command::Connect(connect) => context.connect(connect).boxed(),
+        Command::Serve(serve) => context.serve(serve).boxed(),
+        Command::Studio(studio) => context.studio(studio).boxed(),
+        Command::Mcp { refs } => context.mcp(refs).boxed(),
+        Command::Token(command) => context.token(command).boxed(),
+        Command::Send(send) => context.send(send).boxed(),
+        Command::Trigger(command) => context.trigger(command).boxed(),
+        Command::Kb(command) => context.kb(command).boxed(),
+        Command::Replay { run, latest } => async move { context.replay(&run, latest).await }.boxed(),
+        Command::Runs { tenant, command } => async move { context.runs_of(tenant.as_deref(), command).await }.boxed(),
+        Command::Tool(command) => context.tool(command).boxed(),
+        Command::Node(command) => context.node(command).boxed(),
+        Command::Plugin(command) => context.plugin(dir, command).boxed(),
+        Command::Export { kind, name, output } => async move { context.export(kind, &name, &output).await }.boxed(),
+    }
 }
 
 /// Resolves an optional folder against the project's folder.

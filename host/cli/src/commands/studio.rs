@@ -34,7 +34,7 @@ impl CommandContext {
     }
 }
 
-fn open_in_browser(link: String) {
+pub(super) fn open_in_browser(link: String) {
     let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     let mut command = Command::new(env::var_os("BROWSER").unwrap_or_else(|| usual.into()));
     command.arg(link).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());

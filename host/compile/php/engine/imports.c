@@ -62,6 +62,7 @@ IMPORT("host", "ask") task host_ask(STRING);
 IMPORT("host", "model") task host_model(STRING);
 IMPORT("host", "tool") task host_tool(STRING, STRING);
 IMPORT("host", "branch") task host_branch(STRING, STRING);
+IMPORT("host", "sign") void host_sign(STRING, STRING, abi_result *);
 IMPORT("host", "finish") void host_finish(task, abi_result *);
 
 // The host ends a call that sends it anything else as text, so PHP gets an error that names the text first.
@@ -269,6 +270,15 @@ NATIVE(tool) { start_named(host_tool, INTERNAL_FUNCTION_PARAM_PASSTHRU); }
 
 NATIVE(branch) { start_named(host_branch, INTERNAL_FUNCTION_PARAM_PASSTHRU); }
 
+NATIVE(sign) {
+    zend_string *connection, *data;
+    abi_result result;
+    ARGUMENTS("SS", &connection, &data);
+    TEXT(connection);
+    host_sign(FLAT(connection), FLAT(data), &result);
+    return_string(&result, return_value);
+}
+
 NATIVE(finish) {
     zend_long id;
     abi_result result;
@@ -283,5 +293,5 @@ const zend_function_entry tenon_import_functions[] = {
     ENTRY(file_read) ENTRY(file_store) ENTRY(fs)
     ENTRY(sleep) ENTRY(next) ENTRY(wait) ENTRY(forget)
     ENTRY(http_start) ENTRY(http_finish)
-    ENTRY(ask) ENTRY(model) ENTRY(tool) ENTRY(branch) ENTRY(finish)
+    ENTRY(ask) ENTRY(model) ENTRY(tool) ENTRY(branch) ENTRY(sign) ENTRY(finish)
     ZEND_FE_END};

@@ -7,7 +7,7 @@ use super::{Config, FILE};
 
 const UNKNOWN: &str = "unknown field";
 const MOVE_UP: &str = "move it above the first [table] of the file";
-const KEYS_OF_AN_HTTP_ENTRY: [&str; 6] = ["url", "methods", "headers", "query", "path", "rate"];
+const KEYS_OF_AN_HTTP_ENTRY: [&str; 7] = ["url", "methods", "headers", "query", "path", "auth", "rate"];
 
 /// `message` is the parser's, about the line that begins at the byte `start` of the file `text`.
 pub(super) fn explain(message: &str, text: &str, start: usize) -> Problem {

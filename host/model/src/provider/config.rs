@@ -21,6 +21,8 @@ pub struct ProviderConfig {
     pub region: Option<String>,
     /// By default the vendor's usual variables.
     pub api_key: Option<SecretText>,
+    /// The NAME of a `[connections.NAME]` that authenticates requests, in place of a key.
+    pub auth: Option<String>,
     /// Added to each request.
     pub headers: BTreeMap<String, SecretText>,
     /// The limit on one attempt, to the end of its reply.

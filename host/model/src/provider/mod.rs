@@ -126,6 +126,16 @@ impl Provider {
                 "has `replies`, which only a scripted provider gives",
                 "set `api = \"scripted\"`",
             ))
+        } else if self.config.auth.is_some() && self.config.api_key.is_some() {
+            Err(self.misconfigured("has both `auth` and `api_key`", "keep one"))
+        } else if self.config.auth.is_some()
+            && self.preset().service == Platform::Vertex
+            && self.config.base_url.is_none()
+        {
+            Err(self.misconfigured(
+                "has `auth`, and so needs the address of a project",
+                "set `base_url` to https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global/publishers/google",
+            ))
         } else if self.config.region.is_some() && self.preset().service != Platform::Bedrock {
             Err(self
                 .misconfigured("has a `region`, which only Bedrock takes", "remove it, and set `base_url`"))
@@ -195,7 +205,11 @@ impl Provider {
         let (key_header, prefix) = preset.key_header;
         // Azure also takes its key in a header of its own.
         let has_key_header = || config.headers.keys().any(|name| name.eq_ignore_ascii_case("api-key"));
-        let key = self.key(egress.secrets(), own_key, is_vendors && !has_key_header())?;
+        let auth = config.auth.as_deref().filter(|_| own_key.is_none_or(is_blank));
+        let key = match auth {
+            Some(_) => None,
+            None => self.key(egress.secrets(), own_key, is_vendors && !has_key_header())?,
+        };
 
         let mut headers = Vec::new();
         for (name, value) in preset.headers {
@@ -209,7 +223,7 @@ impl Provider {
             provider: &self.name,
             sender: &self.sender,
             egress,
-            grant: Grant::for_service(&base_url, headers).map_err(|fault| self.unusable(&fault))?,
+            grant: Grant::for_service(&base_url, headers).map_err(|fault| self.unusable(&fault))?.with_auth(auth),
             base_url,
             // Bedrock speaks the protocols of other vendors, and lacks some of what their own servers take.
             is_official: is_vendors && preset.service != Platform::Bedrock,

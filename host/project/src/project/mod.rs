@@ -99,8 +99,10 @@ impl Project {
     /// but the next start is slower, and in a shared store runs may look busy until their leases end.
     pub async fn close(&self) {
         tenon_telemetry::flush_traces().await;
+        self.shared.finish_renewals().await;
         let tenants: Vec<_> = lock(&self.shared.tenants).values().cloned().collect();
         for tenant in tenants {
+            tenant.finish_renewals().await;
             tenant.backend.close().await;
         }
         // The MCP servers belong to the project, so closing a tenant leaves them running.
@@ -168,6 +170,14 @@ impl Project {
 }
 
 impl Shared {
+    /// A refresh token that is on its way must reach the store before that closes.
+    async fn finish_renewals(&self) {
+        if let Some(tenant) = &self.workspace.tenant {
+            tenant.connections.close().await;
+        }
+        self.workspace.connections.close().await;
+    }
+
     fn of_tenant(&self, name: &str) -> Self {
         let backend = Backend::open(&self.workspace.root, self.backend.database(), Some(name));
         let workspace = Arc::new(self.workspace.of_tenant(name, backend.store()));

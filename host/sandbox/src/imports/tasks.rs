@@ -1,7 +1,7 @@
 //! The `tasks` and `host` imports, and the steps with which every import begins and finishes an effect.
 
 use serde_json::Value;
-use tenon_access::{Effect, Reply};
+use tenon_access::{Effect, FileContent, Reply};
 use wasmtime::{Result, bail};
 
 use super::Fallible;
@@ -67,6 +67,15 @@ impl host::Host for InstanceState {
         let bytes = handle.len() + state.len();
         let state = self.parse_json(&state)?.map_err(halt)?;
         self.begin(Effect::Branch { handle, state }, bytes)
+    }
+
+    async fn sign(&mut self, connection: String, data: Vec<u8>) -> Fallible<Vec<u8>> {
+        let bytes = connection.len() + data.len();
+        let task = self.begin(Effect::Sign { connection, data }, bytes)?;
+        Ok(match self.value(task).await? {
+            Ok(signature) => Ok(serde_json::from_value::<FileContent>(signature)?.content),
+            Err(error) => Err(error),
+        })
     }
 
     async fn finish(&mut self, task: u32) -> Fallible<String> {

@@ -1,4 +1,4 @@
-//! Submitted components, and the grants that a tenant gives its own code.
+//! Submitted components, and the grants and connections that a tenant gives its own code.
 
 use std::collections::BTreeMap;
 
@@ -32,6 +32,24 @@ pub async fn delete_component(
 ) -> ApiResult<StatusCode> {
     let project = caller.needs(&[Scope::Author])?.project();
     project.submissions().withdraw(Submittable::Component, &name, version(&headers)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn connections(caller: Caller) -> ApiResult<Json<BTreeMap<String, Value>>> {
+    Ok(Json(caller.needs(&[Scope::Author])?.project().connections().list().await?))
+}
+
+pub async fn set_connection(
+    caller: Caller,
+    Path(name): Path<String>,
+    JsonBody(settings): JsonBody<Value>,
+) -> ApiResult<StatusCode> {
+    caller.needs(&[Scope::Author])?.project().connections().set(&name, &settings).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn remove_connection(caller: Caller, Path(name): Path<String>) -> ApiResult<StatusCode> {
+    caller.needs(&[Scope::Author])?.project().connections().remove(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -115,11 +115,13 @@ fn remember() -> Result<Value> {
     Ok(json!({ "visits": visits, "swaps": swaps, "keys": keys, "left": kv::keys("", None)? }))
 }
 
-/// Asks a tool, a model and a person.
+/// Asks a tool, a model and a person, and signs.
 #[tool]
-fn consult() -> Result<(Value, Value, String)> {
+fn consult() -> Result<(Value, Value, String, String)> {
     let doubled = host::tool("double", &json!({ "n": 21 }))?;
-    Ok((doubled, host::model(&json!({ "prompt": "ping" }))?, host::ask("Go on?")?))
+    let (reply, answer) = (host::model(&json!({ "prompt": "ping" }))?, host::ask("Go on?")?);
+    let signature = host::sign("key", b"\0\xff")?.iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok((doubled, reply, answer, signature))
 }
 
 #[derive(Deserialize, JsonSchema)]

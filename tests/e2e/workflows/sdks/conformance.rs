@@ -159,10 +159,12 @@ fn keeps_data(project: &Project) {
 
 fn pauses(project: &Project) {
     failure_of(project, "c/consult", json!({}), "denied");
-    grant(project, "model = true\ntools = ['double']");
+    let key = "[connections.key]\ntype = 'hmac'\nsecret = 'a-made-up-key'";
+    grant(project, &format!("model = true\ntools = ['double']\nsign = ['key']\n{key}"));
     let paused = project.json(3, &["tool", "call", "c/consult"]);
     let consulted = &answer(project, 0, &paused, "Go on?", "sim ✓")["state"]["result"];
-    assert_fields(consulted, json!({"0": 42, "2": "sim ✓"}));
+    let signature = "02bb1a005aa8479abeecd7956cffeb89b48596de9716e6d1cb8e6bb43f93eadd";
+    assert_fields(consulted, json!({"0": 42, "2": "sim ✓", "3": signature}));
     assert_has(consulted[1].clone(), &["ping"]);
 }
 

@@ -1,0 +1,173 @@
+//! The connections of the project, or of one tenant, as the egress path uses them.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use tenon_access::{AuthFuture, Authenticator, Credential, Egress, Grant, Masker, Proof, Secrets, Vault};
+use tenon_base::{Fault, digest, fault, lock};
+use tenon_store::Store;
+
+use crate::jwt::{JwtSettings, SigningKey};
+use crate::oauth::{Client, LoadedTokens, OAuthSettings, Renewals, TokenStore};
+use crate::settings::Scheme;
+use crate::{Connection, SignInPrompt};
+
+/// Where the settings of connections come from.
+pub trait ConnectionSource: Send + Sync {
+    /// The connection with this name, as it is set now.
+    fn find(&self, name: &str) -> Result<Arc<Connection>, Fault>;
+
+    /// The grant under which a connection may ask this address for tokens.
+    fn grant_for(&self, url: &str) -> Result<Grant, Fault>;
+}
+
+/// Obtains, keeps and renews the credentials of one owner's connections.
+pub struct Connections {
+    source: Arc<dyn ConnectionSource>,
+    /// The egress of requests for tokens, which knows no connection.
+    egress: Arc<Egress>,
+    renewals: Renewals,
+    /// The latest token of each connection of the type `jwt`.
+    jwts: Mutex<HashMap<String, SignedJwt>>,
+}
+
+#[derive(Clone)]
+struct SignedJwt {
+    token: String,
+    masker: Masker,
+    /// A digest of the key and the settings that made the token.
+    made_from: String,
+    usable: std::ops::Range<i64>,
+}
+
+impl Connections {
+    /// Does no I/O. Tokens are kept in `store`, encrypted under the key of `vault`.
+    pub fn new(source: Arc<dyn ConnectionSource>, secrets: Secrets, vault: Vault, store: Arc<dyn Store>) -> Self {
+        let renewals = Renewals::new(TokenStore::new(store, vault));
+        Self { source, egress: Egress::new(secrets).into(), renewals, jwts: Mutex::default() }
+    }
+
+    /// Signs a person in if the connection needs one. Any other connection is tried, as a request would try it.
+    pub async fn connect(&self, name: &str, prompt: impl FnOnce(SignInPrompt)) -> Result<(), Fault> {
+        match &self.source.find(name)?.0 {
+            Scheme::Oauth2(settings) if settings.needs_sign_in() => {
+                self.client(name, settings).sign_in(&self.renewals, prompt).await.map_err(about(name))
+            }
+            _ => self.credential(name, None).await.map(drop),
+        }
+    }
+
+    /// Deletes a connection's stored tokens. The service is not asked to revoke them.
+    pub async fn forget(&self, name: &str) -> Result<(), Fault> {
+        let connection = self.source.find(name)?;
+        let Scheme::Oauth2(settings) = &connection.0 else { return Ok(()) };
+        self.renewals.replace(&self.client(name, settings), None).await.map_err(about(name))
+    }
+
+    /// Waits until the tokens that are on their way have been stored.
+    pub async fn close(&self) {
+        self.renewals.finish().await;
+    }
+
+    fn secrets(&self) -> &Secrets {
+        self.egress.secrets()
+    }
+
+    fn client(&self, name: &str, settings: &OAuthSettings) -> Client {
+        let (egress, source) = (self.egress.clone(), self.source.clone());
+        Client { name: name.to_owned(), settings: settings.clone(), egress, source }
+    }
+
+    /// Returns what a request carries, and a masker for any token in that.
+    async fn proof(
+        &self,
+        name: &str,
+        scheme: &Scheme,
+        rejected: Option<&Credential>,
+    ) -> Result<(Proof, Masker), Fault> {
+        let bearer = |token: &str, masker: &Masker| (Proof::Authorization(format!("Bearer {token}")), masker.clone());
+        Ok(match scheme {
+            Scheme::Oauth2(settings) => {
+                let rejected = rejected.and_then(|it| Some(it.authorization()?.strip_prefix("Bearer ")?.to_owned()));
+                let loaded = self.renewals.current(self.client(name, settings), rejected).await?;
+                bearer(&loaded.tokens.access_token, &loaded.masker)
+            }
+            Scheme::Jwt(settings) => self.jwt(name, settings).map(|jwt| bearer(&jwt.token, &jwt.masker))?,
+            Scheme::Basic(settings) => {
+                let encoded = settings.encoded(self.secrets())?;
+                (Proof::Authorization(format!("Basic {encoded}")), self.secrets().masker_of([encoded]))
+            }
+            Scheme::Hmac(it) => (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default()),
+            Scheme::AwsSigv4(it) => (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default()),
+        })
+    }
+
+    /// A token serves for the first half of its life.
+    fn jwt(&self, name: &str, settings: &JwtSettings) -> Result<SignedJwt, Fault> {
+        let JwtSettings { key, algorithm, key_id, claims, .. } = settings;
+        let (lifetime, now) = (settings.lifetime_seconds(), crate::now());
+        let made_from = digest(json!([key.render(self.secrets())?, algorithm, key_id, claims, lifetime]).to_string());
+        let will_do = |jwt: &&SignedJwt| jwt.made_from == made_from && jwt.usable.contains(&now);
+        if let Some(jwt) = lock(&self.jwts).get(name).filter(will_do) {
+            return Ok(jwt.clone());
+        }
+        let key = SigningKey::load(key, *algorithm, self.secrets())?;
+        let token = key.token(key_id.as_deref(), claims.clone(), lifetime)?;
+        // The rest of a token is useless without its signature.
+        let masker = Masker::of(token.rsplit('.').next().map(str::to_owned));
+        let jwt = SignedJwt { token, masker, made_from, usable: now..now + i64::from(lifetime / 2) };
+        let mut jwts = lock(&self.jwts);
+        jwts.retain(|_, jwt| jwt.usable.contains(&now));
+        jwts.insert(name.to_owned(), jwt.clone());
+        Ok(jwt)
+    }
+
+    async fn stored_tokens(&self, name: &str, settings: &OAuthSettings) -> Option<Arc<LoadedTokens>> {
+        self.renewals.tokens.load(&self.client(name, settings).storage_key().ok()?).await.ok()?
+    }
+
+    fn settings_masker(&self, connection: &Connection) -> Masker {
+        let values = connection.shared_secrets().into_iter().filter_map(|text| text.render(self.secrets()).ok());
+        self.secrets().masker_of(values)
+    }
+}
+
+impl Authenticator for Connections {
+    fn credential<'a>(
+        &'a self,
+        name: &'a str,
+        rejected: Option<&'a Credential>,
+    ) -> AuthFuture<'a, Result<Credential, Fault>> {
+        Box::pin(async move {
+            let connection = self.source.find(name)?;
+            let (proof, masker) = self.proof(name, &connection.0, rejected).await.map_err(about(name))?;
+            Ok(Credential { proof, masker: masker.and(&self.settings_masker(&connection)) })
+        })
+    }
+
+    fn masker<'a>(&'a self, name: &'a str) -> AuthFuture<'a, Masker> {
+        Box::pin(async move {
+            let Ok(connection) = self.source.find(name) else { return Masker::default() };
+            let tokens = match &connection.0 {
+                Scheme::Oauth2(settings) => self.stored_tokens(name, settings).await.map(|it| it.masker.clone()),
+                Scheme::Jwt(_) => lock(&self.jwts).get(name).map(|jwt| jwt.masker.clone()),
+                _ => None,
+            };
+            tokens.unwrap_or_default().and(&self.settings_masker(&connection))
+        })
+    }
+
+    fn sign(&self, name: &str, data: &[u8]) -> Result<Vec<u8>, Fault> {
+        let signature = match &self.source.find(name)?.0 {
+            Scheme::Hmac(settings) => settings.signer(self.secrets()).map(|signer| signer.sign_data(data)),
+            Scheme::Jwt(it) => SigningKey::load(&it.key, it.algorithm, self.secrets()).and_then(|key| key.sign(data)),
+            _ => Err(fault!(Config, "it has no key that signs data"; "use one of the type `hmac` or `jwt`")),
+        };
+        signature.map_err(about(name))
+    }
+}
+
+fn about(name: &str) -> impl Fn(Fault) -> Fault {
+    move |fault| Fault::new(fault.kind, fault.message.context(format_args!("cannot use the connection `{name}`")))
+}

@@ -1,0 +1,224 @@
+//! The type `hmac`: a header that holds an HMAC of parts of the request.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use reqwest::Request;
+use reqwest::header::HeaderName;
+use ring::hmac;
+use serde::Deserialize;
+use tenon_access::{RequestSigner, SecretText, Secrets};
+use tenon_base::{Fault, fault};
+
+use crate::{body_of, host_of, sensitive_header, sha256};
+
+const MAX_MESSAGE_PARTS: usize = 32;
+const FIELDS: [(&str, Part); 9] = [
+    ("body", Part::Body),
+    ("body_sha256", Part::BodyDigest),
+    ("method", Part::Method),
+    ("host", Part::Host),
+    ("path", Part::Path),
+    ("query", Part::Query),
+    ("path_and_query", Part::PathAndQuery),
+    ("timestamp", Part::Seconds),
+    ("timestamp_ms", Part::Milliseconds),
+];
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct HmacSettings {
+    pub secret: SecretText,
+    /// How the secret is written, if it is not the key itself.
+    secret_encoding: Option<Encoding>,
+    #[serde(default)]
+    algorithm: Algorithm,
+    #[serde(default)]
+    encoding: Encoding,
+    header: Option<Header>,
+    #[serde(default)]
+    prefix: String,
+    #[serde(default)]
+    message: Message,
+    timestamp_header: Option<Header>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Algorithm {
+    Sha1,
+    #[default]
+    Sha256,
+    Sha384,
+    Sha512,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Encoding {
+    #[default]
+    Hex,
+    Base64,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+struct Header(HeaderName);
+
+impl TryFrom<String> for Header {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        tenon_access::settable_header(&name).map(Self)
+    }
+}
+
+/// What is signed, such as `{timestamp}.{body}`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+struct Message(Vec<Part>);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Part {
+    Text(String),
+    Body,
+    BodyDigest,
+    Method,
+    Host,
+    Path,
+    Query,
+    PathAndQuery,
+    Seconds,
+    Milliseconds,
+}
+
+impl Default for Message {
+    fn default() -> Self {
+        Self(vec![Part::Body])
+    }
+}
+
+impl TryFrom<String> for Message {
+    type Error = String;
+
+    fn try_from(written: String) -> Result<Self, String> {
+        let unknown = || {
+            let known = FIELDS.map(|(name, _)| format!("{{{name}}}")).join(", ");
+            format!("`message` has a `{{` that begins no part of the request; use {known}")
+        };
+        let text = |text: &str| (!text.is_empty()).then(|| Part::Text(text.to_owned()));
+        let (mut parts, mut rest) = (Vec::new(), written.as_str());
+        while let Some((before, opened)) = rest.split_once('{') {
+            let (name, after) = opened.split_once('}').ok_or_else(unknown)?;
+            parts.extend(text(before));
+            parts.push(FIELDS.into_iter().find(|(known, _)| *known == name).ok_or_else(unknown)?.1);
+            rest = after;
+        }
+        if parts.is_empty() {
+            return Err("`message` names no part of the request; write one such as {body}".into());
+        }
+        parts.extend(text(rest));
+        if parts.len() > MAX_MESSAGE_PARTS {
+            return Err(format!("`message` has more than {MAX_MESSAGE_PARTS} parts; sign fewer"));
+        }
+        Ok(Self(parts))
+    }
+}
+
+impl HmacSettings {
+    pub fn check(&self) -> Result<(), String> {
+        let signs_time = self.message.0.iter().any(|part| matches!(part, Part::Seconds | Part::Milliseconds));
+        if signs_time && self.timestamp_header.is_none() {
+            return Err("`message` signs a time that the server is not told; set `timestamp_header`".into());
+        }
+        if self.prefix.contains(char::is_control) {
+            return Err("`prefix` holds a line break or a control character; remove it".into());
+        }
+        Ok(())
+    }
+
+    pub fn signer(&self, secrets: &Secrets) -> Result<HmacSigner, Fault> {
+        let secret = self.secret.render(secrets)?;
+        let bytes = match self.secret_encoding {
+            None => Some(secret.into_bytes()),
+            Some(Encoding::Hex) => hex::decode(secret).ok(),
+            Some(Encoding::Base64) => BASE64_STANDARD.decode(secret).ok(),
+        };
+        let bytes = bytes.filter(|bytes| !bytes.is_empty()).ok_or_else(
+            || fault!(Config, "its `secret` is empty, or is not in its `secret_encoding`"; "store it again"),
+        )?;
+        let algorithm = match self.algorithm {
+            Algorithm::Sha1 => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
+            Algorithm::Sha256 => hmac::HMAC_SHA256,
+            Algorithm::Sha384 => hmac::HMAC_SHA384,
+            Algorithm::Sha512 => hmac::HMAC_SHA512,
+        };
+        Ok(HmacSigner { key: hmac::Key::new(algorithm, &bytes), settings: self.clone() })
+    }
+}
+
+pub(crate) struct HmacSigner {
+    key: hmac::Key,
+    settings: HmacSettings,
+}
+
+impl HmacSigner {
+    pub fn sign_data(&self, data: &[u8]) -> Vec<u8> {
+        hmac::sign(&self.key, data).as_ref().to_vec()
+    }
+}
+
+impl RequestSigner for HmacSigner {
+    fn sign(&self, request: &mut Request) -> Result<(), Fault> {
+        let HmacSettings { encoding, header, prefix, message, timestamp_header, .. } = &self.settings;
+        let (now, url, mut context) = (Timestamp::now(), request.url(), hmac::Context::with_key(&self.key));
+        for part in &message.0 {
+            match part {
+                Part::Text(text) => context.update(text.as_bytes()),
+                Part::Body => context.update(body_of(request)),
+                Part::BodyDigest => context.update(hex::encode(sha256(body_of(request))).as_bytes()),
+                Part::Method => context.update(request.method().as_str().as_bytes()),
+                Part::Host => context.update(host_of(url).as_bytes()),
+                Part::Path => context.update(url.path().as_bytes()),
+                Part::Query => context.update(url.query().unwrap_or_default().as_bytes()),
+                Part::PathAndQuery => context.update(url[url::Position::BeforePath..].as_bytes()),
+                Part::Seconds => context.update(now.as_second().to_string().as_bytes()),
+                Part::Milliseconds => context.update(now.as_millisecond().to_string().as_bytes()),
+            }
+        }
+        let signature = match encoding {
+            Encoding::Hex => hex::encode(context.sign()),
+            Encoding::Base64 => BASE64_STANDARD.encode(context.sign()),
+        };
+        let name = header.clone().map_or(HeaderName::from_static("x-signature"), |header| header.0);
+        request.headers_mut().insert(name, sensitive_header(&format!("{prefix}{signature}"))?);
+        if let Some(Header(name)) = timestamp_header {
+            let is_fine = message.0.contains(&Part::Milliseconds);
+            let time = if is_fine { now.as_millisecond() } else { now.as_second() };
+            request.headers_mut().insert(name, time.into());
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_random_message_is_refused_or_keeps_all_of_its_text() {
+        let pieces = ["{body}", "{path}", "{timestamp_ms}", "{", "}", ".", "\n", "é", "body", "{nope}"];
+        let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..2000 {
+            let written: String = (0..rng.usize(..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+            let Ok(Message(parts)) = Message::try_from(written.clone()) else { continue };
+            let spelling = |part: Part| match part {
+                Part::Text(text) => text,
+                field => format!("{{{}}}", FIELDS.iter().find(|(_, known)| *known == field).unwrap().0),
+            };
+            assert_eq!(parts.into_iter().map(spelling).collect::<String>(), written);
+            assert!(!written.contains("{nope}"));
+            accepted += 1;
+        }
+        assert!(accepted > 300, "{accepted}");
+    }
+}

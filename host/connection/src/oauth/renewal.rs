@@ -1,0 +1,145 @@
+//! Renews a connection's tokens once, however many runs, processes and servers want new ones.
+//!
+//! A server that rotates refresh tokens revokes the whole sign-in if it sees one twice. So whoever renews holds a
+//! claim in the store, which ends with its process, and puts the new tokens on the disk before anything uses them.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tenon_base::{Fault, FaultKind, StoreError, fault, lock, throttled};
+use tenon_store::{Fence, Store};
+use tokio::time::{sleep, timeout};
+
+use super::client::REQUEST_TIMEOUT;
+use super::tokens::{Tokens, store_fault};
+use super::{Client, LoadedTokens, TokenStore};
+
+const CLAIM_POLL: Duration = Duration::from_millis(25);
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(90);
+const SAVE_RETRY: Duration = Duration::from_secs(1);
+/// A URL that always answers 401 must not make each request spend a token.
+const REJECTION_QUIET_SECONDS: i64 = 10;
+
+pub(crate) struct Renewals {
+    pub tokens: Arc<TokenStore>,
+    /// A lock for each storage key, so that only one caller in this process polls for the claim.
+    queues: Mutex<HashMap<String, Arc<Queue>>>,
+}
+
+/// Holds the last renewal's failure and its time. Callers that were waiting then share it.
+type Queue = tokio::sync::Mutex<Option<(Instant, Fault)>>;
+
+impl Renewals {
+    pub fn new(tokens: TokenStore) -> Self {
+        Self { tokens: tokens.into(), queues: Mutex::default() }
+    }
+
+    /// Returns tokens to send now. `rejected` is an access token that a server has just answered with 401.
+    pub async fn current(&self, client: Client, rejected: Option<String>) -> Result<Arc<LoadedTokens>, Fault> {
+        let (key, asked) = (client.storage_key()?, Instant::now());
+        let stored = self.tokens.load(&key).await?;
+        if let Some(stored) = stored.as_ref().filter(|stored| will_do(&stored.tokens, rejected.as_deref())) {
+            return Ok(stored.clone());
+        }
+        let still_valid = stored.filter(|it| rejected.is_none() && !it.tokens.has_expired(crate::now()));
+        let (mut failure, tokens) = (self.queue(&key).lock_owned().await, self.tokens.clone());
+        // The task outlives a caller that gives up, since the answer may hold the only valid refresh token.
+        let renewal = tokio::spawn(async move {
+            if let Some((_, fault)) = failure.as_ref().filter(|(at, _)| *at >= asked) {
+                return Err(fault.clone());
+            }
+            let renewed = renew(&tokens, &key, &client, rejected.as_deref()).await;
+            *failure = renewed.as_ref().err().map(|fault| (Instant::now(), fault.clone()));
+            renewed
+        });
+        let renewed = renewal.await.unwrap_or_else(|_| Err(fault!(Network, "its renewal was stopped"; "try again")));
+        renewed.or_else(|fault| still_valid.ok_or(fault))
+    }
+
+    /// Stores the tokens of a sign-in, or with `None` forgets those that there are.
+    pub(crate) async fn replace(&self, client: &Client, tokens: Option<&Tokens>) -> Result<(), Fault> {
+        let key = client.storage_key()?;
+        let _claim = Claim::take(&*self.tokens.store, &key).await?;
+        self.tokens.save(&key, tokens).await
+    }
+
+    /// Waits for the renewals that are under way.
+    pub async fn finish(&self) {
+        let queues: Vec<_> = lock(&self.queues).values().cloned().collect();
+        for queue in queues {
+            if timeout(REQUEST_TIMEOUT + SAVE_RETRY, queue.lock()).await.is_err() {
+                tracing::warn!("a connection's renewal has not ended, so its new tokens may be lost");
+            }
+        }
+    }
+
+    fn queue(&self, key: &str) -> Arc<Queue> {
+        let mut queues = lock(&self.queues);
+        queues.retain(|_, queue| Arc::strong_count(queue) > 1);
+        queues.entry(key.to_owned()).or_default().clone()
+    }
+}
+
+fn will_do(tokens: &Tokens, rejected: Option<&str>) -> bool {
+    let now = crate::now();
+    let is_quiet = tokens.follows_rejection && (0..REJECTION_QUIET_SECONDS).contains(&(now - tokens.obtained_at));
+    !tokens.is_due(now) && (rejected != Some(&tokens.access_token) || is_quiet)
+}
+
+async fn renew(
+    store: &TokenStore,
+    key: &str,
+    client: &Client,
+    rejected: Option<&str>,
+) -> Result<Arc<LoadedTokens>, Fault> {
+    let _claim = Claim::take(&*store.store, key).await?;
+    let stored = store.load(key).await?;
+    if let Some(stored) = stored.as_ref().filter(|stored| will_do(&stored.tokens, rejected)) {
+        return Ok(stored.clone());
+    }
+    store.check_key()?;
+    let old = stored.as_ref().map(|stored| &stored.tokens);
+    let tokens = Tokens {
+        previous: old.map(|old| old.access_token.clone()),
+        follows_rejection: rejected.is_some(),
+        ..client.renew(old).await?
+    };
+    while let Err(fault) = store.save(key, Some(&tokens)).await {
+        if fault.kind != FaultKind::Network || tokens.refresh_token.is_none() {
+            return Err(fault);
+        }
+        throttled!(tracing::warn!(connection = client.name, "trying again to keep a refresh token: {fault}"));
+        sleep(SAVE_RETRY).await;
+    }
+    store.load(key).await?.ok_or_else(|| fault!(Config, "its tokens have just been forgotten"; "try again"))
+}
+
+/// The sole right to change one connection's tokens. It is the store's claim on a run that never begins.
+struct Claim<'a> {
+    store: &'a dyn Store,
+    id: String,
+    fence: Fence,
+}
+
+impl<'a> Claim<'a> {
+    async fn take(store: &'a dyn Store, key: &str) -> Result<Self, Fault> {
+        let (id, began) = (format!("connection-{}", &key[..32]), Instant::now());
+        loop {
+            match store.claim(&id).await {
+                Ok(claim) => return Ok(Self { store, id, fence: claim.fence }),
+                Err(StoreError::Busy { holder, .. }) if began.elapsed() > CLAIM_TIMEOUT => {
+                    return Err(fault!(Network, "{holder} is still renewing its tokens"; "try again, or stop that"));
+                }
+                Err(StoreError::Busy { .. }) => sleep(CLAIM_POLL).await,
+                Err(error) => return Err(store_fault(error)),
+            }
+        }
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.store.release(&self.id, self.fence);
+    }
+}

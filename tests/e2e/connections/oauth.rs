@@ -1,0 +1,175 @@
+//! Obtaining, keeping and renewing tokens.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{Fixture, finish};
+use crate::support::postgres::Postgres;
+use crate::support::{assert_has, wait_until};
+
+pub const MACHINE: &str = "type = 'oauth2'\ngrant = 'client_credentials'\ntoken_url = 'URL/token'\nscopes = ['contacts']";
+pub const WITH_SECRET: &str = "client_id = 'basic'\nclient_secret = '{{env.SECRET}}'";
+const PERSON: &str =
+    "type = 'oauth2'\ntoken_url = 'URL/token'\nclient_id = 'person'\nscopes = ['openid', 'offline_access']";
+const IN_BROWSER: &str = "grant = 'authorization_code'\nauthorization_url = 'URL/auth?prompt=consent'";
+
+fn signed_in(token_seconds: u32) -> Fixture {
+    let fixture = Fixture::new(token_seconds);
+    fixture.connect_with(&format!("{PERSON}\n{IN_BROWSER}"));
+    fixture.sign_in().expect(0);
+    fixture
+}
+
+#[test]
+fn a_client_gets_one_token_for_many_commands_and_a_new_one_after_a_401() {
+    let fixture = Fixture::new(3600);
+    fixture.connect_with(&format!("{MACHINE}\n{WITH_SECRET}"));
+    let expected =
+        json!({"status": 200, "who": "basic", "body": "chá", "echo": "Bearer [redacted]", "secret": "[redacted]"});
+    assert_eq!([fixture.call("/api"), fixture.call("/api")], [expected.clone(), expected.clone()]);
+    assert_eq!(fixture.grants(), json!(["client_credentials"]));
+
+    fixture.control("revoke");
+    assert_eq!(fixture.call("/api"), expected);
+    let log = fixture.control("log");
+    assert_eq!((log["grants"].as_array().unwrap().len(), &log["calls"]), (2, &json!(4)));
+
+    // A URL that refuses every token gets its 401 through, and does not spend a token for each request.
+    let urls = format!("Array(5).fill('{}/closed')", fixture.url);
+    let body = format!("body: 'const all = []; for (const url of {}) all.push((await fetch(url)).status); return all'", urls.replace('\'', "\""));
+    fixture.project.write("tools/call.yaml", body);
+    assert_eq!(fixture.call(""), json!([401, 401, 401, 401, 401]));
+    assert!(fixture.grants().as_array().unwrap().len() <= 3);
+    fixture.assert_nothing_leaked();
+}
+
+#[test]
+fn a_client_may_post_its_secret_or_sign_with_a_key() {
+    let fixture = Fixture::new(3600);
+    for (id, credential) in
+        [("post", "client_secret = '{{env.SECRET}}'\nclient_auth = 'post'"), ("keyed", "key = '{{env.RSA}}'")]
+    {
+        fixture.connect_with(&format!("{MACHINE}\nclient_id = '{id}'\n{credential}"));
+        assert_eq!(fixture.call("/api")["who"], id);
+    }
+    fixture.connect_with(&format!("{MACHINE}\nclient_id = 'basic'\nclient_secret = 'a-wrong-secret'"));
+    assert_has(fixture.failure("/api"), &["connection `crm`", "401 invalid_client", "check its `client_id`"]);
+    assert_has(fixture.tenon(&["connect", "crm"]).expect(2).stderr, &["invalid_client"]);
+    assert_eq!(fixture.control("log")["calls"], 2);
+}
+
+#[test]
+fn a_person_signs_in_with_a_browser_and_the_token_is_renewed_as_it_expires() {
+    let fixture = Fixture::new(4);
+    fixture.connect_with(&format!("{PERSON}\n{}", IN_BROWSER.replace("prompt=", "login_hint=nobody&prompt=")));
+    assert_has(fixture.failure("/api"), &["nobody has signed in", "tenon connect crm"]);
+    assert_has(fixture.sign_in().expect(2).stderr, &["refused", "access_denied"]);
+
+    let settings = format!("{PERSON}\n{IN_BROWSER}");
+    fixture.connect_with(&settings);
+    fixture.sign_in().expect(0);
+    sleep(Duration::from_secs(4));
+    assert_eq!(fixture.call("/api")["who"], "ana");
+    let log = fixture.control("log");
+    assert_eq!((&log["grants"], &log["calls"]), (&json!(["authorization_code", "refresh_token"]), &json!(1)));
+
+    // The tokens go to no other address, and a mistake in the settings loses nothing.
+    fixture.connect_with(&settings.replace("URL/token", "URL/api"));
+    assert_has(fixture.failure("/api"), &["nobody has signed in"]);
+    fixture.connect_with(&settings);
+    let mut with_another_key = fixture.command(&["tool", "call", "call", &json!({ "url": fixture.url }).to_string()]);
+    let refused = with_another_key.env("TENON_VAULT_KEY", "k".repeat(32)).output().unwrap();
+    assert_has(String::from_utf8(refused.stderr).unwrap(), &["not written with this vault key"]);
+    assert_eq!(fixture.call("/api")["who"], "ana");
+    fixture.assert_nothing_leaked();
+
+    fixture.tenon(&["connect", "crm", "--forget"]).expect(0);
+    assert_has(fixture.failure("/api"), &["nobody has signed in"]);
+}
+
+#[test]
+fn a_person_signs_in_with_a_device_code() {
+    let fixture = Fixture::new(3600);
+    fixture.connect_with(&format!("{PERSON}\ngrant = 'device_code'\ndevice_url = 'URL/device/auth'"));
+    fixture.sign_in().expect(0);
+    assert_eq!(fixture.call("/api")["who"], "ana");
+}
+
+/// The server holds its answer back, so all the processes want a new token while one is on its way.
+fn assert_one_renewal_serves_all(fixture: &Fixture) {
+    fixture.control("revoke");
+    fixture.control("slow");
+    for call in [(); 4].map(|()| fixture.start_call("/api")) {
+        assert_eq!(finish(call, 0)["result"]["who"], "ana");
+    }
+    assert_eq!(fixture.grants(), json!(["authorization_code", "refresh_token"]));
+}
+
+#[test]
+fn processes_that_share_a_folder_use_a_refresh_token_once() {
+    let fixture = signed_in(3600);
+    let body = "body: |\n  const one = async () => (await fetch(input.url)).json();\n  \
+                const all = await Promise.all(Array.from({ length: 8 }, one));\n  \
+                return all.find((answer) => !answer.who) ?? all[0];";
+    fixture.project.write("tools/call.yaml", body);
+    assert_one_renewal_serves_all(&fixture);
+}
+
+#[test]
+fn processes_that_share_a_database_use_a_refresh_token_once() {
+    let mut fixture = Fixture::new(3600);
+    fixture.variables.insert("TENON_STORE".into(), Postgres::shared().database());
+    fixture.connect_with(&format!("{PERSON}\n{IN_BROWSER}"));
+    assert_has(fixture.tenon(&["connect", "crm", "--no-open"]).expect(2).stderr, &["TENON_VAULT_KEY"]);
+    fixture.variables.insert("TENON_VAULT_KEY".into(), "k".repeat(32));
+    fixture.sign_in().expect(0);
+    assert_one_renewal_serves_all(&fixture);
+    assert_eq!(fixture.tenon(&["runs", "list", "--json"]).expect(0).json().as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn a_given_refresh_token_is_replaced_by_its_successor_which_survives_a_kill() {
+    let mut fixture = signed_in(3600);
+    let first = fixture.control("log")["tokens"][1].as_str().unwrap().to_owned();
+    fixture.variables.insert("FIRST".into(), first);
+    fixture.connect_with(&format!("{PERSON}\ngrant = 'refresh_token'\nrefresh_token = '{{{{env.FIRST}}}}'"));
+    fixture.project.write("tools/call.yaml", "body: await fetch(input.url); for (;;);");
+    let mut call = fixture.start_call("/api");
+    wait_until("the token has been used", || fixture.control("log")["calls"] == 1);
+    call.kill().unwrap();
+    call.wait().unwrap();
+
+    fixture.control("revoke");
+    fixture.project.write("tools/call.yaml", super::CALL);
+    assert_eq!(fixture.call("/api")["who"], "ana");
+    assert_eq!(fixture.grants(), json!(["authorization_code", "refresh_token", "refresh_token"]));
+}
+
+#[test]
+fn a_renewal_outlives_the_call_that_began_it() {
+    let fixture = signed_in(3600);
+    fixture.control("revoke");
+    fixture.control("slow");
+    fixture.connect_with(&format!("{PERSON}\n{IN_BROWSER}\n[limits.call]\ntimeout_ms = 2000"));
+    fixture.project.write("tools/call.yaml", "body: await fetch(input.url)");
+    assert_eq!(finish(fixture.start_call("/api"), 1)["error"]["kind"], "timeout");
+
+    fixture.connect_with(&format!("{PERSON}\n{IN_BROWSER}"));
+    fixture.project.write("tools/call.yaml", super::CALL);
+    assert_eq!(fixture.call("/api")["who"], "ana");
+    assert_eq!(fixture.grants(), json!(["authorization_code", "refresh_token"]));
+}
+
+#[test]
+fn a_process_that_dies_while_it_renews_blocks_nobody() {
+    let fixture = Fixture::new(3600);
+    fixture.connect_with(&format!("{MACHINE}\n{WITH_SECRET}"));
+    fixture.control("slow");
+    let mut call = fixture.start_call("/api");
+    wait_until("a token has been asked for", || fixture.grants() != json!([]));
+    call.kill().unwrap();
+    call.wait().unwrap();
+    assert_eq!(fixture.call("/api")["who"], "basic");
+}
