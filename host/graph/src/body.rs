@@ -67,7 +67,11 @@ impl BodyDefinition {
 
     /// Reads a file of `nodes/`.
     pub fn read_node(name: &str, report: &Report) -> Self {
-        if crate::BUILT_IN_TYPES.contains(&name) {
+        if name == "wait" {
+            report
+                .at("")
+                .warn("this hides the built-in node type `wait`", "to use that too, rename the file");
+        } else if crate::BUILT_IN_TYPES.contains(&name) {
             report.at("").error(format!("`{name}` is a built-in node type"), "rename the file");
         }
         Self::read(report, |fields| {

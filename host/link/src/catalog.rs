@@ -184,6 +184,13 @@ impl Catalog {
         self.listings.entry((kind, owner)).or_insert_with(list).clone()
     }
 
+    /// Whether the referrer may use a file with this name. Aliases do not count.
+    pub(crate) fn has_file_named(&mut self, kind: Kind, name: &str) -> bool {
+        let mut files = self.files(kind).to_vec();
+        files.retain(|file| Self::name_of(file) == name);
+        !files.is_empty() && self.candidates(kind, name).iter().any(|file| files.contains(file))
+    }
+
     /// The file that has this name or, failing that, this alias. `others` are further names to suggest.
     pub fn find(&mut self, kind: Kind, reference: &str, others: &[String]) -> Result<String, Unresolved> {
         let mut found = self.candidates(kind, reference);

@@ -236,7 +236,12 @@ impl<'a> Linker<'a> {
 
     async fn link_workflow(&mut self, file: String) {
         let Some(document) = self.document(&file) else { return };
-        let mut graph = self.reporting(&document, |report| Graph::read(Catalog::name_of(&file), report));
+        let read = if self.catalog.has_file_named(Kind::Node, "wait") {
+            Graph::read_with_own_wait
+        } else {
+            Graph::read
+        };
+        let mut graph = self.reporting(&document, |report| read(Catalog::name_of(&file), report));
         let (mut typed, mut may_branch) = (Vec::new(), HashMap::new());
         for (index, node) in graph.nodes.iter_mut().enumerate() {
             if let Action::Custom { .. } = node.action
@@ -379,14 +384,7 @@ impl<'a> Linker<'a> {
     pub async fn node_type(&mut self, reference: &str) -> Found<NodeType> {
         let names =
             |component: &Component| component.manifest.nodes.iter().map(|node| node.name.clone()).collect();
-        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await;
-        let offered = offered.map_err(|cause| match reference {
-            "wait" => (
-                "a `wait` needs an `event` and a `key`".into(),
-                "add them, or use `delay` to wait for a time".into(),
-            ),
-            _ => cause,
-        })?;
+        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await?;
         Ok(offered.map(|(name, component, index)| NodeType {
             name,
             spec: component.manifest.nodes[index].clone(),

@@ -19,6 +19,7 @@ fn operations(served: &Served) -> Vec<(String, &'static str)> {
                 ("post", "/api/runs") => ("", r#"{"workflow":"x"}"#),
                 ("post", "/api/chat") => ("", r#"{"agent":"x","message":""}"#),
                 ("post", "/api/runs/{id}/fork") => ("", r#"{"from":1}"#),
+                ("post", "/api/events") => ("", r#"{"event":"x","key":"k"}"#),
                 ("post", "/api/attachments") => ("?name=a.txt", ""),
                 ("post", "/api/knowledge/{name}/search") => ("", r#"{"query":""}"#),
                 ("put", "/api/variables/{name}") => ("", r#"{"value":""}"#),
@@ -62,8 +63,9 @@ fn every_operation_needs_a_token_and_its_scope() {
     assert_eq!(
         beyond_anyone("run"),
         "POST /runs, /runs, /runs/r, /runs/r/trace, /runs/r/events, POST /runs/r/resume, POST /runs/r/cancel, \
-         /inbox, /usage, POST /chat, /threads, /threads/r, DELETE /threads/r, POST /attachments?name=a.txt, \
-         /attachments/r, POST /mcp, POST /tools/x/ag-ui, POST /tools/x/ai-sdk, /tools/x/ai-sdk/r/stream"
+         POST /events, /inbox, /usage, POST /chat, /threads, /threads/r, DELETE /threads/r, \
+         POST /attachments?name=a.txt, /attachments/r, POST /mcp, POST /tools/x/ag-ui, POST /tools/x/ai-sdk, \
+         /tools/x/ai-sdk/r/stream"
     );
     assert_eq!(
         beyond_anyone("approve"),

@@ -131,9 +131,9 @@ fn bad_events_and_waits_are_refused_with_their_cause() {
 }
 
 #[test]
-fn a_wait_without_an_event_is_the_projects_own_node_type_or_an_error() {
+fn a_projects_own_node_type_named_wait_keeps_working() {
     let project = project("id: a, type: wait, next: end", &[]);
-    assert_has(project.tenon(&["run", "w"]).expect(2).stderr, &["needs an `event`"]);
+    assert_has(project.tenon(&["run", "w"]).expect(2).stderr, &["name the event"]);
     project.write("nodes/wait.yaml", "body: state.set('own', true)");
     assert_eq!(project.json(0, &["run", "w"])["state"]["own"], true);
 }

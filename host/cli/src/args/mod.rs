@@ -16,7 +16,7 @@ pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
 pub use self::authoring::{AuthoringCommand, InstallArgs, MockArgs};
 pub use self::connect::ConnectArgs;
 pub use self::plugin::{ConsentArgs, PluginCommand};
-pub use self::serve::{ServeArgs, StudioArgs, TokenCommand, SendArgs, TriggerCommand};
+pub use self::serve::{SendArgs, ServeArgs, StudioArgs, TokenCommand, TriggerCommand};
 
 const AFTER_HELP: &str = "\
 Start here:

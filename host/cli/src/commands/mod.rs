@@ -102,11 +102,15 @@ fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> Bo
         Command::Trigger(command) => context.trigger(command).boxed(),
         Command::Kb(command) => context.kb(command).boxed(),
         Command::Replay { run, latest } => async move { context.replay(&run, latest).await }.boxed(),
-        Command::Runs { tenant, command } => async move { context.runs_of(tenant.as_deref(), command).await }.boxed(),
+        Command::Runs { tenant, command } => {
+            async move { context.runs_of(tenant.as_deref(), command).await }.boxed()
+        }
         Command::Tool(command) => context.tool(command).boxed(),
         Command::Node(command) => context.node(command).boxed(),
         Command::Plugin(command) => context.plugin(dir, command).boxed(),
-        Command::Export { kind, name, output } => async move { context.export(kind, &name, &output).await }.boxed(),
+        Command::Export { kind, name, output } => {
+            async move { context.export(kind, &name, &output).await }.boxed()
+        }
     }
 }
 

@@ -146,9 +146,8 @@ impl Reference {
 }
 
 impl Action {
-    pub(super) fn read(kind: &str, data: &Fields) -> Self {
-        let Some((_, read)) = READERS.iter().find(|(name, _)| *name == kind && is_built_in(kind, data))
-        else {
+    pub(super) fn read(kind: &str, is_built_in: bool, data: &Fields) -> Self {
+        let Some((_, read)) = READERS.iter().find(|(name, _)| is_built_in && *name == kind) else {
             return Self::Custom { data: ValueTemplate::parse(&data.rest().into()) };
         };
         let action = read(data);
@@ -186,11 +185,6 @@ impl Action {
             _ => vec!["default"],
         })
     }
-}
-
-/// Projects could have a node type `wait` before it was built in, so a `wait` without an `event` is theirs.
-pub(super) fn is_built_in(kind: &str, data: &Fields) -> bool {
-    BUILT_IN_TYPES.contains(&kind) && (kind != "wait" || data.entries().any(|(key, _)| key == "event"))
 }
 
 pub(super) fn reference(data: &Fields, keys: &[&'static str], help: &str) -> Reference {

@@ -93,7 +93,13 @@ struct Edge {
 impl Graph {
     /// Reads a workflow in any of Studio's export formats, and reports the problems that need no other file.
     pub fn read(name: &str, report: &Report) -> Self {
-        read::workflow(name, report)
+        read::workflow(name, report, false)
+    }
+
+    /// Like [`Graph::read`], for a project that has a node type named `wait`. That name was free in earlier
+    /// releases, so the project's type hides the built-in one.
+    pub fn read_with_own_wait(name: &str, report: &Report) -> Self {
+        read::workflow(name, report, true)
     }
 
     /// Reports endless cycles and dead ends. Call this after [`Node::apply_type`], since a branch may end

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::agents::{self, BindingEdge, ToolExposure};
 use super::{Action, Checkpoint, Edge, Graph, Node, NodeIndex, Retry, structure};
 use crate::fields::Fields;
-use crate::{Location, NodeSpec, Report, suggest};
+use crate::{BUILT_IN_TYPES, Location, NodeSpec, Report, suggest};
 
 const MAX_TITLE_CHARS: usize = 80;
 const MILLISECOND: Duration = Duration::from_millis(1);
@@ -29,7 +29,7 @@ const CANVAS_FIELDS: &[&str] = &[
     "markerEnd",
 ];
 
-pub(super) fn workflow(name: &str, report: &Report) -> Graph {
+pub(super) fn workflow(name: &str, report: &Report, has_own_wait: bool) -> Graph {
     let root = Fields::root(report);
     let meta = root.object("meta");
     let wrapped = root.get("graph").map(|_| root.object("graph"));
@@ -61,7 +61,7 @@ pub(super) fn workflow(name: &str, report: &Report) -> Graph {
         return workflow;
     }
 
-    let mut builder = GraphBuilder::default();
+    let mut builder = GraphBuilder { has_own_wait, ..GraphBuilder::default() };
     listed.iter().for_each(|fields| builder.add_node(fields));
     listed.iter().enumerate().for_each(|(source, fields)| builder.add_next(source, fields));
     edges.iter().for_each(|edge| builder.add_edge(edge));
@@ -87,6 +87,7 @@ struct GraphBuilder<'a> {
     titles: HashSet<String>,
     wired: HashSet<(NodeIndex, String)>,
     bindings: Vec<BindingEdge<'a>>,
+    has_own_wait: bool,
     has_broken_edges: bool,
 }
 
@@ -118,9 +119,10 @@ impl<'a> GraphBuilder<'a> {
             kind,
         };
         // A custom node's type decides which keys of `data` are settings: see `Node::apply_type`.
-        let is_built_in = super::action::is_built_in(&node.kind, &data);
-        node.read_settings(fields, &data, |_| is_built_in);
-        node.action = Action::read(&node.kind, &data);
+        let is_built_in =
+            BUILT_IN_TYPES.contains(&node.kind.as_str()) && !(self.has_own_wait && node.kind == "wait");
+        node.read_settings(fields, &data, is_built_in, |_| is_built_in);
+        node.action = Action::read(&node.kind, is_built_in, &data);
         node.has_timeout_handle = node.action.has_timeout_handle();
         super::foreign_syntax::report(&data);
         fields.ignore(&["next", "description"]);
@@ -238,14 +240,20 @@ impl Node {
         let fields = Fields::of(report.document().value().pointer(&self.pointer), report.at(&self.pointer));
         let data = fields.object("data");
         data.ignore(&["tool_mode", "tool_exposure"]);
-        self.read_settings(&fields, &data, |key| !spec.config_schema.declares(key));
-        self.action = Action::read(&self.kind, &data);
+        self.read_settings(&fields, &data, false, |key| !spec.config_schema.declares(key));
+        self.action = Action::read(&self.kind, false, &data);
         self.has_timeout_handle = !spec.handles.iter().any(|handle| handle == "timeout");
         self.check_against_type(spec, report);
     }
 
     /// Reads the settings common to all nodes. Each is beside `data` or, if `may_be_in_data`, inside it.
-    fn read_settings(&mut self, fields: &Fields, data: &Fields, may_be_in_data: impl Fn(&str) -> bool) {
+    fn read_settings(
+        &mut self,
+        fields: &Fields,
+        data: &Fields,
+        is_built_in: bool,
+        may_be_in_data: impl Fn(&str) -> bool,
+    ) {
         let holder = |key| {
             if may_be_in_data(key) && data.get(key).is_some() && fields.get(key).is_none() {
                 data
@@ -254,7 +262,7 @@ impl Node {
             }
         };
         self.retry = retry(holder("retry"));
-        if matches!(self.kind.as_str(), "human" | "wait") && super::action::is_built_in(&self.kind, data) {
+        if matches!(self.kind.as_str(), "human" | "wait") && is_built_in {
             self.deadline = holder("timeout_ms").duration("timeout_ms", MILLISECOND);
         } else {
             self.timeout = holder("timeout_ms").count("timeout_ms").map(|limit| MILLISECOND * limit);
