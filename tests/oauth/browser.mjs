@@ -17,6 +17,7 @@ for (let step = 0; step < 20; step++) {
     break;
   }
   const hidden = [...page.matchAll(/type="hidden" name="(\w+)" value="([^"]*)"/g)].map(([, ...pair]) => pair);
-  form = response.headers.has("location") ? undefined : new URLSearchParams({ user_code: code, ...Object.fromEntries(hidden) });
+  const fields = new URLSearchParams({ user_code: code, ...Object.fromEntries(hidden) });
+  form = response.headers.has("location") ? undefined : fields;
   url = new URL(next, url);
 }

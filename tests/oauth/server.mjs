@@ -47,7 +47,13 @@ const provider = new Provider(url, {
     },
   ],
   scopes: ["openid", "offline_access", "contacts"],
-  features: { clientCredentials: { enabled: true }, deviceFlow: { enabled: true }, devInteractions: { enabled: false } },
+  features: {
+    clientCredentials: { enabled: true },
+    deviceFlow: { enabled: true },
+    devInteractions: { enabled: false },
+    registration: { enabled: true },
+    resourceIndicators: { getResourceServerInfo: () => ({ scope: "tools", accessTokenFormat: "opaque" }) },
+  },
   pkce: { required: () => true },
   // A refresh token that is sent twice revokes the whole sign-in.
   rotateRefreshToken: true,
@@ -73,6 +79,7 @@ async function holderOf(request) {
   log.calls++;
   const token = request.headers.authorization?.replace("Bearer ", "") ?? "none";
   const found = (await provider.AccessToken.find(token)) ?? (await provider.ClientCredentials.find(token));
+  log.audience = found?.aud;
   return revoked.has(token) ? undefined : (found?.accountId ?? found?.clientId ?? assertionTokens.get(token));
 }
 
@@ -105,7 +112,7 @@ function answerMcp({ id, method }, result) {
   return [200, { jsonrpc: "2.0", id, ...answer }];
 }
 
-// Each route gives a status and a body. The APIs echo credentials, as a careless server would.
+// Each route gives a status, and a body or headers. The APIs echo credentials, as a careless server would.
 const routes = {
   log: () => [200, log],
   revoke() {
@@ -118,14 +125,16 @@ const routes = {
   },
   async api(request, body) {
     const who = await holderOf(request);
-    return [who ? 200 : 401, { who, body, echo: request.headers.authorization, secret: SECRET }];
+    const secret = who === "basic" ? SECRET : undefined;
+    return [who ? 200 : 401, { who, body, echo: request.headers.authorization, secret }];
   },
   closed: async (request) => (await holderOf(request), [401, {}]),
   async mcp(request, body) {
     const who = await holderOf(request);
-    if (!who) return [401];
+    if (!who) return [401, undefined, { "www-authenticate": `Bearer resource_metadata="${url}/metadata"` }];
     return request.method === "POST" ? answerMcp(JSON.parse(body), `${who} ${request.headers.authorization}`) : [405];
   },
+  metadata: () => [200, { resource: `${url}/mcp`, authorization_servers: [url], scopes_supported: ["tools"] }],
   async jwt(request) {
     const { payload, protectedHeader } = await verifyJwt(request.headers.authorization.replace("Bearer ", ""));
     return [200, { ...payload, ...protectedHeader, echo: request.headers.authorization }];
@@ -154,6 +163,7 @@ async function signIn(request, response) {
   const { params } = await provider.interactionDetails(request, response);
   const grant = new provider.Grant({ accountId: "ana", clientId: params.client_id });
   grant.addOIDCScope(params.scope);
+  if (params.resource) grant.addResourceScope(params.resource, "tools");
   const accepted = { login: { accountId: "ana" }, consent: { grantId: await grant.save() } };
   await provider.interactionFinished(request, response, params.login_hint ? { error: "access_denied" } : accepted);
 }
@@ -164,8 +174,8 @@ server.on("request", async (request, response) => {
   if (name === "interaction") return signIn(request, response);
   if (!routes[name]) return answerOAuth(request, response);
   const answer = async () => routes[name](request, await text(request));
-  const [status, body] = await answer().catch((error) => [400, { error: error.message }]);
-  response.writeHead(status, body && { "content-type": "application/json" }).end(JSON.stringify(body));
+  const [status, body, headers] = await answer().catch((error) => [400, { error: error.message }]);
+  response.writeHead(status, body ? { "content-type": "application/json" } : headers).end(JSON.stringify(body));
 });
 
 const pem = (pair, type = "pkcs8") => pair.privateKey.export({ format: "pem", type });

@@ -190,7 +190,8 @@ impl SecretText {
 
     /// Whether the text is one `{{var.NAME}}` and nothing else.
     pub fn is_stored_variable(&self) -> bool {
-        matches!(self.references().collect::<Vec<_>>()[..], [SecretRef::Stored(_)]) && self.literals().all(str::is_empty)
+        matches!(self.references().collect::<Vec<_>>()[..], [SecretRef::Stored(_)])
+            && self.literals().all(str::is_empty)
     }
 
     /// Whether there is neither text nor a reference.

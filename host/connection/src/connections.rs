@@ -43,7 +43,12 @@ struct SignedJwt {
 
 impl Connections {
     /// Does no I/O. Tokens are kept in `store`, encrypted under the key of `vault`.
-    pub fn new(source: Arc<dyn ConnectionSource>, secrets: Secrets, vault: Vault, store: Arc<dyn Store>) -> Self {
+    pub fn new(
+        source: Arc<dyn ConnectionSource>,
+        secrets: Secrets,
+        vault: Vault,
+        store: Arc<dyn Store>,
+    ) -> Self {
         let renewals = Renewals::new(TokenStore::new(store, vault));
         Self { source, egress: Egress::new(secrets).into(), renewals, jwts: Mutex::default() }
     }
@@ -76,7 +81,7 @@ impl Connections {
 
     fn client(&self, name: &str, settings: &OAuthSettings) -> Client {
         let (egress, source) = (self.egress.clone(), self.source.clone());
-        Client { name: name.to_owned(), settings: settings.clone(), egress, source }
+        Client { name: name.to_owned(), settings: settings.clone(), discovered: None, egress, source }
     }
 
     /// Returns what a request carries, and a masker for any token in that.
@@ -86,10 +91,12 @@ impl Connections {
         scheme: &Scheme,
         rejected: Option<&Credential>,
     ) -> Result<(Proof, Masker), Fault> {
-        let bearer = |token: &str, masker: &Masker| (Proof::Authorization(format!("Bearer {token}")), masker.clone());
+        let bearer =
+            |token: &str, masker: &Masker| (Proof::Authorization(format!("Bearer {token}")), masker.clone());
         Ok(match scheme {
             Scheme::Oauth2(settings) => {
-                let rejected = rejected.and_then(|it| Some(it.authorization()?.strip_prefix("Bearer ")?.to_owned()));
+                let rejected =
+                    rejected.and_then(|it| Some(it.authorization()?.strip_prefix("Bearer ")?.to_owned()));
                 let loaded = self.renewals.current(self.client(name, settings), rejected).await?;
                 bearer(&loaded.tokens.access_token, &loaded.masker)
             }
@@ -99,7 +106,9 @@ impl Connections {
                 (Proof::Authorization(format!("Basic {encoded}")), self.secrets().masker_of([encoded]))
             }
             Scheme::Hmac(it) => (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default()),
-            Scheme::AwsSigv4(it) => (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default()),
+            Scheme::AwsSigv4(it) => {
+                (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default())
+            }
         })
     }
 
@@ -107,7 +116,8 @@ impl Connections {
     fn jwt(&self, name: &str, settings: &JwtSettings) -> Result<SignedJwt, Fault> {
         let JwtSettings { key, algorithm, key_id, claims, .. } = settings;
         let (lifetime, now) = (settings.lifetime_seconds(), crate::now());
-        let made_from = digest(json!([key.render(self.secrets())?, algorithm, key_id, claims, lifetime]).to_string());
+        let made_from =
+            digest(json!([key.render(self.secrets())?, algorithm, key_id, claims, lifetime]).to_string());
         let will_do = |jwt: &&SignedJwt| jwt.made_from == made_from && jwt.usable.contains(&now);
         if let Some(jwt) = lock(&self.jwts).get(name).filter(will_do) {
             return Ok(jwt.clone());
@@ -128,7 +138,8 @@ impl Connections {
     }
 
     fn settings_masker(&self, connection: &Connection) -> Masker {
-        let values = connection.shared_secrets().into_iter().filter_map(|text| text.render(self.secrets()).ok());
+        let values =
+            connection.shared_secrets().into_iter().filter_map(|text| text.render(self.secrets()).ok());
         self.secrets().masker_of(values)
     }
 }
@@ -150,7 +161,9 @@ impl Authenticator for Connections {
         Box::pin(async move {
             let Ok(connection) = self.source.find(name) else { return Masker::default() };
             let tokens = match &connection.0 {
-                Scheme::Oauth2(settings) => self.stored_tokens(name, settings).await.map(|it| it.masker.clone()),
+                Scheme::Oauth2(settings) => {
+                    self.stored_tokens(name, settings).await.map(|it| it.masker.clone())
+                }
                 Scheme::Jwt(_) => lock(&self.jwts).get(name).map(|jwt| jwt.masker.clone()),
                 _ => None,
             };
@@ -161,7 +174,9 @@ impl Authenticator for Connections {
     fn sign(&self, name: &str, data: &[u8]) -> Result<Vec<u8>, Fault> {
         let signature = match &self.source.find(name)?.0 {
             Scheme::Hmac(settings) => settings.signer(self.secrets()).map(|signer| signer.sign_data(data)),
-            Scheme::Jwt(it) => SigningKey::load(&it.key, it.algorithm, self.secrets()).and_then(|key| key.sign(data)),
+            Scheme::Jwt(it) => {
+                SigningKey::load(&it.key, it.algorithm, self.secrets()).and_then(|key| key.sign(data))
+            }
             _ => Err(fault!(Config, "it has no key that signs data"; "use one of the type `hmac` or `jwt`")),
         };
         signature.map_err(about(name))
@@ -169,5 +184,7 @@ impl Authenticator for Connections {
 }
 
 fn about(name: &str) -> impl Fn(Fault) -> Fault {
-    move |fault| Fault::new(fault.kind, fault.message.context(format_args!("cannot use the connection `{name}`")))
+    move |fault| {
+        Fault::new(fault.kind, fault.message.context(format_args!("cannot use the connection `{name}`")))
+    }
 }

@@ -150,7 +150,8 @@ impl SigningKey {
         let issued = crate::now() - BACKDATED_SECONDS;
         claims.insert("iat".into(), issued.into());
         claims.insert("exp".into(), (issued + i64::from(lifetime)).into());
-        let signed = [header, claims.into()].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let signed =
+            [header, claims.into()].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         Ok(format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(self.sign(signed.as_bytes())?)))
     }
 }
@@ -184,9 +185,9 @@ impl KeyMaterial {
             Algorithm::Ps256 => rsa(&signature::RSA_PSS_SHA256),
             Algorithm::Es256 => ecdsa(&signature::ECDSA_P256_SHA256_FIXED_SIGNING),
             Algorithm::Es384 => ecdsa(&signature::ECDSA_P384_SHA384_FIXED_SIGNING),
-            Algorithm::EdDsa => {
-                Some(Self::Ed25519(Ed25519KeyPair::from_pkcs8_maybe_unchecked(der()?.secret_der()).ok()?.into()))
-            }
+            Algorithm::EdDsa => Some(Self::Ed25519(
+                Ed25519KeyPair::from_pkcs8_maybe_unchecked(der()?.secret_der()).ok()?.into(),
+            )),
         }
     }
 }

@@ -49,7 +49,8 @@ impl TryFrom<Scheme> for Connection {
 impl Connection {
     /// Reads a tenant's connection. Its secrets must be in the tenant's vault, and no person can sign in to it.
     pub fn of_tenant(written: &serde_json::Value) -> Result<Self, String> {
-        let connection = Self::deserialize(written).map_err(|cause| format!("the connection is wrong: {cause}"))?;
+        let connection =
+            Self::deserialize(written).map_err(|cause| format!("the connection is wrong: {cause}"))?;
         let private_key = match &connection.0 {
             Scheme::Oauth2(it) if it.needs_sign_in() => {
                 return Err("only the operator can sign in; obtain a refresh token, and use the grant \
@@ -61,7 +62,11 @@ impl Connection {
             _ => None,
         };
         let references = connection.texts().into_iter().filter(|text| !text.is_literal());
-        if !references.chain(connection.shared_secrets()).chain(private_key).all(SecretText::is_stored_variable) {
+        if !references
+            .chain(connection.shared_secrets())
+            .chain(private_key)
+            .all(SecretText::is_stored_variable)
+        {
             return Err("a secret here is not one variable; store it as one, and write {{var.NAME}}".into());
         }
         Ok(connection)
@@ -70,7 +75,7 @@ impl Connection {
     /// The address, without its query, that the connection asks for tokens.
     pub fn token_url(&self) -> Option<&str> {
         let Scheme::Oauth2(settings) = &self.0 else { return None };
-        Some(&settings.token_url.url[..url::Position::AfterPath])
+        Some(&settings.token_url.as_ref()?.url[..url::Position::AfterPath])
     }
 
     /// Whether the connection signs each request. The other types give a value for `Authorization`.

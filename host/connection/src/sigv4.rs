@@ -30,7 +30,8 @@ pub(crate) struct SigV4Settings {
 impl SigV4Settings {
     pub fn check(&self) -> Result<(), String> {
         let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-        for (key, value, example) in [("region", &self.region, "us-east-1"), ("service", &self.service, "s3")] {
+        for (key, value, example) in [("region", &self.region, "us-east-1"), ("service", &self.service, "s3")]
+        {
             if value.is_empty() || !value.bytes().all(is_plain) {
                 return Err(format!("`{key}` is not a name of AWS's; write one such as {example}"));
             }
@@ -169,7 +170,10 @@ mod tests {
     fn signatures_are_those_that_aws_publishes() {
         for (query, signature) in [
             ("", "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31"),
-            ("?Param2=value2&Param1=value1", "b97d918cfa904a5beff61c982a1b6f458b799221646efd99d3219ec94cdf2500"),
+            (
+                "?Param2=value2&Param1=value1",
+                "b97d918cfa904a5beff61c982a1b6f458b799221646efd99d3219ec94cdf2500",
+            ),
         ] {
             let (url, time) = (format!("https://example.amazonaws.com/{query}"), "20150830T123600Z");
             let mut request = Request::new(reqwest::Method::GET, url.parse().unwrap());

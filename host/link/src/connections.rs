@@ -69,7 +69,8 @@ impl Linker<'_> {
             for name in grant.signing_connections() {
                 let unusable = config.connection(name).map_or_else(Some, |connection| {
                     let remedy = "`sign` takes one of the type `hmac` or `jwt`";
-                    (!connection.signs_data()).then(|| fault!(Config, "the connection `{name}` signs no data"; "{remedy}"))
+                    (!connection.signs_data())
+                        .then(|| fault!(Config, "the connection `{name}` signs no data"; "{remedy}"))
                 });
                 faults.extend(unusable.map(|fault| (key.span(), fault)));
             }
@@ -80,7 +81,9 @@ impl Linker<'_> {
         }
         for (key, name) in config.mcp.iter().filter_map(|(key, server)| Some((key, server.auth.as_ref()?))) {
             match config.connection(name) {
-                Ok(connection) if connection.signs_requests() => faults.push((key.span(), tenon_mcp::needs_token(name))),
+                Ok(connection) if connection.signs_requests() => {
+                    faults.push((key.span(), tenon_mcp::needs_token(name)))
+                }
                 found => faults.extend(found.err().map(|fault| (key.span(), fault))),
             }
         }

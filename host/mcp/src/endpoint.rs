@@ -20,7 +20,11 @@ pub(crate) enum ServerEndpoint {
 
 impl ServerEndpoint {
     /// Returns the endpoint of a valid config, and a masker for the credentials in it.
-    pub fn resolve(config: &ServerConfig, secrets: &Secrets, credential: Option<&Credential>) -> Result<(Self, Masker), McpError> {
+    pub fn resolve(
+        config: &ServerConfig,
+        secrets: &Secrets,
+        credential: Option<&Credential>,
+    ) -> Result<(Self, Masker), McpError> {
         let mut resolver = SecretResolver { secrets, rendered: Vec::new() };
         let endpoint = if let Some(url) = &config.url {
             let mut headers = resolver.table("headers", &config.headers)?;

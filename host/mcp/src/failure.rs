@@ -194,7 +194,9 @@ impl From<DynamicTransportError> for McpError {
 fn status(code: u16) -> McpError {
     let (kind, remedy) = match code {
         300..=399 => (FaultKind::Config, "redirects are not followed, so set its `url` to the final address"),
-        401 | 403 => (FaultKind::Config, "check the credential in its `token_env` or `headers`, or its `auth`"),
+        401 | 403 => {
+            (FaultKind::Config, "check the credential in its `token_env` or `headers`, or its `auth`")
+        }
         404 | 405 => {
             (FaultKind::Config, "its `url` must be a streamable HTTP endpoint, often ending in /mcp")
         }
@@ -202,5 +204,10 @@ fn status(code: u16) -> McpError {
         _ => (FaultKind::Network, TRY_AGAIN),
     };
     let maybe_delivered = !matches!(code, 301 | 307 | 308 | 400..500 | 503);
-    McpError { kind, problem: message!("answered HTTP {code}"; "{remedy}"), maybe_delivered, is_unauthorized: code == 401 }
+    McpError {
+        kind,
+        problem: message!("answered HTTP {code}"; "{remedy}"),
+        maybe_delivered,
+        is_unauthorized: code == 401,
+    }
 }

@@ -69,7 +69,10 @@ impl Servers {
             let (server, deadline) = (Server { name, config, credential }, usable(config)?);
             self.list(&server, self.acquired(&server, deadline).await?, deadline).await
         };
-        self.authenticated(config, listing).await.map(|(_, tools)| tools).map_err(|failure| failure.fault(name))
+        self.authenticated(config, listing)
+            .await
+            .map(|(_, tools)| tools)
+            .map_err(|failure| failure.fault(name))
     }
 
     /// Calls a tool, at most once. `arguments` is an object, or null for none.
@@ -88,14 +91,14 @@ impl Servers {
         let arguments = &object(arguments, tool).map_err(unsent)?;
         let calling = |credential| async move {
             let found = self.find(&Server { name, config, credential }, tool).await;
-            let (connection, listed) = found.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
+            let (connection, listed) =
+                found.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
             let mut arguments = arguments.clone();
             listed.drop_optional_nulls(&mut arguments);
             Ok((connection.call(tool, arguments, Deadline::after(config.timeout())).await?, connection))
         };
-        let (result, connection) = self.authenticated(config, calling).await.map_err(|failure| SendError {
-            maybe_delivered: failure.maybe_delivered,
-            fault: failure.fault(name),
+        let (result, connection) = self.authenticated(config, calling).await.map_err(|failure| {
+            SendError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
         })?;
         tool::outcome(result, &connection.masker)
             .map_err(|text| SendError { fault: fault!(ToolError, text), maybe_delivered: true })
@@ -138,7 +141,8 @@ impl Servers {
         rejected: Option<&Credential>,
     ) -> Result<Credential, McpError> {
         let unusable = |fault: Fault| McpError::refused(fault.kind, fault.message.context("has no token"));
-        let authenticator = self.authenticator.as_ref().ok_or_else(|| McpError::config("cannot use `auth` here"))?;
+        let authenticator =
+            self.authenticator.as_ref().ok_or_else(|| McpError::config("cannot use `auth` here"))?;
         let obtaining = async { authenticator.credential(auth, rejected).await.map_err(unusable) };
         let obtained = usable(config)?.run("get a token", obtaining).await;
         let credential = obtained.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
@@ -210,7 +214,8 @@ impl Servers {
             tracing::warn!(server = name, "an MCP server has stopped or closed its connection; reconnecting");
         }
         // Unboxed, this large future would take room on the stack in every caller above.
-        let opened = Box::pin(Connection::open(endpoint, masker, &self.project_dir, closing, deadline)).await?;
+        let opened =
+            Box::pin(Connection::open(endpoint, masker, &self.project_dir, closing, deadline)).await?;
         Ok(AcquiredConnection { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
     }
 

@@ -64,7 +64,9 @@ impl<'a> Connections<'a> {
 
     fn of_tenant(self) -> Result<&'a tenon_connection::Connections> {
         let own = self.workspace.tenant.as_ref().map(|tenant| &*tenant.connections);
-        own.ok_or_else(|| refused!(Denied, "only tenants store connections"; "the project's are in tenon.toml"))
+        own.ok_or_else(
+            || refused!(Denied, "only tenants store connections"; "the project's are in tenon.toml"),
+        )
     }
 
     async fn prepare(self, name: &str) -> Result<()> {

@@ -42,10 +42,15 @@ struct Fixture {
 impl Fixture {
     fn new(token_seconds: u32) -> Self {
         let mut command = node("server.mjs");
-        command.arg(token_seconds.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .arg(token_seconds.to_string())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut server = Running(command.spawn().unwrap());
         let line = BufReader::new(server.0.stdout.take().unwrap()).lines().next();
-        let mut ready: Value = line.expect("scripts/test has installed tests/oauth").unwrap().parse().unwrap();
+        let mut ready: Value =
+            line.expect("scripts/test has installed tests/oauth").unwrap().parse().unwrap();
         Self {
             url: ready["url"].as_str().unwrap().to_owned(),
             variables: serde_json::from_value(ready["variables"].take()).unwrap(),
@@ -61,7 +66,9 @@ impl Fixture {
 
     /// Grants the whole server to `call`, with the connection `crm`.
     fn connect_with(&self, connection: &str) {
-        self.set(&format!("grants.call.http = [{{ url = 'URL', auth = 'crm' }}]\n[connections.crm]\n{connection}"));
+        self.set(&format!(
+            "grants.call.http = [{{ url = 'URL', auth = 'crm' }}]\n[connections.crm]\n{connection}"
+        ));
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
@@ -75,7 +82,8 @@ impl Fixture {
     }
 
     fn start_call(&self, path: &str) -> Child {
-        let input = json!({ "url": format!("{}{path}", self.url), "options": { "method": "POST", "body": "chá" } });
+        let input =
+            json!({ "url": format!("{}{path}", self.url), "options": { "method": "POST", "body": "chá" } });
         self.command(&["tool", "call", "call", &input.to_string(), "--json"]).spawn().unwrap()
     }
 
@@ -95,7 +103,10 @@ impl Fixture {
         let mut stderr = BufReader::new(child.stderr.take().unwrap());
         let [advice, link] = [(); 2].map(|()| stderr.by_ref().lines().next().expect("a prompt").unwrap());
         let code = advice.split_once("the code ").and_then(|(_, rest)| rest.split(' ').next());
-        assert!(node("browser.mjs").arg(link.trim()).args(code).output().unwrap().status.success(), "{advice}");
+        assert!(
+            node("browser.mjs").arg(link.trim()).args(code).output().unwrap().status.success(),
+            "{advice}"
+        );
         let stderr = std::io::read_to_string(stderr).unwrap();
         CommandOutput { stderr, ..child.wait_with_output().unwrap().into() }
     }
@@ -117,7 +128,9 @@ impl Fixture {
         read_all(self.project.path(), &mut texts);
         let runs = self.tenon(&["runs", "list", "--json"]).expect(0).json();
         for run in runs.as_array().unwrap().iter().take(3) {
-            texts.push(self.tenon(&["runs", "show", run["run_id"].as_str().unwrap(), "--json"]).expect(0).stdout);
+            texts.push(
+                self.tenon(&["runs", "show", run["run_id"].as_str().unwrap(), "--json"]).expect(0).stdout,
+            );
         }
         assert!(texts.iter().any(|text| text.contains("[redacted]")), "no echo was recorded");
         let tokens: Vec<String> = serde_json::from_value(self.control("log")["tokens"].take()).unwrap();

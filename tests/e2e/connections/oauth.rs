@@ -9,7 +9,8 @@ use super::{Fixture, finish};
 use crate::support::postgres::Postgres;
 use crate::support::{assert_has, wait_until};
 
-pub const MACHINE: &str = "type = 'oauth2'\ngrant = 'client_credentials'\ntoken_url = 'URL/token'\nscopes = ['contacts']";
+pub const MACHINE: &str =
+    "type = 'oauth2'\ngrant = 'client_credentials'\ntoken_url = 'URL/token'\nscopes = ['contacts']";
 pub const WITH_SECRET: &str = "client_id = 'basic'\nclient_secret = '{{env.SECRET}}'";
 const PERSON: &str =
     "type = 'oauth2'\ntoken_url = 'URL/token'\nclient_id = 'person'\nscopes = ['openid', 'offline_access']";
@@ -26,8 +27,7 @@ fn signed_in(token_seconds: u32) -> Fixture {
 fn a_client_gets_one_token_for_many_commands_and_a_new_one_after_a_401() {
     let fixture = Fixture::new(3600);
     fixture.connect_with(&format!("{MACHINE}\n{WITH_SECRET}"));
-    let expected =
-        json!({"status": 200, "who": "basic", "body": "chá", "echo": "Bearer [redacted]", "secret": "[redacted]"});
+    let expected = json!({"status": 200, "who": "basic", "body": "chá", "echo": "Bearer [redacted]", "secret": "[redacted]"});
     assert_eq!([fixture.call("/api"), fixture.call("/api")], [expected.clone(), expected.clone()]);
     assert_eq!(fixture.grants(), json!(["client_credentials"]));
 
@@ -38,7 +38,10 @@ fn a_client_gets_one_token_for_many_commands_and_a_new_one_after_a_401() {
 
     // A URL that refuses every token gets its 401 through, and does not spend a token for each request.
     let urls = format!("Array(5).fill('{}/closed')", fixture.url);
-    let body = format!("body: 'const all = []; for (const url of {}) all.push((await fetch(url)).status); return all'", urls.replace('\'', "\""));
+    let body = format!(
+        "body: 'const all = []; for (const url of {}) all.push((await fetch(url)).status); return all'",
+        urls.replace('\'', "\"")
+    );
     fixture.project.write("tools/call.yaml", body);
     assert_eq!(fixture.call(""), json!([401, 401, 401, 401, 401]));
     assert!(fixture.grants().as_array().unwrap().len() <= 3);
@@ -63,7 +66,8 @@ fn a_client_may_post_its_secret_or_sign_with_a_key() {
 #[test]
 fn a_person_signs_in_with_a_browser_and_the_token_is_renewed_as_it_expires() {
     let fixture = Fixture::new(4);
-    fixture.connect_with(&format!("{PERSON}\n{}", IN_BROWSER.replace("prompt=", "login_hint=nobody&prompt=")));
+    fixture
+        .connect_with(&format!("{PERSON}\n{}", IN_BROWSER.replace("prompt=", "login_hint=nobody&prompt=")));
     assert_has(fixture.failure("/api"), &["nobody has signed in", "tenon connect crm"]);
     assert_has(fixture.sign_in().expect(2).stderr, &["refused", "access_denied"]);
 
@@ -79,7 +83,8 @@ fn a_person_signs_in_with_a_browser_and_the_token_is_renewed_as_it_expires() {
     fixture.connect_with(&settings.replace("URL/token", "URL/api"));
     assert_has(fixture.failure("/api"), &["nobody has signed in"]);
     fixture.connect_with(&settings);
-    let mut with_another_key = fixture.command(&["tool", "call", "call", &json!({ "url": fixture.url }).to_string()]);
+    let mut with_another_key =
+        fixture.command(&["tool", "call", "call", &json!({ "url": fixture.url }).to_string()]);
     let refused = with_another_key.env("TENON_VAULT_KEY", "k".repeat(32)).output().unwrap();
     assert_has(String::from_utf8(refused.stderr).unwrap(), &["not written with this vault key"]);
     assert_eq!(fixture.call("/api")["who"], "ana");

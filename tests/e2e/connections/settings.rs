@@ -20,6 +20,8 @@ connections.c = { OAUTH, grant = 'device_code' } => no `device_url`
 connections.c = { OAUTH, grant = 'client_credentials', refresh_token = 'x' } => takes no `refresh_token`
 connections.c = { OAUTH, grant = 'refresh_token', refresh_token = 'x', params.scope = 'a' } => `scope` itself
 connections.c = { OAUTH, grant = 'authorization_code', authorization_url = 'https://a.test', redirect_url = 'https://a.test' } => not on this machine
+connections.c = { OAUTH, grant = 'authorization_code', discover = 'https://a.test' } => no other address
+connections.c = { type = 'oauth2', grant = 'client_credentials' } => no `token_url`
 grants.call.http = [{ url = 'https://*', auth = 'crm' }] => any server
 grants.call.http = [{ url = 'https://a.test', auth = 'crn' }] => `crm`
 grants.call.sign = ['crm'] => signs no data
@@ -34,7 +36,8 @@ fn check_names_each_mistake_and_its_remedy() {
     let project = Project::new(&[("tools/call.yaml", CALL)]);
     let known = "connections.crm = { type = 'basic', username = 'a' }\nconnections.hook = { type = 'hmac', secret = 'b' }";
     for (settings, said) in MISTAKES.lines().map(|line| line.split_once(" => ").unwrap()) {
-        let settings = settings.replace("OAUTH", "type = 'oauth2', token_url = 'https://a.test', client_id = 'a'");
+        let settings =
+            settings.replace("OAUTH", "type = 'oauth2', token_url = 'https://a.test', client_id = 'a'");
         let report = project.write("tenon.toml", format!("{known}\n{settings}")).tenon(&["check"]);
         assert_ne!(report.code, Some(0), "{settings}");
         // The report quotes the line, which must not be what matches.

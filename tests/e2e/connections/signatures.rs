@@ -19,8 +19,10 @@ fn call(project: &Project, input: &Value) -> Value {
 
 /// An HMAC by Node's own library.
 fn hmac(algorithm: &str, key: &str, message: &str, encoding: &str) -> String {
-    let script = "const [a, k, m, e] = process.argv.slice(1); require('crypto').createHmac(a, k).update(m).digest(e)";
-    let output = Command::new("node").args(["-p", script, algorithm, key, message, encoding]).output().unwrap();
+    let script =
+        "const [a, k, m, e] = process.argv.slice(1); require('crypto').createHmac(a, k).update(m).digest(e)";
+    let output =
+        Command::new("node").args(["-p", script, algorithm, key, message, encoding]).output().unwrap();
     String::from_utf8(output.stdout).unwrap().trim().to_owned()
 }
 
@@ -30,7 +32,9 @@ fn each_entry_gets_its_own_credential_and_a_redirect_carries_none_away() {
     let target = elsewhere.url.clone();
     let server = Server::start(move |request| {
         Some(match request.path.as_str() {
-            "/basic/away" => Response { status: 302, headers: vec![("location", target.clone())], body: String::new() },
+            "/basic/away" => {
+                Response { status: 302, headers: vec![("location", target.clone())], body: String::new() }
+            }
             _ => Response::ok(request.header("authorization").unwrap_or_default()),
         })
     });
@@ -53,7 +57,9 @@ fn each_entry_gets_its_own_credential_and_a_redirect_carries_none_away() {
     );
     let project = Project::new(&[("tools/call.yaml", CALL), ("tenon.toml", &settings)]);
     let options = json!({ "method": "POST", "body": "chá", "headers": { "x-signature": "mine", "authorization": "mine" } });
-    let send = |path: &str| call(&project, &json!({ "url": format!("{url}{path}"), "options": options }))["text"].take();
+    let send = |path: &str| {
+        call(&project, &json!({ "url": format!("{url}{path}"), "options": options }))["text"].take()
+    };
     let texts = ["/basic", "/plain", "/timed?a=b%20c", "/basic/away"].map(send);
     assert_eq!(texts, ["Basic [redacted]", "mine", "mine", "[redacted] [redacted]"]);
 
@@ -77,13 +83,27 @@ fn jose_accepts_a_jwt_of_each_algorithm() {
         )
     };
     let keys = [
-        ("HS256", "SECRET"), ("HS384", "SECRET"), ("HS512", "SECRET"), ("RS256", "RSA_PKCS1"), ("RS384", "RSA"),
-        ("RS512", "RSA"), ("PS256", "RSA"), ("ES256", "P256"), ("ES384", "P384"), ("EdDSA", "ED25519"),
+        ("HS256", "SECRET"),
+        ("HS384", "SECRET"),
+        ("HS512", "SECRET"),
+        ("RS256", "RSA_PKCS1"),
+        ("RS384", "RSA"),
+        ("RS512", "RSA"),
+        ("PS256", "RSA"),
+        ("ES256", "P256"),
+        ("ES384", "P384"),
+        ("EdDSA", "ED25519"),
     ];
     for (algorithm, key) in keys {
-        fixture.set(&format!("grants.call.http = [{{ url = 'URL', auth = 'c' }}]\nconnections.c = {}", connection(algorithm, key)));
+        fixture.set(&format!(
+            "grants.call.http = [{{ url = 'URL', auth = 'c' }}]\nconnections.c = {}",
+            connection(algorithm, key)
+        ));
         let seen = fixture.call("/jwt");
-        assert_eq!(json!([seen["alg"], seen["kid"], seen["iss"], seen["aud"]]), json!([algorithm, "k1", 7, ["a"]]));
+        assert_eq!(
+            json!([seen["alg"], seen["kid"], seen["iss"], seen["aud"]]),
+            json!([algorithm, "k1", 7, ["a"]])
+        );
         assert_eq!(seen["exp"].as_i64().unwrap() - seen["iat"].as_i64().unwrap(), 600);
         assert!(seen["echo"].as_str().unwrap().ends_with(".[redacted]"), "{seen}");
     }
@@ -104,14 +124,15 @@ fn aws4_agrees_on_the_signature_of_a_service_other_than_s3() {
     assert_eq!(fixture.call("/aws")["status"], 403);
 }
 
-/// Starts SeaweedFS with one identity, and returns the address of its S3 API.
-fn s3(folder: &std::path::Path) -> (Running, String) {
+/// Starts SeaweedFS with one identity, and returns the address of its S3 API and the sockets that it leaves.
+fn s3(folder: &std::path::Path) -> (Running, String, Vec<String>) {
     let identity = json!({
         "name": "tenon", "actions": ["Admin", "Read", "Write", "List"],
         "credentials": [{ "accessKey": "AKIDMADEUP", "secretKey": "a-made-up-secret" }],
     });
     fs::write(folder.join("s3.json"), json!({ "identities": [identity] }).to_string()).unwrap();
-    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let cache =
+        env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
     let installed = cache.join("tenon-dev/seaweedfs/bin/weed");
     let mut command = Command::new(if installed.exists() { installed } else { "weed".into() });
     command.current_dir(folder).env("TMPDIR", folder).stdout(Stdio::null()).stderr(Stdio::null());
@@ -122,34 +143,47 @@ fn s3(folder: &std::path::Path) -> (Running, String) {
     );
     let listeners = [(); 8].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let ports = listeners.map(|listener| listener.local_addr().unwrap().port());
+    let mut sockets = Vec::new();
     for (part, ports) in ["s3", "master", "volume", "filer"].into_iter().zip(ports.chunks(2)) {
         command.arg(format!("-{part}.port={}", ports[0])).arg(format!("-{part}.port.grpc={}", ports[1]));
+        sockets.push(format!("/tmp/seaweedfs-{part}-grpc-{}.sock", ports[1]));
     }
     let server = Running(command.spawn().expect("scripts/install-seaweedfs has been run"));
     wait_until("SeaweedFS listens", || std::net::TcpStream::connect(("127.0.0.1", ports[0])).is_ok());
-    (server, format!("http://127.0.0.1:{}", ports[0]))
+    (server, format!("http://127.0.0.1:{}", ports[0]), sockets)
 }
 
 #[test]
 fn a_real_s3_server_accepts_signed_requests_and_refuses_a_wrong_key() {
     let (folder, project) = (tempfile::tempdir().unwrap(), Project::new(&[("tools/call.yaml", CALL)]));
-    let (_server, url) = s3(folder.path());
+    let (_server, url, sockets) = s3(folder.path());
     let set_key = |key: &str| {
-        let connection = "type = 'aws_sigv4'\nregion = 'us-east-1'\nservice = 's3'\naccess_key_id = 'AKIDMADEUP'";
+        let connection =
+            "type = 'aws_sigv4'\nregion = 'us-east-1'\nservice = 's3'\naccess_key_id = 'AKIDMADEUP'";
         let grant = format!("grants.call.http = [{{ url = '{url}', auth = 's3' }}]");
-        project.write("tenon.toml", format!("{grant}\n[connections.s3]\n{connection}\nsecret_access_key = '{key}'"));
+        project.write(
+            "tenon.toml",
+            format!("{grant}\n[connections.s3]\n{connection}\nsecret_access_key = '{key}'"),
+        );
     };
-    let send = |path: &str, options: Value| call(&project, &json!({ "url": format!("{url}{path}"), "options": options }));
+    let send = |path: &str, options: Value| {
+        call(&project, &json!({ "url": format!("{url}{path}"), "options": options }))
+    };
     set_key("a-made-up-secret");
     assert_eq!(send("/reports", json!({ "method": "PUT" }))["status"], 200);
     for key in ["plain.txt", "2027/März (1)+a=b&c!*'.txt"] {
-        let options = json!({ "method": "PUT", "body": key, "headers": { "x-amz-meta-note": "two  spaces" } });
+        let options =
+            json!({ "method": "PUT", "body": key, "headers": { "x-amz-meta-note": "two  spaces" } });
         assert_eq!(send(&format!("/reports/{key}"), options)["status"], 200, "{key}");
         assert_eq!(send(&format!("/reports/{key}"), json!({})), json!({ "status": 200, "text": key }));
     }
     assert_has(send("/reports?prefix=2027/März+(&list-type=2", json!({}))["text"].take(), &["<KeyCount>1<"]);
     set_key("a-wrong-secret");
     assert_has(send("/reports/plain.txt", json!({}))["text"].take(), &["SignatureDoesNotMatch"]);
+    sockets
+        .into_iter()
+        .filter(|socket| fs::exists(socket).unwrap())
+        .for_each(|it| fs::remove_file(it).unwrap());
 }
 
 #[test]
@@ -157,7 +191,10 @@ fn a_guest_signs_only_with_a_granted_key_and_a_resumed_one_sees_the_same_signatu
     let body = "body: |\n  const signature = host.sign('shop', 'chá').toHex();\n  return [signature, host.ask('Go on?')];";
     let project = Project::new(&[("tools/sign.yaml", body)]);
     let set = |grant: &str, key: &str| {
-        project.write("tenon.toml", format!("connections.shop = {{ type = 'hmac', secret = '{key}' }}\n{grant}"));
+        project.write(
+            "tenon.toml",
+            format!("connections.shop = {{ type = 'hmac', secret = '{key}' }}\n{grant}"),
+        );
     };
     set("", "made-up-key");
     let denied = project.json(1, &["tool", "call", "sign"])["error"].take();

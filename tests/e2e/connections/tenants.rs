@@ -11,14 +11,19 @@ use crate::tenants::fixture::message;
 fn a_tenant_uses_only_its_own_connections_and_only_under_its_ceiling() {
     let (server, host) = (Fixture::new(3600), Host::new(&[]));
     let url = &server.url;
-    let operators = "connections.crm = { type = 'basic', username = 'operator', password = 'made-up-password' }";
+    let operators =
+        "connections.crm = { type = 'basic', username = 'operator', password = 'made-up-password' }";
     let ceilings = |a: &str| format!("{operators}\ntenants.a.http = ['{a}']\ntenants.b.http = ['{url}/api']");
     let served = host.serve(&ceilings(url));
     let [a, b] = ["a", "b"].map(|name| host.tenant(&served, name));
     for tenant in [&a, &b] {
         tenant.put(200, "tools/call", CALL);
         tenant.put(200, "tools/sign", "body: return host.sign('crm', 'x').length");
-        tenant.put(204, "grants/call", json!({"http": [{"url": format!("{url}/api"), "auth": "crm"}]}).to_string());
+        tenant.put(
+            204,
+            "grants/call",
+            json!({"http": [{"url": format!("{url}/api"), "auth": "crm"}]}).to_string(),
+        );
         tenant.put(204, "grants/sign", r#"{"sign": ["crm"]}"#);
     }
     let input = json!({ "url": format!("{url}/api") });

@@ -20,7 +20,8 @@ impl Grant {
 
 pub(super) fn need(connection: String) -> NeedItem {
     let (id, action) = (format!("sign:{connection}"), action(&connection));
-    let (wanted, setting) = (format!("to {action}"), Setting::Listed(vec!["sign"], connection.clone().into()));
+    let (wanted, setting) =
+        (format!("to {action}"), Setting::Listed(vec!["sign"], connection.clone().into()));
     NeedItem::new(id, action, wanted, setting, move |grant| remedy(grant, &connection))
 }
 
@@ -30,5 +31,6 @@ fn action(connection: &str) -> String {
 
 fn remedy(grant: &Grant, connection: &str) -> Option<GrantAdvice> {
     let is_granted = grant.sign.iter().any(|granted| granted == connection);
-    (!is_granted).then(|| GrantAdvice::new(format!("sign = [{}]", quoted(connection)), !grant.sign.is_empty()))
+    (!is_granted)
+        .then(|| GrantAdvice::new(format!("sign = [{}]", quoted(connection)), !grant.sign.is_empty()))
 }

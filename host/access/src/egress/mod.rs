@@ -78,7 +78,9 @@ impl Egress {
 
     /// The connections that grants may name.
     pub fn connections(&self) -> Result<&dyn Authenticator, Fault> {
-        self.connections.as_deref().ok_or_else(|| fault!(Config, "no connection can be used here"; "remove `auth`"))
+        self.connections
+            .as_deref()
+            .ok_or_else(|| fault!(Config, "no connection can be used here"; "remove `auth`"))
     }
 
     /// The source of the credentials that are added to requests.
@@ -156,7 +158,8 @@ impl Egress {
         let result = async {
             let (response, url) = chain.run(request).await?;
             let is_success = response.status().is_success();
-            let masker = if is_success { tokens.and(&chain.connections_masker) } else { chain.masker.clone() };
+            let masker =
+                if is_success { tokens.and(&chain.connections_masker) } else { chain.masker.clone() };
             HttpStream::open(response, url, masker, max_response_bytes).await
         };
         result.await.map_err(|fault| chain.error(fault))

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tenon_access::{Egress, HttpRequest, Masker, SecretText};
-use tenon_base::{Fault, FaultKind, Owner, digest, fault, message};
+use tenon_access::{Egress, HttpRequest, HttpResponse, Masker, SecretText};
+use tenon_base::{Fault, FaultKind, Owner, QualifiedName, digest, fault, message};
 use tenon_graph::abridged;
-use url::form_urlencoded;
+use url::{Position, Url, form_urlencoded};
 
 use super::OAuthSettings;
+use super::discovery::{Discovered, grant_around, out_of_reach};
 use super::settings::{Address, ClientAuth, GrantType};
 use super::tokens::Tokens;
 use crate::jwt::{Claims, DEFAULT_LIFETIME_SECONDS, SigningKey};
@@ -29,6 +30,7 @@ pub(super) type Form = Vec<(&'static str, String)>;
 pub(crate) struct Client {
     pub name: String,
     pub settings: OAuthSettings,
+    pub discovered: Option<Discovered>,
     pub egress: Arc<Egress>,
     pub source: Arc<dyn ConnectionSource>,
 }
@@ -49,7 +51,7 @@ impl Client {
     /// The key of this connection's tokens in the store, which is a stored format. It covers what the tokens were
     /// issued for, so edited settings never send them to another server, and undoing the edit finds them again.
     pub fn storage_key(&self) -> Result<String, Fault> {
-        let OAuthSettings { grant, token_url, client_id, refresh_token, key, scopes, params, claims, .. } =
+        let OAuthSettings { grant, client_id, refresh_token, key, scopes, params, claims, .. } =
             &self.settings;
         let subject = match grant {
             // Neither a new name nor new scopes may cause the first refresh token to be sent again.
@@ -57,7 +59,10 @@ impl Client {
             GrantType::JwtBearer => json!([self.name, scopes, params, claims, self.render(key)?]),
             _ => json!([self.name, scopes, params]),
         };
-        Ok(digest(json!([grant, token_url.url.as_str(), self.render(client_id)?, subject]).to_string()))
+        Ok(digest(
+            json!([grant, self.settings.authority().url.as_str(), self.render(client_id)?, subject])
+                .to_string(),
+        ))
     }
 
     /// Obtains tokens without a person, in place of `old`.
@@ -73,14 +78,18 @@ impl Client {
                 ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer".into()),
                 ("assertion", self.assertion(self.scope().map(|scope| ("scope", scope)))?),
             ],
-            (_, Some(token)) => vec![("grant_type", "refresh_token".into()), ("refresh_token", token.clone())],
+            (_, Some(token)) => {
+                vec![("grant_type", "refresh_token".into()), ("refresh_token", token.clone())]
+            }
             (_, None) if old.is_some() => {
                 return Err(fault!(Config,
                     "its token is no longer valid, and the server gave no refresh token";
                     "ask for one, often with the scope `offline_access`, and run `tenon connect {}`", self.name
                 ));
             }
-            (_, None) => return Err(fault!(Config, "nobody has signed in"; "run `tenon connect {}`", self.name)),
+            (_, None) => {
+                return Err(fault!(Config, "nobody has signed in"; "run `tenon connect {}`", self.name));
+            }
         };
         if !settings.needs_sign_in() {
             form.extend(self.scope().map(|scope| ("scope", scope)));
@@ -93,11 +102,47 @@ impl Client {
 
     pub(super) async fn request_tokens(&self, form: Form) -> Result<Tokens, Refusal> {
         let asked_at = crate::now();
-        Ok(Tokens::from_response(&self.post(&self.settings.token_url, form).await?, asked_at)?)
+        let address = self.discovered.as_ref().map_or(self.settings.authority(), |found| &found.token_url);
+        let tokens = Tokens::from_response(&self.post(address, form).await?, asked_at)?;
+        Ok(Tokens { discovered: self.discovered.clone(), ..tokens })
     }
 
     pub(super) fn scope(&self) -> Option<String> {
-        Some(self.settings.scopes.join(" ")).filter(|scope| !scope.is_empty())
+        let scopes = self.discovered.as_ref().map_or(&self.settings.scopes, |found| &found.scopes);
+        Some(scopes.join(" ")).filter(|scope| !scope.is_empty())
+    }
+
+    /// The parameter that names the MCP server that the tokens are for (RFC 8707).
+    pub(super) fn resource(&self) -> Option<(&'static str, String)> {
+        Some(("resource", self.discovered.as_ref()?.resource.clone()))
+    }
+
+    /// The client's id and secret.
+    pub(super) fn identity(&self) -> Result<(Option<String>, Option<String>), Fault> {
+        Ok(match &self.discovered {
+            Some(found) => (Some(found.client_id.clone()), found.client_secret.clone()),
+            None => (self.render(&self.settings.client_id)?, self.render(&self.settings.client_secret)?),
+        })
+    }
+
+    pub(super) fn sender(&self) -> QualifiedName {
+        Owner::Project.qualify(&self.name)
+    }
+
+    /// Sends a request to `url`, and follows no redirect.
+    pub(super) async fn send(&self, url: &Url, request: HttpRequest) -> Result<HttpResponse, Fault> {
+        let (place, who, discover) = (&url[..Position::AfterPath], self.sender(), &self.settings.discover);
+        let grant =
+            discover.as_ref().map_or_else(|| self.source.grant_for(place), |it| Ok(grant_around(it)))?;
+        let request = HttpRequest { url: url.to_string(), returns_redirects: true, ..request };
+        let sending = self.egress.send(&who, &grant, request, MAX_RESPONSE_BYTES);
+        let response = tokio::time::timeout(REQUEST_TIMEOUT, sending).await.map_err(|_| {
+            fault!(Network, "{place} did not answer within {} s", REQUEST_TIMEOUT.as_secs(); "try again later")
+        })?;
+        response.map_err(|error| match error.fault.kind {
+            FaultKind::Denied if discover.is_some() => out_of_reach(place),
+            _ => error.fault,
+        })
     }
 
     pub(super) fn render(&self, text: &Option<SecretText>) -> Result<Option<String>, Fault> {
@@ -110,39 +155,38 @@ impl Client {
             ("content-type".to_owned(), "application/x-www-form-urlencoded".to_owned()),
             ("accept".to_owned(), "application/json".to_owned()),
         ];
+        form.extend(self.resource());
         headers.extend(self.authenticate(&mut form)?.map(|value| ("authorization".to_owned(), value)));
-        let body =
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(&form).extend_pairs(&self.settings.params).finish();
+        let body = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&form)
+            .extend_pairs(&self.settings.params)
+            .finish();
         let request = HttpRequest {
             method: "POST".to_owned(),
-            url: address.url.to_string(),
             headers,
             body: body.into_bytes(),
-            returns_redirects: true,
+            ..HttpRequest::default()
         };
-        let (place, who) = (&address.url[..url::Position::AfterPath], Owner::Project.qualify(&self.name));
-        let grant = self.source.grant_for(place)?;
-        let sending = self.egress.send(&who, &grant, request, MAX_RESPONSE_BYTES);
-        let response = tokio::time::timeout(REQUEST_TIMEOUT, sending).await.map_err(|_| {
-            fault!(Network, "{place} did not answer within {} s", REQUEST_TIMEOUT.as_secs(); "try again later")
-        })?;
-        let response = response.map_err(|error| error.fault)?;
+        let response = self.send(&address.url, request).await?;
         let answer: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         // GitHub and Slack report errors with the status 200.
         if (200..300).contains(&response.status) && !answer["error"].is_string() {
             return Ok(answer);
         }
-        Err(self.refusal(place, response.status, &answer, form))
+        Err(self.refusal(&address.url[..Position::AfterPath], response.status, &answer, form))
     }
 
     /// Adds the client's credentials to a form, or returns them as the value of `Authorization`.
     fn authenticate(&self, form: &mut Form) -> Result<Option<String>, Fault> {
         let settings = &self.settings;
-        let Some(id) = self.render(&settings.client_id)? else { return Ok(None) };
-        match self.render(&settings.client_secret)? {
-            Some(secret) if settings.client_auth == Some(ClientAuth::Post) => form.push(("client_secret", secret)),
+        let (Some(id), secret) = self.identity()? else { return Ok(None) };
+        match secret {
+            Some(secret) if settings.client_auth == Some(ClientAuth::Post) => {
+                form.push(("client_secret", secret))
+            }
             Some(secret) => {
-                let pair = [id, secret].map(|it| form_urlencoded::byte_serialize(it.as_bytes()).collect::<String>());
+                let pair =
+                    [id, secret].map(|it| form_urlencoded::byte_serialize(it.as_bytes()).collect::<String>());
                 return Ok(Some(format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")))));
             }
             None if settings.key.is_some() && settings.grant != GrantType::JwtBearer => form.extend([
@@ -157,23 +201,30 @@ impl Client {
 
     /// A JWT for the token endpoint. The operator's `claims` replace those in `usual`.
     fn assertion(&self, usual: impl IntoIterator<Item = (&'static str, String)>) -> Result<String, Fault> {
-        let OAuthSettings { key, algorithm, key_id, claims, token_url, .. } = &self.settings;
+        let OAuthSettings { key, algorithm, key_id, claims, .. } = &self.settings;
         let key = key.as_ref().expect("the settings were checked");
-        let usual = usual.into_iter().chain([("aud", token_url.written.clone()), ("jti", random_text()?)]);
-        let claims: Claims = usual.map(|(name, value)| (name.into(), value.into())).chain(claims.clone()).collect();
+        let usual = usual
+            .into_iter()
+            .chain([("aud", self.settings.authority().written.clone()), ("jti", random_text()?)]);
+        let claims: Claims =
+            usual.map(|(name, value)| (name.into(), value.into())).chain(claims.clone()).collect();
         let key = SigningKey::load(key, *algorithm, self.egress.secrets())?;
         key.token(key_id.as_deref(), claims, DEFAULT_LIFETIME_SECONDS)
     }
 
     fn refusal(&self, place: &str, status: u16, answer: &Value, form: Form) -> Refusal {
-        let [code, description] = ["error", "error_description"].map(|key| answer[key].as_str().unwrap_or_default());
-        let sent = form.into_iter().filter(|(name, _)| SECRET_PARAMETERS.contains(name)).map(|(_, value)| value);
-        let masker = Masker::of(sent.chain(self.render(&self.settings.client_secret).ok().flatten()));
+        let [code, description] =
+            ["error", "error_description"].map(|key| answer[key].as_str().unwrap_or_default());
+        let sent =
+            form.into_iter().filter(|(name, _)| SECRET_PARAMETERS.contains(name)).map(|(_, value)| value);
+        let masker = Masker::of(sent.chain(self.identity().ok().and_then(|(_, secret)| secret)));
         let said = quoted(&masker.text(format!("{status} {code} {description}")));
         let is_passing = status == 429 || status >= 500;
         let remedy = match (code, self.settings.grant) {
             _ if is_passing => "try again later".to_owned(),
-            ("invalid_client", _) => "check its `client_id` and its credential, or try `client_auth = \"post\"`".into(),
+            ("invalid_client", _) => {
+                "check its `client_id` and its credential, or try `client_auth = \"post\"`".into()
+            }
             ("invalid_grant", GrantType::RefreshToken) => "give it a new `refresh_token`".into(),
             ("invalid_grant" | "expired_token" | "access_denied", _) if self.settings.needs_sign_in() => {
                 format!("sign in again with `tenon connect {}`", self.name)
@@ -181,7 +232,10 @@ impl Client {
             _ => "check its settings against the service's".into(),
         };
         let kind = if is_passing { FaultKind::Network } else { FaultKind::Config };
-        Refusal { code: code.to_owned(), fault: Fault::new(kind, message!("{place} answered {said}"; "{remedy}")) }
+        Refusal {
+            code: code.to_owned(),
+            fault: Fault::new(kind, message!("{place} answered {said}"; "{remedy}")),
+        }
     }
 }
 

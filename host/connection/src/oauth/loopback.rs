@@ -30,9 +30,7 @@ impl RedirectListener {
             _ => Ipv4Addr::LOCALHOST.into(),
         };
         let port = address.and_then(|address| address.url.port_or_known_default()).unwrap_or(0);
-        let unusable = |error| {
-            fault!(Config, "cannot listen on port {port} ({error})"; "free the port, or change its `redirect_url`")
-        };
+        let unusable = |error| fault!(Config, "cannot listen on port {port} ({error})"; "free the port, or change its `redirect_url`");
         let listener = TcpListener::bind((ip, port)).await.map_err(unusable)?;
         let url = match address {
             Some(address) => address.written.clone(),
@@ -59,7 +57,8 @@ impl RedirectListener {
             }
         };
         query.remove("code").ok_or_else(|| {
-            let said = ["error", "error_description"].map(|key| query.remove(key).unwrap_or_default()).join(" ");
+            let said =
+                ["error", "error_description"].map(|key| query.remove(key).unwrap_or_default()).join(" ");
             fault!(Config, "the sign-in was refused ({})", quoted(&said); "check its `scopes`, and try again")
         })
     }

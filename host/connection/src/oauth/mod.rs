@@ -4,6 +4,7 @@
 //! lets one caller at a time renew it.
 
 mod client;
+mod discovery;
 mod loopback;
 mod renewal;
 mod settings;

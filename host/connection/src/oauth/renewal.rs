@@ -36,7 +36,11 @@ impl Renewals {
     }
 
     /// Returns tokens to send now. `rejected` is an access token that a server has just answered with 401.
-    pub async fn current(&self, client: Client, rejected: Option<String>) -> Result<Arc<LoadedTokens>, Fault> {
+    pub async fn current(
+        &self,
+        client: Client,
+        rejected: Option<String>,
+    ) -> Result<Arc<LoadedTokens>, Fault> {
         let (key, asked) = (client.storage_key()?, Instant::now());
         let stored = self.tokens.load(&key).await?;
         if let Some(stored) = stored.as_ref().filter(|stored| will_do(&stored.tokens, rejected.as_deref())) {
@@ -53,7 +57,8 @@ impl Renewals {
             *failure = renewed.as_ref().err().map(|fault| (Instant::now(), fault.clone()));
             renewed
         });
-        let renewed = renewal.await.unwrap_or_else(|_| Err(fault!(Network, "its renewal was stopped"; "try again")));
+        let renewed =
+            renewal.await.unwrap_or_else(|_| Err(fault!(Network, "its renewal was stopped"; "try again")));
         renewed.or_else(|fault| still_valid.ok_or(fault))
     }
 
@@ -83,7 +88,8 @@ impl Renewals {
 
 fn will_do(tokens: &Tokens, rejected: Option<&str>) -> bool {
     let now = crate::now();
-    let is_quiet = tokens.follows_rejection && (0..REJECTION_QUIET_SECONDS).contains(&(now - tokens.obtained_at));
+    let is_quiet =
+        tokens.follows_rejection && (0..REJECTION_QUIET_SECONDS).contains(&(now - tokens.obtained_at));
     !tokens.is_due(now) && (rejected != Some(&tokens.access_token) || is_quiet)
 }
 
@@ -100,6 +106,7 @@ async fn renew(
     }
     store.check_key()?;
     let old = stored.as_ref().map(|stored| &stored.tokens);
+    let client = Client { discovered: old.and_then(|old| old.discovered.clone()), ..client.clone() };
     let tokens = Tokens {
         previous: old.map(|old| old.access_token.clone()),
         follows_rejection: rejected.is_some(),
@@ -129,7 +136,9 @@ impl<'a> Claim<'a> {
             match store.claim(&id).await {
                 Ok(claim) => return Ok(Self { store, id, fence: claim.fence }),
                 Err(StoreError::Busy { holder, .. }) if began.elapsed() > CLAIM_TIMEOUT => {
-                    return Err(fault!(Network, "{holder} is still renewing its tokens"; "try again, or stop that"));
+                    return Err(
+                        fault!(Network, "{holder} is still renewing its tokens"; "try again, or stop that"),
+                    );
                 }
                 Err(StoreError::Busy { .. }) => sleep(CLAIM_POLL).await,
                 Err(error) => return Err(store_fault(error)),

@@ -31,7 +31,9 @@ const RESERVED_PARAMETERS: [&str; 15] = [
 #[serde(deny_unknown_fields)]
 pub(crate) struct OAuthSettings {
     pub grant: GrantType,
-    pub token_url: Address,
+    pub token_url: Option<Address>,
+    /// An MCP server, which names the other addresses.
+    pub discover: Option<Address>,
     pub client_id: Option<SecretText>,
     pub client_secret: Option<SecretText>,
     pub client_auth: Option<ClientAuth>,
@@ -72,8 +74,8 @@ pub(crate) enum ClientAuth {
     Post,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
 pub(crate) struct Address {
     pub url: Url,
     /// Servers compare a redirect's URL and an audience letter by letter.
@@ -96,23 +98,58 @@ impl TryFrom<String> for Address {
     }
 }
 
+impl From<Address> for String {
+    fn from(address: Address) -> Self {
+        address.written
+    }
+}
+
 impl OAuthSettings {
+    /// The address that the operator trusts with the tokens.
+    pub fn authority(&self) -> &Address {
+        self.token_url.as_ref().or(self.discover.as_ref()).expect("the settings were checked")
+    }
+
     pub fn needs_sign_in(&self) -> bool {
         matches!(self.grant, GrantType::AuthorizationCode | GrantType::DeviceCode)
     }
 
     pub fn check(&self) -> Result<(), String> {
         let grant = serde_json::json!(self.grant);
-        let [is_browser, is_device, is_seeded, is_assertion] =
-            [GrantType::AuthorizationCode, GrantType::DeviceCode, GrantType::RefreshToken, GrantType::JwtBearer]
-                .map(|kind| self.grant == kind);
+        let [is_browser, is_device, is_seeded, is_assertion] = [
+            GrantType::AuthorizationCode,
+            GrantType::DeviceCode,
+            GrantType::RefreshToken,
+            GrantType::JwtBearer,
+        ]
+        .map(|kind| self.grant == kind);
+        let is_given = self.discover.is_none();
+        // A secret of the operator's must not go to an address that a server chooses.
+        let has_secret = self.client_secret.is_some() || self.key.is_some();
+        if !is_given && (has_secret || self.token_url.is_some() || self.authorization_url.is_some()) {
+            return Err(
+                "`discover` takes no other address, `client_secret` or `key`; remove those, or it".into()
+            );
+        }
         for (key, is_set, is_required, is_allowed) in [
-            ("client_id", self.client_id.is_some(), !is_assertion || self.client_secret.is_some(), true),
-            ("authorization_url", self.authorization_url.is_some(), is_browser, is_browser),
+            ("discover", !is_given, false, is_browser),
+            ("token_url", self.token_url.is_some(), is_given, true),
+            (
+                "client_id",
+                self.client_id.is_some(),
+                is_given && (!is_assertion || self.client_secret.is_some()),
+                true,
+            ),
+            ("authorization_url", self.authorization_url.is_some(), is_given && is_browser, is_browser),
             ("redirect_url", self.redirect_url.is_some(), false, is_browser),
             ("device_url", self.device_url.is_some(), is_device, is_device),
             ("refresh_token", self.refresh_token.is_some(), is_seeded, is_seeded),
-            ("key", self.key.is_some(), is_assertion || self.key_id.is_some() || !self.claims.is_empty(), true),
+            (
+                "key",
+                self.key.is_some(),
+                is_assertion || self.key_id.is_some() || !self.claims.is_empty(),
+                true,
+            ),
         ] {
             if is_required && !is_set {
                 return Err(format!("this connection with the grant {grant} has no `{key}`; add it"));
@@ -132,7 +169,10 @@ impl OAuthSettings {
         if let Some(Address { url, .. }) = &self.redirect_url
             && (url.scheme() != "http" || !is_on_loopback(url))
         {
-            return Err("`redirect_url` is not on this machine; write one such as http://127.0.0.1:8765/callback".into());
+            return Err(
+                "`redirect_url` is not on this machine; write one such as http://127.0.0.1:8765/callback"
+                    .into(),
+            );
         }
         let in_link = self.authorization_url.iter().flat_map(|address| address.url.query_pairs());
         let mut names = self.params.keys().cloned().chain(in_link.map(|(name, _)| name.into_owned()));

@@ -33,11 +33,16 @@ impl Client {
     pub async fn sign_in(&self, renewals: &Renewals, prompt: impl FnOnce(SignInPrompt)) -> Result<(), Fault> {
         renewals.tokens.check_key()?;
         let flow = async {
-            match (&self.settings.authorization_url, &self.settings.device_url) {
-                (Some(address), _) => self.in_browser(address, prompt).await,
-                (_, Some(address)) => self.by_device_code(address, prompt).await,
-                _ => unreachable!("a grant that needs a sign-in has one of these"),
+            if let Some(address) = &self.settings.device_url {
+                return self.by_device_code(address, prompt).await;
             }
+            let listener = RedirectListener::bind(self.settings.redirect_url.as_ref()).await?;
+            if let Some(address) = &self.settings.authorization_url {
+                return self.in_browser(address, listener, prompt).await;
+            }
+            let found = self.discover(self.settings.authority(), &listener.url).await?;
+            let client = Self { discovered: Some(found.clone()), ..self.clone() };
+            client.in_browser(&found.authorization_url, listener, prompt).await
         };
         let late = |_| fault!(Timeout, "nobody signed in within 15 minutes"; "run the command again");
         let tokens = timeout(SIGN_IN_TIMEOUT, flow).await.map_err(late)??;
@@ -50,12 +55,17 @@ impl Client {
         renewals.replace(self, Some(&tokens)).await
     }
 
-    async fn in_browser(&self, address: &Address, prompt: impl FnOnce(SignInPrompt)) -> Result<Tokens, Fault> {
-        let listener = RedirectListener::bind(self.settings.redirect_url.as_ref()).await?;
+    async fn in_browser(
+        &self,
+        address: &Address,
+        listener: RedirectListener,
+        prompt: impl FnOnce(SignInPrompt),
+    ) -> Result<Tokens, Fault> {
         let (state, verifier, mut link) = (random_text()?, random_text()?, address.url.clone());
         link.query_pairs_mut()
             .append_pair("response_type", "code")
-            .extend_pairs(self.render(&self.settings.client_id)?.map(|id| ("client_id", id)))
+            .extend_pairs(self.identity()?.0.map(|id| ("client_id", id)))
+            .extend_pairs(self.resource())
             .append_pair("redirect_uri", &listener.url)
             .extend_pairs(self.scope().map(|scope| ("scope", scope)))
             .append_pair("state", &state)
@@ -71,15 +81,23 @@ impl Client {
         self.request_tokens(form).await.map_err(|refusal| refusal.fault)
     }
 
-    async fn by_device_code(&self, address: &Address, prompt: impl FnOnce(SignInPrompt)) -> Result<Tokens, Fault> {
+    async fn by_device_code(
+        &self,
+        address: &Address,
+        prompt: impl FnOnce(SignInPrompt),
+    ) -> Result<Tokens, Fault> {
         let form = Vec::from_iter(self.scope().map(|scope| ("scope", scope)));
         let answer = self.post(address, form).await.map_err(|refusal| refusal.fault)?;
         let text = |key: &str| answer[key].as_str();
         // Google has its own name for the page.
-        let page = text("verification_uri").or(text("verification_url")).and_then(|page| Url::parse(page).ok());
+        let page =
+            text("verification_uri").or(text("verification_url")).and_then(|page| Url::parse(page).ok());
         let page = page.filter(|page| matches!(page.scheme(), "http" | "https"));
-        let (Some(device_code), Some(user_code), Some(page)) = (text("device_code"), text("user_code"), page) else {
-            return Err(fault!(Config, "the server's answer has no device code and page"; "check its `device_url`"));
+        let (Some(device_code), Some(user_code), Some(page)) = (text("device_code"), text("user_code"), page)
+        else {
+            return Err(
+                fault!(Config, "the server's answer has no device code and page"; "check its `device_url`"),
+            );
         };
         prompt(SignInPrompt { url: page.into(), code: Some(quoted(user_code)) });
         let form = vec![
@@ -91,7 +109,9 @@ impl Client {
             sleep(Duration::from_secs(interval.into())).await;
             match self.request_tokens(form.clone()).await {
                 Err(refusal) if refusal.code == "authorization_pending" => {}
-                Err(refusal) if refusal.code == "slow_down" => interval = interval.saturating_add(POLL_SECONDS),
+                Err(refusal) if refusal.code == "slow_down" => {
+                    interval = interval.saturating_add(POLL_SECONDS)
+                }
                 result => return result.map_err(|refusal| refusal.fault),
             }
         }

@@ -9,6 +9,8 @@ use tenon_access::{Masker, Vault};
 use tenon_base::{Fault, StoreError, fault, lock};
 use tenon_store::{Durability, KvWrite, Store};
 
+use super::discovery::Discovered;
+
 /// The store's scope for tokens. This is a stored format.
 const SCOPE: &str = "connection-tokens";
 const MAX_TOKEN_BYTES: usize = 16 << 10;
@@ -27,6 +29,8 @@ pub(crate) struct Tokens {
     pub previous: Option<String>,
     /// Whether these tokens were obtained because a server answered 401.
     pub follows_rejection: bool,
+    /// Where and as whom the tokens are renewed, if the settings do not say.
+    pub discovered: Option<Discovered>,
 }
 
 impl Tokens {
@@ -44,6 +48,7 @@ impl Tokens {
             expires_at: lifetime.map(|seconds| obtained_at + i64::from(seconds)),
             previous: None,
             follows_rejection: false,
+            discovered: None,
         })
     }
 
@@ -94,7 +99,9 @@ impl TokenStore {
                 "use the key that wrote them, or drop them with `tenon connect NAME --forget`"
             )
         })?;
-        let secrets = [Some(tokens.access_token.clone()), tokens.refresh_token.clone(), tokens.previous.clone()];
+        let Tokens { access_token, refresh_token, previous, discovered, .. } = tokens.clone();
+        let secrets =
+            [Some(access_token), refresh_token, previous, discovered.and_then(|it| it.client_secret)];
         let masker = tokio::task::spawn_blocking(|| Masker::of(secrets.into_iter().flatten())).await;
         let masker = masker.map_err(|_| fault!(Config, "its tokens cannot be masked"; "try again"))?;
         let (loaded, mut cache) = (Arc::new(LoadedTokens { tokens, masker, sealed }), lock(&self.loaded));
@@ -134,7 +141,8 @@ mod tests {
         for _ in 0..1000 {
             let lifetime = rng.u32(1..=u32::MAX >> rng.clone().u32(..31));
             let written = if rng.bool() { json!(lifetime) } else { json!(lifetime.to_string()) };
-            let tokens = Tokens::from_response(&json!({ "access_token": "a", "expires_in": written }), 1000).unwrap();
+            let tokens =
+                Tokens::from_response(&json!({ "access_token": "a", "expires_in": written }), 1000).unwrap();
             let end = 1000 + i64::from(lifetime);
             assert!(!tokens.is_due(1000) && !tokens.is_due(end - 61) && !tokens.has_expired(end - 1));
             assert!(tokens.is_due(end - i64::from(lifetime >= 4)) && tokens.has_expired(end));

@@ -223,7 +223,9 @@ impl Provider {
             provider: &self.name,
             sender: &self.sender,
             egress,
-            grant: Grant::for_service(&base_url, headers).map_err(|fault| self.unusable(&fault))?.with_auth(auth),
+            grant: Grant::for_service(&base_url, headers)
+                .map_err(|fault| self.unusable(&fault))?
+                .with_auth(auth),
             base_url,
             // Bedrock speaks the protocols of other vendors, and lacks some of what their own servers take.
             is_official: is_vendors && preset.service != Platform::Bedrock,
