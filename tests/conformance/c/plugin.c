@@ -130,7 +130,7 @@ static tenon_json consult(tenon_json input) {
     if (!signature) return NULL;
     const char *hex = "";
     for (size_t i = 0; i < signature->length; i++) {
-        unsigned char byte = signature->data[i];
+        unsigned char byte = (unsigned char)signature->data[i];
         char digits[] = {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15], 0};
         hex = tenon_format("%s%s", hex, digits);
     }

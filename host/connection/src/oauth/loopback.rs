@@ -30,7 +30,8 @@ impl RedirectListener {
             _ => Ipv4Addr::LOCALHOST.into(),
         };
         let port = address.and_then(|address| address.url.port_or_known_default()).unwrap_or(0);
-        let unusable = |error| fault!(Config, "cannot listen on port {port} ({error})"; "free the port, or change its `redirect_url`");
+        let remedy = "free the port, or change its `redirect_url`";
+        let unusable = |error| fault!(Config, "cannot listen on port {port} ({error})"; "{remedy}");
         let listener = TcpListener::bind((ip, port)).await.map_err(unusable)?;
         let url = match address {
             Some(address) => address.written.clone(),
