@@ -150,22 +150,14 @@ impl<'a> Mailbox<'a> {
         Alarm::Mailbox(self.address.clone()).set(self.store, now_us() / 1000 + DELIVERY_MS, durability).await
     }
 
-    /// Sets an alarm for the time at which the oldest unclaimed event expires.
-    pub async fn schedule_expiry(&self) -> Result<(), StoreError> {
-        if let Some((SentEvent { expires_us, .. }, ..)) = self.oldest().await? {
-            let alarm = Alarm::Mailbox(self.address.clone());
-            alarm.set_as(&self.address, self.store, expires_us / 1000 + 1, Durability::Process).await?;
-        }
-        Ok(())
-    }
-
     /// Lists a pause that its run's stored journal already holds, and returns whether any event is here.
     pub async fn add_waiter(&self, waiter: &Waiter) -> Result<bool, StoreError> {
         self.put(WAITERS, &self.key_of(waiter), Some(json_of(waiter))).await?;
         Ok(!self.store.kv_keys(QUEUES, &self.prefix(), None, 1).await?.is_empty())
     }
 
-    /// Returns the oldest event, if it has recipients. Expired events are dropped on the way.
+    /// Returns the oldest event, if it has recipients. Otherwise an alarm is set for its expiry. Expired
+    /// events are dropped on the way.
     pub async fn next_delivery(&self) -> Result<Option<Delivery>, StoreError> {
         while let Some((event, recipients, stored)) = self.oldest().await? {
             if !recipients.is_empty() {
@@ -174,9 +166,12 @@ impl<'a> Mailbox<'a> {
             let recipients = self.recipients_of(&event).await?;
             if recipients.is_empty() {
                 if now_us() <= event.expires_us {
+                    let (alarm, time_ms) =
+                        (Alarm::Mailbox(self.address.clone()), event.expires_us / 1000 + 1);
+                    alarm.set_as(&self.address, self.store, time_ms, Durability::Process).await?;
                     break;
                 }
-                self.spend(&stored).await?;
+                self.spend(&stored, false).await?;
             } else if let Some(json) = self.assign(&stored, &event, &recipients).await? {
                 return Ok(Some(Delivery { event, recipients, stored: Stored { json, ..stored } }));
             }
@@ -190,7 +185,7 @@ impl<'a> Mailbox<'a> {
             self.put(WAITERS, &self.key_of(waiter), None).await?;
         }
         match was_taken {
-            true => self.spend(&delivery.stored).await,
+            true => self.spend(&delivery.stored, true).await,
             false => self.assign(&delivery.stored, &delivery.event, &[]).await.map(drop),
         }
     }
@@ -258,10 +253,13 @@ impl<'a> Mailbox<'a> {
         Ok(self.swap(stored.replacement(Some(json.clone()))).await?.then_some(json))
     }
 
-    async fn spend(&self, stored: &Stored) -> Result<(), StoreError> {
+    /// Nobody reassigns an event that was taken, so only one that has expired needs a compare-and-swap.
+    async fn spend(&self, stored: &Stored, was_taken: bool) -> Result<(), StoreError> {
         let receipt =
             |until| json_of(&Record { event: None, recipients: Vec::new(), receipt_until_us: Some(until) });
-        if self.swap(stored.replacement(stored.receipt_until_us.map(receipt))).await? {
+        let mut write = stored.replacement(stored.receipt_until_us.map(receipt));
+        write.expected.take_if(|_| was_taken);
+        if self.swap(write).await? {
             self.put(QUEUES, &stored.queue_key, None).await?;
         }
         Ok(())

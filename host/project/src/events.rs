@@ -178,7 +178,7 @@ impl Events<'_> {
             offered.into_iter().try_for_each(|offer| offer.map(drop))?;
             mailbox.settle(delivery, takers.len() > before).await?;
         }
-        Ok(mailbox.schedule_expiry().await?)
+        Ok(())
     }
 
     /// Returns once these pauses of one run are closed in its journal, with the run's id if one took the event.

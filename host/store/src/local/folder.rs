@@ -23,6 +23,8 @@ use super::{files, os};
 const SYNC_DELAY: Duration = Duration::from_millis(200);
 /// How often a process that has sled open checks whether another process wants it.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// The same while a large store is idle, since a server then keeps sled open all the time.
+const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(40);
 /// How long `probe` reports an outage after an operation met it. Waiting operations retry sooner.
 const OUTAGE_MEMORY: Duration = Duration::from_secs(2);
 /// A disk that cannot take this much is full.
@@ -204,8 +206,12 @@ impl StoreDir {
         if until_sync() == Some(Duration::ZERO) {
             self.flush_commits();
         }
-        let has_sled = self.sled.try_lock().map_or(true, |mut sled| sled.close_if_due());
-        if has_sled { Some(POLL_INTERVAL) } else { until_sync() }
+        let Ok(mut sled) = self.sled.try_lock() else { return Some(POLL_INTERVAL) };
+        if sled.close_if_due() {
+            return Some(if sled.is_lingering() { IDLE_POLL_INTERVAL } else { POLL_INTERVAL });
+        }
+        drop(sled);
+        until_sync()
     }
 }
 

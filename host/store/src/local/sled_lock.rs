@@ -91,6 +91,11 @@ impl SledLock {
         self.session.is_some()
     }
 
+    /// Whether sled is open only because a long log makes it slow to open again.
+    pub fn is_lingering(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.max_idle > IDLE && session.used.elapsed() > SLICE)
+    }
+
     pub fn end(&mut self) {
         self.session = None;
     }
