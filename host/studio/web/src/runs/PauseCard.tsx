@@ -74,7 +74,9 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
     return () => observer.disconnect();
   }, [ending]);
 
-  const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome, event: AwaitedEvent }[pause.kind];
+  const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome, event: AwaitedEvent }[
+    pause.kind
+  ];
   return (
     <section
       ref={card}
