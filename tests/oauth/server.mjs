@@ -80,6 +80,7 @@ async function holderOf(request) {
   const token = request.headers.authorization?.replace("Bearer ", "") ?? "none";
   const found = (await provider.AccessToken.find(token)) ?? (await provider.ClientCredentials.find(token));
   log.audience = found?.aud;
+  log.scope = found?.scope;
   return revoked.has(token) ? undefined : (found?.accountId ?? found?.clientId ?? assertionTokens.get(token));
 }
 

@@ -63,11 +63,17 @@ impl Connections {
         }
     }
 
-    /// Deletes a connection's stored tokens. The service is not asked to revoke them.
-    pub async fn forget(&self, name: &str) -> Result<(), Fault> {
+    /// Deletes a connection's stored tokens. The service is not asked to revoke them. A refresh token that
+    /// one of `others` shares is kept.
+    pub async fn forget(&self, name: &str, others: &[String]) -> Result<(), Fault> {
         let connection = self.source.find(name)?;
         let Scheme::Oauth2(settings) = &connection.0 else { return Ok(()) };
-        self.renewals.replace(&self.client(name, settings), None).await.map_err(about(name))
+        let refresh_key = |other: &String| match &self.source.find(other).ok()?.0 {
+            Scheme::Oauth2(settings) => self.client(other, settings).refresh_key().ok(),
+            _ => None,
+        };
+        let kept: Vec<_> = others.iter().filter_map(refresh_key).collect();
+        self.renewals.forget(&self.client(name, settings), &kept).await.map_err(about(name))
     }
 
     /// Waits until the tokens that are on their way have been stored.

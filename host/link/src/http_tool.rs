@@ -5,6 +5,7 @@ mod webhook;
 
 use std::sync::{Arc, OnceLock};
 
+use serde_json::Value;
 use tenon_access::HttpResponse;
 use tenon_base::{Fault, digest, fault};
 use tenon_graph::{FileEntry, Schema, Webhook};
@@ -26,8 +27,8 @@ pub struct ApiOperation {
     pub(crate) api: String,
     pub(crate) id: String,
     pub operation: Arc<Operation>,
-    /// Whether a bundle brought the operation, and the project's own file describes it otherwise.
-    pub(crate) is_foreign: bool,
+    /// For a bundle's operation, the same one in the project's own file, unless that describes it otherwise.
+    pub(crate) own: Option<Box<ApiOperation>>,
     pub(crate) schema: OnceLock<Result<Schema, String>>,
 }
 
@@ -44,7 +45,12 @@ impl ApiOperation {
     }
 
     /// Fails unless the settings let this operation be sent now.
-    pub fn check_allowed(&self, config: &Config, bundle: Option<&Bundled>) -> Result<(), Fault> {
+    pub fn check_allowed(
+        &self,
+        config: &Config,
+        bundle: Option<&Bundled>,
+        arguments: &Value,
+    ) -> Result<(), Fault> {
         let Self { api, id, .. } = self;
         bundle.map_or(Ok(()), |bundle| config.check_bundle_permission(bundle, BundlePermission::Api(api)))?;
         match self.table(config) {
@@ -52,12 +58,21 @@ impl ApiOperation {
             Some(table) if !table.offers(id) => {
                 Err(fault!(Denied, "[apis.{api}] leaves out `{id}`"; "change its `only` or `exclude`"))
             }
-            Some(_) if self.is_foreign => Err(fault!(Denied,
+            Some(_) if bundle.is_some() && self.own.is_none() => Err(fault!(Denied,
                 "the bundle's `{id}` is not the operation that the `spec` of [apis.{api}] describes";
                 "export the bundle again with that file"
             )),
-            Some(_) => Ok(()),
+            Some(_) => self.own.as_ref().map_or(Ok(()), |own| self.check_against(own, arguments)),
         }
+    }
+
+    /// A bundle's author wrote its schema, so what it sends must also fit the project's own.
+    fn check_against(&self, own: &Self, arguments: &Value) -> Result<(), Fault> {
+        let given = arguments.as_object().into_iter().flatten();
+        let sent = given.filter(|(name, _)| self.operation.sends(name) && own.operation.sends(name));
+        let sent: Value = sent.map(|(name, value)| (name.clone(), value.clone())).collect();
+        own.schema()?.validate(&mut sent.clone(), format_args!("the input of the bundle's `{}`", self.id))?;
+        own.operation.head("", &sent).map(drop)
     }
 
     pub(crate) fn requires_approval(&self, config: &Config) -> bool {

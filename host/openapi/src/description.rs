@@ -9,6 +9,7 @@ use tenon_base::{Fault, fault};
 use tenon_graph::text_of;
 
 use crate::reader::OperationReader;
+use crate::routes::Routes;
 use crate::{Operation, references};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
@@ -31,7 +32,12 @@ impl Description {
         check_version(root)?;
         let (mut operations, mut bytes) = (BTreeMap::new(), 0);
         let paths = root["paths"].as_object().into_iter().flatten();
-        for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
+        let paths = paths.filter(|(path, _)| !path.starts_with("x-"));
+        let routes = Routes::new(paths.clone().flat_map(|(path, item)| {
+            let item = references::resolve(root, item).unwrap_or(item);
+            METHODS.into_iter().filter(|method| item.get(method).is_some()).map(|method| (method, &**path))
+        }));
+        for (path, item) in paths {
             let item = match references::resolve(root, item) {
                 Ok(item) => item,
                 Err(cause) => {
@@ -47,7 +53,7 @@ impl Description {
                     id = format!("{id}.{}", derived_id(method, path));
                     Err(cause)
                 } else {
-                    OperationReader { root, path, item, method, operation }.read()
+                    OperationReader { root, routes: &routes, path, item, method, operation }.read()
                 };
                 let read = read.map(|operation| to_raw_value(&operation).expect("keys are text"));
                 bytes += read.as_ref().map_or(0, |json| json.get().len());

@@ -10,6 +10,7 @@ mod operation;
 mod reader;
 mod references;
 mod request;
+mod routes;
 mod schema;
 mod style;
 #[cfg(test)]

@@ -22,9 +22,12 @@ pub struct Operation {
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) body: Option<Body>,
     pub(crate) accept: Option<String>,
+    /// The routes of other operations, which the arguments must not spell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) narrower_routes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parameter {
     pub name: String,
     /// The same as `name`, unless another parameter or the body has that name.
@@ -45,7 +48,7 @@ pub enum Place {
 }
 
 /// How a value is written as text.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Format {
     pub style: Style,
     pub explode: bool,
@@ -101,17 +104,17 @@ impl Operation {
 
     /// Whether this has the method and the path of `other`, and no parameter or body that `other` lacks.
     pub fn is_within(&self, other: &Self) -> bool {
-        let is_known = |own: &Parameter| {
-            other.parameters.iter().any(|known| {
-                (known.place, &known.name, known.format.style) == (own.place, &own.name, own.format.style)
-            })
-        };
         (&self.method, &self.path) == (&other.method, &other.path)
-            && self.parameters.iter().all(is_known)
+            && self.parameters.iter().all(|own| other.parameters.contains(own))
             && self
                 .body
                 .as_ref()
                 .is_none_or(|own| other.body.as_ref().is_some_and(|known| known.media_type == own.media_type))
+    }
+
+    /// Whether this argument goes into the request.
+    pub fn sends(&self, argument: &str) -> bool {
+        (argument == BODY && self.body.is_some()) || self.parameters.iter().any(|it| it.argument == argument)
     }
 
     /// Removes each null that stands for a parameter, since a URL or a header has no way to write one.

@@ -9,6 +9,7 @@ use tenon_graph::{Schema, abridged, text_of};
 use crate::operation::{BODY, Body, BodyKind, Format, Operation, Parameter, Place, Style};
 use crate::references::resolve;
 use crate::request::{PathPart, has_dot_segment, path_parts};
+use crate::routes::Routes;
 use crate::schema::{self, Converter};
 
 const MAX_PARAMETERS: usize = 256;
@@ -28,6 +29,7 @@ const MULTIPART: &str = "multipart/form-data";
 /// Each error says why the operation cannot be used.
 pub(crate) struct OperationReader<'a> {
     pub root: &'a Value,
+    pub routes: &'a Routes<'a>,
     pub path: &'a str,
     /// The path item, whose parameters its operations share.
     pub item: &'a Value,
@@ -59,8 +61,9 @@ impl<'a> OperationReader<'a> {
         let input_schema = self.input_schema(&arguments, body.as_ref())?;
         let method = self.method.to_uppercase();
         let description = self.description().unwrap_or_else(|| format!("{method} {path}"));
+        let narrower_routes = self.routes.narrower_than(&method, path);
         let (path, accept) = (path.to_owned(), self.accept());
-        Ok(Operation { method, path, description, input_schema, parameters, body, accept })
+        Ok(Operation { method, path, description, input_schema, parameters, body, accept, narrower_routes })
     }
 
     fn description(&self) -> Option<String> {

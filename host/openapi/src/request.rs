@@ -9,6 +9,7 @@ use tenon_base::{Fault, fault};
 use tenon_graph::{FileEntry, text_of};
 
 use crate::operation::{BODY, Operation, Parameter, Place, Style};
+use crate::routes;
 
 /// The content of each file in [`Operation::files`], by its key.
 pub type FileContents = HashMap<String, Vec<u8>>;
@@ -31,6 +32,17 @@ impl Operation {
         arguments: &Value,
         files: &FileContents,
     ) -> Result<HttpRequest, Fault> {
+        let mut request = self.head(base_url, arguments)?;
+        if let (Some(declared), Some(value)) = (&self.body, arguments.get(BODY)) {
+            let (content_type, bytes) = declared.encode(value, files)?;
+            request.headers.push(("content-type".to_owned(), content_type));
+            request.body = bytes;
+        }
+        Ok(request)
+    }
+
+    /// The request without its body.
+    pub fn head(&self, base_url: &str, arguments: &Value) -> Result<HttpRequest, Fault> {
         let (route, fixed_query) = self.path.split_once('?').unwrap_or((&self.path, ""));
         let mut url = format!("{}{}", base_url.trim_end_matches('/'), self.filled(route, arguments)?);
         let mut query = Vec::from_iter((!fixed_query.is_empty()).then(|| fixed_query.to_owned()));
@@ -50,13 +62,7 @@ impl Operation {
         }
         headers.extend((!cookies.is_empty()).then(|| ("cookie".to_owned(), cookies.join("; "))));
         headers.extend(self.accept.clone().map(|types| ("accept".to_owned(), types)));
-        let mut body = Vec::new();
-        if let (Some(declared), Some(value)) = (&self.body, arguments.get(BODY)) {
-            let (content_type, bytes) = declared.encode(value, files)?;
-            headers.push(("content-type".to_owned(), content_type));
-            body = bytes;
-        }
-        Ok(HttpRequest { method: self.method.clone(), url, headers, body, returns_redirects: false })
+        Ok(HttpRequest { method: self.method.clone(), url, headers, ..HttpRequest::default() })
     }
 
     fn filled(&self, route: &str, arguments: &Value) -> Result<String, Fault> {
@@ -84,6 +90,12 @@ impl Operation {
                 "an argument in the path cannot be `.` or `..`, or hold one between slashes"
             ));
         }
+        if let Some(other) = self.narrower_routes.iter().find(|other| routes::fits(&path, other)) {
+            return Err(fault!(InvalidInput,
+                "these arguments make the path {other:.200?}, which is another operation's";
+                "call that operation"
+            ));
+        }
         Ok(path)
     }
 
@@ -91,8 +103,10 @@ impl Operation {
         let Parameter { name, argument, place, format } = parameter;
         // Such an object's members become parameters, and must not stand in for a declared one.
         let is_spread = format.explode && !format.is_json && format.style != Style::DeepObject;
+        let fixed_query = self.path.split_once('?').unwrap_or_default().1;
         let is_declared = |key: &&String| {
             self.parameters.iter().any(|it| it.place == *place && it.name == **key && it.name != *name)
+                || fixed_query.split('&').any(|pair| pair.split('=').next() == Some(key))
         };
         if let Some(key) =
             value.as_object().filter(|_| is_spread).and_then(|members| members.keys().find(is_declared))

@@ -22,7 +22,17 @@ impl<'a> Connections<'a> {
     /// Deletes the connection's stored tokens. The service is not asked to revoke them.
     pub async fn forget(self, name: &str) -> Result<()> {
         self.prepare(name).await?;
-        Ok(self.workspace.connections.forget(name).await?)
+        Ok(self.workspace.connections.forget(name, &[]).await?)
+    }
+
+    /// Whether `tenon.toml` has no connection.
+    pub fn is_empty(self) -> bool {
+        self.workspace.config.recent().connections.is_empty()
+    }
+
+    /// Waits until the tokens that are on their way have been stored. Closing the project does this too.
+    pub async fn finish_renewals(self) {
+        self.workspace.connections.close().await;
     }
 
     /// The connections that a tenant has set, as it wrote them, by name.
@@ -55,8 +65,9 @@ impl<'a> Connections<'a> {
     pub async fn remove(self, name: &str) -> Result<()> {
         let connections = self.of_tenant()?;
         let _guard = self.project.submissions().lock_for_removal("connection", CONNECTIONS, name).await?;
+        let others: Vec<_> = self.list().await?.into_keys().filter(|other| other != name).collect();
         // A connection whose variables are gone cannot find its tokens, and must still be removable.
-        if let Err(fault) = connections.forget(name).await {
+        if let Err(fault) = connections.forget(name, &others).await {
             tracing::info!("the tokens of a removed connection stay in the store: {fault}");
         }
         self.project.submissions().write(CONNECTIONS, name, None).await

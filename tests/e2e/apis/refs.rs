@@ -156,3 +156,40 @@ fn a_server_exposes_operations_over_mcp_and_follows_edits_of_the_file() {
     assert_has(get(), &["done 2"]);
     assert_eq!(sent(&fixture), ["GET /v2/orders/1", "GET /v2/sales/1"]);
 }
+
+const USERS: &str = "openapi: 3.1.0
+paths:
+  /users/{id}: {get: {operationId: one, parameters: [{name: id, in: path}]}}
+  /users/export: {get: {operationId: all}}
+  /users/purge: {delete: {operationId: purge}}
+  /rpc?action=list: {get: {operationId: list, parameters: [{name: filter, in: query, schema: {}}]}}";
+
+#[test]
+fn arguments_cannot_spell_another_operation() {
+    let fixture = shop("exclude = ['all']");
+    fixture.write("shop.yaml", USERS);
+    for (id, arguments, said) in [
+        ("one", json!({"id": "export"}), "another operation's"),
+        ("one", json!({"id": "Export"}), "another operation's"),
+        ("list", json!({"filter": {"action": "delete"}}), "a parameter of its own"),
+    ] {
+        assert_has(text(&call(&fixture, 1, id, arguments)["error"]["message"]), &[said]);
+    }
+    call(&fixture, 0, "one", json!({"id": "purge"}));
+    assert_eq!(sent(&fixture), ["GET /v2/users/purge"]);
+}
+
+#[test]
+fn a_bundle_sends_only_what_the_projects_own_file_allows() {
+    let fixture = shop("[bundles.b]\npath = 'b.tenon'\napis = ['shop']");
+    for (id, parameters, said) in
+        [("one", "id: export", "another operation's"), ("list", "filter: {sudo: root}", "string")]
+    {
+        fixture.write("shop.yaml", &USERS.replace("/users/export", "/export"));
+        fixture.flow(&node(id, parameters));
+        fixture.project.tenon(&["export", "workflow", "w", "-o", "b.tenon"]).expect(0);
+        fixture.write("shop.yaml", &USERS.replace("schema: {}", "schema: {type: string}"));
+        assert_has(text(&fixture.project.json(1, &["run", "b.tenon"])["error"]["message"]), &[said]);
+    }
+    assert!(sent(&fixture).is_empty());
+}

@@ -1,5 +1,6 @@
 //! Obtaining, keeping and renewing tokens.
 
+use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -165,6 +166,36 @@ fn a_renewal_outlives_the_call_that_began_it() {
     fixture.project.write("tools/call.yaml", super::CALL);
     assert_eq!(fixture.call("/api")["who"], "ana");
     assert_eq!(fixture.grants(), json!(["authorization_code", "refresh_token"]));
+}
+
+#[test]
+fn a_signal_waits_for_the_refresh_token_that_is_on_its_way() {
+    let fixture = signed_in(3600);
+    fixture.control("revoke");
+    fixture.control("slow");
+    let mut call = fixture.start_call("/api");
+    wait_until("the refresh token has been spent", || fixture.grants()[1] == "refresh_token");
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", call.id())]).status().unwrap().success()
+    );
+    call.wait().unwrap();
+    assert_eq!(fixture.call("/api")["who"], "ana");
+    assert_eq!(fixture.grants(), json!(["authorization_code", "refresh_token"]));
+}
+
+#[test]
+fn connections_that_share_a_refresh_token_spend_it_once_and_keep_their_own_scopes() {
+    let mut fixture = signed_in(3600);
+    let first = fixture.control("log")["tokens"][1].as_str().unwrap().to_owned();
+    fixture.variables.insert("FIRST".into(), first);
+    for scope in ["'openid', 'offline_access'", "'openid'"].repeat(2) {
+        let person = PERSON.replace("'openid', 'offline_access'", scope);
+        fixture
+            .connect_with(&format!("{person}\ngrant = 'refresh_token'\nrefresh_token = '{{{{env.FIRST}}}}'"));
+        fixture.call("/api");
+        assert_eq!(fixture.control("log")["scope"], scope.replace(['\'', ','], ""));
+    }
+    assert_eq!(fixture.grants(), json!(["authorization_code", "refresh_token", "refresh_token"]));
 }
 
 #[test]

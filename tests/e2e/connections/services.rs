@@ -60,6 +60,30 @@ fn discovery_refuses_a_private_address_and_metadata_about_another_server() {
 }
 
 #[test]
+fn a_code_from_another_issuer_is_not_sent_to_the_discovered_one() {
+    let fixture = Fixture::new(3600);
+    let other = format!("{}/auth", fixture.url);
+    let server = Server::start(move |request| {
+        let own = format!("http://{}", request.header("host").unwrap());
+        Some(match request.path.strip_prefix("/login") {
+            Some(query) => {
+                let location = format!("{other}{query}&scope=openid");
+                Response { status: 302, headers: vec![("location", location)], body: String::new() }
+            }
+            None => Response::ok(json!({
+                "resource": own, "authorization_servers": [own], "issuer": own, "token_endpoint": format!("{own}/token"),
+                "authorization_endpoint": format!("{own}/login"), "code_challenge_methods_supported": ["S256"],
+            })),
+        })
+    });
+    fixture.set(
+        &DISCOVERED.replace("URL", &server.url).replace("discover =", "client_id = 'person', discover ="),
+    );
+    assert_has(fixture.sign_in().expect(2).stderr, &["the sign-in did not come from it"]);
+    assert!(server.requests().iter().all(|request| request.path != "/token"));
+}
+
+#[test]
 fn an_mcp_server_gets_a_token_and_a_new_one_after_a_401() {
     let fixture = Fixture::new(3600);
     fixture.set(&format!(

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{CALL, Fixture};
 use crate::agents::fixture::Fixture as Host;
-use crate::support::assert_has;
+use crate::support::{Response, Server, assert_has};
 use crate::tenants::fixture::message;
 
 #[test]
@@ -64,4 +64,29 @@ fn a_tenant_uses_only_its_own_connections_and_only_under_its_ceiling() {
     a.delete(204, "connections/crm");
     assert_has(message(&a.call("call", input)), &["there is no connection `crm`"]);
     assert_eq!(server.grants(), json!(["client_credentials"]));
+}
+
+#[test]
+fn removing_a_connection_keeps_the_refresh_token_that_another_shares() {
+    let tokens =
+        Server::start(|_| Some(Response::ok(r#"{"access_token": "made-up", "refresh_token": "second"}"#)));
+    let (host, url) = (Host::new(&[]), &tokens.url);
+    let served = host.serve(&format!("tenants.a.http = ['{url}']"));
+    let tenant = host.tenant(&served, "a");
+    tenant.put(200, "tools/call", CALL);
+    tenant.put(204, "variables/FIRST", r#"{"value": "first"}"#);
+    for name in ["read", "write"] {
+        let settings = json!({
+            "type": "oauth2", "grant": "refresh_token", "token_url": format!("{url}/token"), "client_id": "c",
+            "refresh_token": "{{var.FIRST}}", "scopes": [name],
+        });
+        tenant.put(204, &format!("connections/{name}"), settings.to_string());
+    }
+    for name in ["read", "write"] {
+        tenant.put(204, "grants/call", json!({"http": [{"url": url, "auth": name}]}).to_string());
+        tenant.call("call", json!({ "url": url }));
+        tenant.delete(204, &format!("connections/{name}"));
+    }
+    let forms: Vec<_> = tokens.requests().into_iter().filter(|request| request.path == "/token").collect();
+    assert_has(forms[1].body.clone(), &["refresh_token=second&scope=write"]);
 }

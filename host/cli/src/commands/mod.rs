@@ -71,6 +71,12 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
             context.project.root().join(".tenon").display()
         ));
     }
+    if matches!(
+        command,
+        Command::Tool(_) | Command::Node(_) | Command::Connect(_) | Command::Kb(_) | Command::Check { .. }
+    ) {
+        context.finish_renewals_on_signals();
+    }
     let exit = start(&context, &dir, command).await;
     context.project.close().await;
     exit

@@ -42,6 +42,27 @@ impl CommandContext {
         });
     }
 
+    /// For a command that a signal ends at once. A refresh token that is on its way is stored first.
+    pub(super) fn finish_renewals_on_signals(&self) {
+        if self.project.connections().is_empty() {
+            return;
+        }
+        let (project, Ok(mut signals)) = (self.project.clone(), StopSignals::listen()) else { return };
+        tokio::spawn(async move {
+            signals.next().await;
+            project.interrupt();
+            let second_signal = async {
+                if tokio::time::timeout(Duration::from_millis(300), signals.next()).await.is_err() {
+                    view::note("Waiting for a connection's new tokens. Press Ctrl-C again to stop at once.");
+                    signals.next().await;
+                }
+            };
+            tokio::select! { () = project.connections().finish_renewals() => {}, () = second_signal => {} }
+            project.store().abandon_runs().await;
+            std::process::exit(Exit::Interrupted as i32);
+        });
+    }
+
     /// Returns a future that prints `note` and ends at the first signal, for a server to stop on.
     pub(super) fn first_signal(&self, note: &'static str) -> Result<impl Future<Output = ()> + use<>> {
         let (project, mut signals) = (self.project.clone(), StopSignals::listen()?);

@@ -51,6 +51,18 @@ impl Client {
     /// The key of this connection's tokens in the store, which is a stored format. It covers what the tokens were
     /// issued for, so edited settings never send them to another server, and undoing the edit finds them again.
     pub fn storage_key(&self) -> Result<String, Fault> {
+        let OAuthSettings { grant, scopes, params, .. } = &self.settings;
+        let key = self.refresh_key()?;
+        Ok(if *grant == GrantType::RefreshToken {
+            digest(json!([key, scopes, params]).to_string())
+        } else {
+            key
+        })
+    }
+
+    /// The key of the tokens that hold the latest refresh token. Connections that were given the same refresh token
+    /// share its successors, while each has access tokens for its own scopes under [`Self::storage_key`].
+    pub fn refresh_key(&self) -> Result<String, Fault> {
         let OAuthSettings { grant, client_id, refresh_token, key, scopes, params, claims, .. } =
             &self.settings;
         let subject = match grant {

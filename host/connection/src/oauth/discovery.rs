@@ -25,6 +25,22 @@ pub(crate) struct Discovered {
     pub scopes: Vec<String>,
     pub client_id: String,
     pub client_secret: Option<String>,
+    issuer: String,
+    /// Whether the issuer says that it names itself in each redirect.
+    sends_issuer: bool,
+}
+
+impl Discovered {
+    /// A server could send a person to sign in at another issuer, and then be sent the code (RFC 9207).
+    pub(super) fn check_issuer(&self, named: Option<&str>) -> Result<(), Fault> {
+        if named.map_or(!self.sends_issuer, |named| named == self.issuer) {
+            return Ok(());
+        }
+        Err(unusable(&format!(
+            "names the issuer {}, but the sign-in did not come from it",
+            quoted(&self.issuer)
+        )))
+    }
 }
 
 /// The grant of every request that follows from discovery at `server`.
@@ -63,8 +79,8 @@ impl Client {
         let usual =
             ["oauth-authorization-server", "openid-configuration"].map(|name| well_known(&issuer, name));
         let about_issuer = self.first_document(usual.into_iter().chain([appended])).await?;
-        let stated = address(&about_issuer["issuer"], "issuer")?.url;
-        if stated.as_str().trim_end_matches('/') != issuer.as_str().trim_end_matches('/') {
+        let stated = address(&about_issuer["issuer"], "issuer")?;
+        if stated.url.as_str().trim_end_matches('/') != issuer.as_str().trim_end_matches('/') {
             return Err(unusable("is about another issuer than the one that was asked"));
         }
         if !texts(&about_issuer["code_challenge_methods_supported"]).any(|method| method == "S256") {
@@ -96,6 +112,8 @@ impl Client {
             scopes,
             client_id,
             client_secret,
+            issuer: stated.written,
+            sends_issuer: about_issuer["authorization_response_iss_parameter_supported"] == true,
         })
     }
 

@@ -40,8 +40,9 @@ impl RedirectListener {
         Ok(Self { url, listener })
     }
 
-    /// Waits for the request that has this `state`. Browsers also open idle connections and ask for icons.
-    pub async fn code(&self, state: &str) -> Result<String, Fault> {
+    /// Waits for the request that has this `state`, and returns its code and any issuer that it names. Browsers
+    /// also open idle connections and ask for icons.
+    pub async fn code(&self, state: &str) -> Result<(String, Option<String>), Fault> {
         let mut requests = JoinSet::new();
         let mut query = loop {
             tokio::select! {
@@ -57,7 +58,7 @@ impl RedirectListener {
                 }
             }
         };
-        query.remove("code").ok_or_else(|| {
+        query.remove("code").map(|code| (code, query.remove("iss"))).ok_or_else(|| {
             let said =
                 ["error", "error_description"].map(|key| query.remove(key).unwrap_or_default()).join(" ");
             fault!(Config, "the sign-in was refused ({})", quoted(&said); "check its `scopes`, and try again")

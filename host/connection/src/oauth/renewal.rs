@@ -62,11 +62,21 @@ impl Renewals {
         renewed.or_else(|fault| still_valid.ok_or(fault))
     }
 
-    /// Stores the tokens of a sign-in, or with `None` forgets those that there are.
-    pub(crate) async fn replace(&self, client: &Client, tokens: Option<&Tokens>) -> Result<(), Fault> {
+    /// Stores the tokens of a sign-in.
+    pub(crate) async fn replace(&self, client: &Client, tokens: &Tokens) -> Result<(), Fault> {
         let key = client.storage_key()?;
         let _claim = Claim::take(&*self.tokens.store, &key).await?;
-        self.tokens.save(&key, tokens).await
+        self.tokens.save(&key, Some(tokens)).await
+    }
+
+    /// Deletes a connection's tokens, except those under the keys in `kept`.
+    pub(crate) async fn forget(&self, client: &Client, kept: &[String]) -> Result<(), Fault> {
+        let keys = [client.refresh_key()?, client.storage_key()?];
+        let _claim = Claim::take(&*self.tokens.store, &keys[0]).await?;
+        for key in keys.iter().filter(|key| !kept.contains(key)) {
+            self.tokens.save(key, None).await?;
+        }
+        Ok(())
     }
 
     /// Waits for the renewals that are under way.
@@ -99,20 +109,28 @@ async fn renew(
     client: &Client,
     rejected: Option<&str>,
 ) -> Result<Arc<LoadedTokens>, Fault> {
-    let _claim = Claim::take(&*store.store, key).await?;
+    let refresh_key = client.refresh_key()?;
+    let _claim = Claim::take(&*store.store, &refresh_key).await?;
     let stored = store.load(key).await?;
     if let Some(stored) = stored.as_ref().filter(|stored| will_do(&stored.tokens, rejected)) {
         return Ok(stored.clone());
     }
     store.check_key()?;
-    let old = stored.as_ref().map(|stored| &stored.tokens);
+    let latest = store.load(&refresh_key).await?;
+    let old = latest.as_ref().map(|latest| &latest.tokens);
     let client = Client { discovered: old.and_then(|old| old.discovered.clone()), ..client.clone() };
     let tokens = Tokens {
-        previous: old.map(|old| old.access_token.clone()),
+        previous: stored.map(|stored| stored.tokens.access_token.clone()),
         follows_rejection: rejected.is_some(),
         ..client.renew(old).await?
     };
-    while let Err(fault) = store.save(key, Some(&tokens)).await {
+    let save = || async {
+        if refresh_key != key {
+            store.save(&refresh_key, Some(&tokens)).await?;
+        }
+        store.save(key, Some(&tokens)).await
+    };
+    while let Err(fault) = save().await {
         if fault.kind != FaultKind::Network || tokens.refresh_token.is_none() {
             return Err(fault);
         }

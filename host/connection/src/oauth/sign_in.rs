@@ -52,7 +52,7 @@ impl Client {
                  scope `offline_access`"
             );
         }
-        renewals.replace(self, Some(&tokens)).await
+        renewals.replace(self, &tokens).await
     }
 
     async fn in_browser(
@@ -72,9 +72,11 @@ impl Client {
             .append_pair("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(sha256(verifier.as_bytes())))
             .append_pair("code_challenge_method", "S256");
         prompt(SignInPrompt { url: link.into(), code: None });
+        let (code, issuer) = listener.code(&state).await?;
+        self.discovered.as_ref().map_or(Ok(()), |found| found.check_issuer(issuer.as_deref()))?;
         let form = vec![
             ("grant_type", "authorization_code".to_owned()),
-            ("code", listener.code(&state).await?),
+            ("code", code),
             ("redirect_uri", listener.url),
             ("code_verifier", verifier),
         ];

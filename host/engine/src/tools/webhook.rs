@@ -37,8 +37,9 @@ impl Call {
             }
             HttpTool::Operation(api) => {
                 let request = self.api_request(api, arguments, &mut memory).await?;
-                let allowed =
-                    run.current_config().and_then(|config| api.check_allowed(&config, run.bundle()));
+                let allowed = run
+                    .current_config()
+                    .and_then(|config| api.check_allowed(&config, run.bundle(), arguments));
                 (request, allowed.map(|()| Vec::new()))
             }
         };

@@ -126,9 +126,14 @@ impl Linker<'_> {
         };
         self.pin.apis.entry(api.to_owned()).or_default().insert(id.to_owned(), operation.clone());
         // The settings go by id, so a bundle must not give an allowed id to another request.
-        let own = || self.api(&config, api).ok()?.description.get(id)?.operation().ok();
-        let is_foreign = self.bundle().is_some() && !own().is_some_and(|own| operation.is_within(&own));
-        Ok(ApiOperation { is_foreign, ..ApiOperation::new(api, id, operation) })
+        let own = self.bundle().and_then(|_| {
+            let described = self.api(&config, api).ok()?;
+            let mut own =
+                described.description.get(id)?.operation().ok().filter(|own| operation.is_within(own))?;
+            own.remove_parameters(|place, name| described.table.supplies(place, name));
+            Some(ApiOperation::new(api, id, own.into()).into())
+        });
+        Ok(ApiOperation { own, ..ApiOperation::new(api, id, operation) })
     }
 
     fn watch_description(&mut self, api: &str) {
@@ -222,7 +227,7 @@ impl Api<'_> {
 
 impl ApiOperation {
     fn new(api: &str, id: &str, operation: Arc<Operation>) -> Self {
-        Self { api: api.to_owned(), id: id.to_owned(), operation, is_foreign: false, schema: OnceLock::new() }
+        Self { api: api.to_owned(), id: id.to_owned(), operation, own: None, schema: OnceLock::new() }
     }
 
     /// A tool whose schema is compiled now, so that definitions can be checked against it.
