@@ -42,6 +42,7 @@ use self::claims::HeldClaim;
 use self::error::LocalError;
 use self::folder::StoreDir;
 pub use self::inventory::TenantInventory;
+use self::log_file::LogView;
 use self::prune::RunSelection;
 use self::tenant::TenantStore;
 use crate::{
@@ -128,6 +129,12 @@ impl LocalStore {
         })
     }
 
+    /// Queued tasks hold no thread, and usually find that the previous sync covered them too.
+    async fn sync_in_turn(&self, view: LogView) -> Result<(), StoreError> {
+        let _guard = self.tenant.folder.syncing.lock().await;
+        if view.is_synced() { Ok(()) } else { self.blocking(move |_| view.sync()).await }
+    }
+
     fn explain(&self, fault: LocalError) -> StoreError {
         self.tenant.folder.explain(fault)
     }
@@ -178,11 +185,7 @@ impl Store for LocalStore {
                 Durability::Disk if view.log.syncs_quickly() && lock(&self.claims).len() == 1 => {
                     view.sync().map_err(|fault| self.explain(fault))
                 }
-                // Queued tasks hold no thread, and usually find that the previous sync covered them too.
-                Durability::Disk => {
-                    let _guard = self.tenant.folder.syncing.lock().await;
-                    if view.is_synced() { Ok(()) } else { self.blocking(move |_| view.sync()).await }
-                }
+                Durability::Disk => self.sync_in_turn(view).await,
             }
         })
     }
@@ -252,9 +255,9 @@ impl Store for LocalStore {
     }
 
     fn kv_put(&self, write: KvWrite, durability: Durability) -> StoreFuture<'_, ()> {
-        self.blocking(move |tenant| {
-            let view = tenant.kv_put(&write)?;
-            if durability == Durability::Disk { view.sync() } else { Ok(()) }
+        Box::pin(async move {
+            let view = self.blocking(move |tenant| tenant.kv_put(&write)).await?;
+            if durability == Durability::Disk { self.sync_in_turn(view).await } else { Ok(()) }
         })
     }
 
