@@ -1,6 +1,7 @@
 //! Runs that start by themselves.
 
 mod commands;
+mod examples;
 mod schedules;
 mod stopped_runs;
 mod webhooks;
