@@ -61,7 +61,7 @@ impl CrashLoopGuard {
         let error = Some(fault!(Crashed, message.clone()).into());
         journal.describe(&run.workflow, run.started_ms * 1000, Status::Failed, Vec::new());
         let end = End { status: Status::Failed, error, time: now_us() };
-        stop_notice::post(journal, config, &run.workflow, &end);
+        stop_notice::post(journal, config, &run.workflow, &end, Vec::new());
         journal.close(Some(&Entry::End(end))).await?;
         Ok(message)
     }

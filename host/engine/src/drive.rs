@@ -94,14 +94,17 @@ pub async fn drive(
     // An interrupted run is left as a crash would leave it.
     let end = (!status.is_unfinished()).then(|| {
         journal.describe(&run.start.workflow, run.start.time, status, Vec::new());
-        let end = End { status, error: error.clone(), time: now_us() };
-        // A trial with canned replies must cause no real work.
-        if run.start.canned_http.is_none() && (status != Status::Paused || lock(&run.pauses).has_question()) {
-            stop_notice::post(journal, &runner.environment.config.recent(), &run.start.workflow, &end);
-        }
-        Entry::End(end)
+        Entry::End(End { status, error: error.clone(), time: now_us() })
     });
     let wakes_ms = run.wakes_ms.get().copied().filter(|_| status == Status::Running);
+    // A trial with canned replies must cause no real work.
+    if run.start.canned_http.is_none() && (end.is_some() || wakes_ms.is_some()) {
+        // A question beside a long `delay` needs its answer as much as that of a paused run.
+        let status = if wakes_ms.is_some() { Status::Paused } else { status };
+        let (config, questions) = (runner.environment.config.recent(), lock(&run.pauses).new_questions());
+        let end = End { status, error: error.clone(), time: now_us() };
+        stop_notice::post(journal, &config, &run.start.workflow, &end, questions);
+    }
     let end = end.or(wakes_ms.map(|wakes_ms| {
         journal.describe_asleep(&run.start.workflow, run.start.time);
         Entry::Asleep { wakes_ms }
@@ -174,7 +177,9 @@ impl Run {
     async fn advance(&self, main: &mut Frame) -> (Status, Option<Failure>) {
         let mut answered = self.answered.subscribe();
         loop {
-            self.expire_pauses();
+            if self.catch_up_pauses().await.map_err(|error| self.stop_for(error)).is_err() {
+                return (Status::Interrupted, None);
+            }
             answered.mark_unchanged();
             let ended = main.run_in_turns().await;
             if let Err(error) = self.list_waits().await {
@@ -200,8 +205,7 @@ impl Run {
                 () = tokio::time::sleep(HEARTBEAT) => {}
                 () = self.activity.became_idle(), if self.uses_timers => {}
             }
-            self.expire_pauses();
-            if self.list_waits().await.map_err(|error| self.stop_for(error)).is_err() {
+            if self.catch_up_pauses().await.map_err(|error| self.stop_for(error)).is_err() {
                 return Status::Interrupted;
             }
             if self.sleeps_until().is_some_and(|wakes_ms| self.wakes_ms.set(wakes_ms).is_ok()) {

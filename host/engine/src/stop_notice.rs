@@ -20,16 +20,20 @@ pub struct StopNotice {
     pub workflow: String,
     pub status: Status,
     pub error: Option<Failure>,
+    /// The ids of the questions that are new at this stop.
+    #[serde(default)]
+    pub questions: Vec<String>,
     /// The triggers that watched the run when it stopped.
     pub triggers: Vec<String>,
     pub time: u64,
 }
 
-/// Adds a notice to the journal's next commit, if any trigger watches for this end.
-pub(crate) fn post(journal: &Journal, config: &Config, workflow: &str, end: &End) {
+/// Adds a notice to the journal's next commit, if any trigger watches for this end. A pause counts only if it
+/// has new `questions`.
+pub(crate) fn post(journal: &Journal, config: &Config, workflow: &str, end: &End, questions: Vec<String>) {
     let watching = config.triggers.iter().filter(|(_, trigger)| trigger.watches(workflow, end.status));
     let triggers: Vec<_> = watching.map(|(name, _)| name.get_ref().clone()).collect();
-    if triggers.is_empty() {
+    if triggers.is_empty() || (end.status == Status::Paused && questions.is_empty()) {
         return;
     }
     let (run_id, mut error) = (journal.run_id().to_owned(), end.error.clone());
@@ -42,6 +46,7 @@ pub(crate) fn post(journal: &Journal, config: &Config, workflow: &str, end: &End
         workflow: workflow.to_owned(),
         status: end.status,
         error,
+        questions,
         triggers,
         time: end.time,
     };

@@ -12,12 +12,14 @@ use crate::Run;
 const SHORTEST_TIMER_MS: u64 = 5000;
 
 impl Run {
-    /// Closes the pauses whose deadlines have passed.
-    pub(crate) fn expire_pauses(&self) {
+    /// Closes the pauses whose deadlines have passed. An event that came in time wins, so waits are listed first.
+    pub(crate) async fn catch_up_pauses(&self) -> Result<(), StoreError> {
+        self.list_waits().await?;
         let mut pauses = lock(&self.pauses);
         for (pause, entries) in pauses.expiries() {
             self.close_pause(&mut pauses, pause, entries);
         }
+        Ok(())
     }
 
     /// Records an event if the pause still waits for it, and returns whether the pause has taken it.

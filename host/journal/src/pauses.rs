@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_access::{EffectResult, HttpResponse, Reply};
 use tenon_base::{Remedy, Result, fault, message, refused};
+use tenon_store::Status;
 
-use super::{EffectKey, Entry, ToolSchemas, decisions, now_us};
+use super::{EffectKey, End, Entry, ToolSchemas, decisions, now_us};
 use crate::{Answer, Decision, EventAddress, EventKind, Pause, PauseKind, PendingTool, SentEvent, Waiter};
 
 /// The token of the entry that closes a pause at its deadline.
@@ -31,6 +32,8 @@ struct OpenPause {
     schemas: ToolSchemas,
     since_us: u64,
     is_listed: bool,
+    /// Whether the run has neither paused nor gone to sleep since this pause opened.
+    is_new: bool,
 }
 
 /// An answer on its way to the journal.
@@ -60,6 +63,7 @@ impl OpenPauses {
                         schemas: schemas.clone(),
                         since_us: *time,
                         is_listed: false,
+                        is_new: true,
                     },
                 );
             }
@@ -70,8 +74,11 @@ impl OpenPauses {
             Entry::Listed { pause } => {
                 self.open.get_mut(pause).into_iter().for_each(|it| it.is_listed = true)
             }
+            Entry::End(End { status: Status::Paused, .. }) | Entry::Asleep { .. } => {
+                self.open.values_mut().for_each(|open| open.is_new = false);
+            }
             // A failed run takes no event, so its mailboxes may drop it.
-            Entry::End(end) if end.status == tenon_store::Status::Failed => {
+            Entry::End(End { status: Status::Failed, .. }) => {
                 self.open.values_mut().for_each(|open| open.is_listed = false);
             }
             Entry::Failed(failed) => self.lapse(&failed.frame, failed.visit),
@@ -111,8 +118,10 @@ impl OpenPauses {
         self.answered.get(id).is_some_and(|closer| closer == token)
     }
 
-    pub fn has_question(&self) -> bool {
-        self.open.values().any(|open| open.pause.is_question())
+    /// The ids of the questions that were not open when the run last paused or went to sleep.
+    pub fn new_questions(&self) -> Vec<String> {
+        let new = self.open.values().filter(|open| open.is_new && open.pause.is_question());
+        new.map(|open| open.pause.id.clone()).collect()
     }
 
     pub fn first_deadline_ms(&self) -> Option<u64> {

@@ -232,9 +232,9 @@ mod tests {
         let ahead = ["12-01T12:00:00", "01-04T06:30:00", "01-04T07:00:00"].map(at);
         assert_eq!(fired(&daily, at("01-04T06:00:00"), &ahead), ["12-01T07:00:00", "01-04T07:00:00"].map(at));
         let behind =
-            ["06-04T07:00:00", "01-01T06:00:00", "01-01T07:00:00", "06-04T07:00:30", "06-05T07:00:00"];
-        let expected = ["06-04T07:00:00", "06-05T07:00:00"].map(at);
-        assert_eq!(fired(&daily, at("06-04T06:00:00"), &behind.map(at)), expected);
+            ["06-04T06:00:00", "01-01T06:00:00", "01-01T07:00:00", "06-04T06:00:30", "06-05T06:00:00"];
+        let expected = ["06-04T06:00:00", "06-05T06:00:00"].map(at);
+        assert_eq!(fired(&daily, at("06-04T05:00:00"), &behind.map(at)), expected);
     }
 
     #[test]

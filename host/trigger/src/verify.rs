@@ -149,10 +149,10 @@ impl Verifier {
 
     /// Whether a header or a query parameter must be kept from the run.
     pub fn is_credential(&self, name: &str) -> bool {
-        let name = name.to_ascii_lowercase();
-        let words: Vec<_> = name.split(['-', '_', '.']).collect();
+        let spaced = lower_words(name);
+        let words: Vec<_> = spaced.split(['-', '_', '.']).collect();
         let is_own =
-            [&self.0.header, &self.0.query].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(&name));
+            [&self.0.header, &self.0.query].into_iter().flatten().any(|own| own.eq_ignore_ascii_case(name));
         let is_key = matches!(words[..], [.., "api" | "access" | "subscription" | "functions", "key"]);
         is_own || is_key || words.iter().any(|word| CREDENTIAL_WORDS.contains(word))
     }
@@ -252,6 +252,17 @@ impl<'a> Request<'a> {
     fn standard_header(self, name: &str) -> Result<&'a str> {
         self.header(&format!("svix-{name}")).or_else(|_| self.header(&format!("webhook-{name}")))
     }
+}
+
+/// Turns `accessToken` into `access-token`.
+fn lower_words(name: &str) -> String {
+    let (mut words, mut follows_lower) = (String::new(), false);
+    for letter in name.chars() {
+        words.extend((follows_lower && letter.is_ascii_uppercase()).then_some('-'));
+        words.push(letter.to_ascii_lowercase());
+        follows_lower = letter.is_ascii_lowercase();
+    }
+    words
 }
 
 fn fresh(time: &str, now: u64) -> Result<&str> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::NOTHING;
+use crate::agents::fixture::flow;
 use crate::serve::fixture::{ASK, Served, caller_of, column};
 use crate::support::{Project, assert_has};
 
@@ -82,4 +83,32 @@ fn a_tenants_run_fires_no_trigger() {
     sleep(SETTLE);
     assert_eq!(column(&served.triggers_of("a", 1).into(), "run_id"), json!(["own"]));
     assert_eq!(tenant.runs_of("a").len(), 0);
+}
+
+#[test]
+fn only_new_questions_fire_and_also_those_beside_a_long_delay() {
+    let project = project("[triggers.asks]\nworkflow = 'a'\non = 'paused'");
+    let nodes = "id: f, type: fork, next: {one: first, two: other, three: nap, default: merge}
+        id: first, type: human, next: second
+        id: second, type: human, next: merge
+        id: other, type: human, next: merge
+        id: nap, type: delay, data: {seconds: SECONDS}, next: merge
+        id: merge, type: join, next: end";
+    let served = Served::start(&project, &[]);
+    for (before, name, seconds) in [(0, "pauses", "0"), (2, "sleeps", "600")] {
+        project.write(&format!("workflows/{name}.yaml"), flow(&nodes.replace("SECONDS", seconds)));
+        served.begin(name, name);
+        let pauses = served.triggers_of("a", before + 1)[before]["pauses"].clone();
+        let answer = |node: &str| {
+            let pause = pauses.as_array().unwrap().iter().find(|pause| pause["node_id"] == node).unwrap();
+            let answer = json!({ "message": "yes", "pause": pause["id"], "background": true });
+            served.post(202, &format!("/api/runs/{name}/resume"), answer);
+        };
+        answer("other");
+        sleep(SETTLE);
+        assert_eq!(served.runs_of("a").len(), before + 1);
+        answer("first");
+        let trigger = served.triggers_of("a", before + 2).remove(before + 1);
+        assert_eq!(column(&trigger["pauses"], "node_id"), json!(["second"]));
+    }
 }

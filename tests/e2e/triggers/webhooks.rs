@@ -116,11 +116,14 @@ fn slack_gets_its_challenge_and_its_old_token_reaches_no_run() {
 #[test]
 fn a_token_is_checked_and_kept_from_the_run_and_only_a_key_makes_a_repeat() {
     let in_query = format!("POST /hooks/h?page=1&k={}&page=2", SECRET.replace('=', "%3D"));
+    let with_other_token = format!("{in_query}&accessToken=other");
+    let encoded = format!("/hooks/h?k=%{:02X}{}", SECRET.as_bytes()[0], &SECRET[1..]);
     let bearer = format!("Bearer {SECRET}");
     for (options, line, header) in [
         ("", "POST /hooks/h?page=1&page=2", ("authorization", bearer.as_str())),
         (", header = 'X-Mine'", "POST /hooks/h?page=1&page=2", ("x-mine", SECRET)),
         (", query = 'k'", in_query.as_str(), ("x-copy", SECRET)),
+        (", query = 'k'", with_other_token.as_str(), ("x-original-uri", encoded.as_str())),
     ] {
         let project = project(&format!("'token'{options}"), "");
         let served = Served::start(&project, &[]);

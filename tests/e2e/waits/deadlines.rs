@@ -77,3 +77,25 @@ fn a_question_can_need_the_scope_approve() {
     let run = approver.post(200, "/api/runs/r/resume", json!({ "message": "theirs" }));
     assert_eq!(run["state"]["human_response"], "theirs");
 }
+
+#[test]
+fn an_event_that_came_early_wins_over_a_short_deadline() {
+    let nodes = "id: a, type: fork, next: {one: wait, two: nap, default: merge}
+        id: wait, type: wait, timeout_ms: 1, data: {event: paid, key: 7}, next: merge
+        id: nap, type: delay, data: {seconds: 0.3}, next: merge
+        id: merge, type: join, next: end";
+    let project = project(nodes, &[]);
+    project.json(0, &["send", "paid", "7", "40"]);
+    assert_eq!(project.json(0, &["run", "w"])["state"]["event"], 40);
+}
+
+#[test]
+fn a_deadline_or_a_timeout_handle_that_would_do_nothing_is_reported() {
+    let nodes = "id: a, type: run_workflow, approval_timeout_ms: 100, data: {workflow_ref: order}, next: b
+        id: b, type: human, next: {default: end, timeout: late}";
+    let output = project(&format!("{nodes}\n{LATE}"), &[]).tenon(&["check"]).expect(2);
+    assert_has(
+        output.stderr + &output.stdout,
+        &["`approval_timeout_ms` has no effect", "`b` has no deadline"],
+    );
+}

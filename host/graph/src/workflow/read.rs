@@ -124,6 +124,12 @@ impl<'a> GraphBuilder<'a> {
         node.read_settings(fields, &data, is_built_in, |_| is_built_in);
         node.action = Action::read(&node.kind, is_built_in, &data);
         node.has_timeout_handle = node.action.has_timeout_handle();
+        if is_built_in && node.deadline.is_some() && !node.has_timeout_handle {
+            fields.location.error(
+                format!("`approval_timeout_ms` has no effect on a node of the type `{}`", node.kind),
+                "move it to the node that asks for the approval",
+            );
+        }
         super::foreign_syntax::report(&data);
         fields.ignore(&["next", "description"]);
         fields.ignore(CANVAS_FIELDS);

@@ -36,6 +36,11 @@ pub(super) fn check(
 }
 
 fn check_node(node: &Node, report: &Report) {
+    let waits = matches!(node.action, Action::Human { .. } | Action::Wait { .. });
+    if waits && node.catches_timeout() && node.deadline().is_none() {
+        let message = format!("`{}` has no deadline, so it never leaves by `timeout`", node.id);
+        report.at(&node.pointer).warn(message, "give it `timeout_ms`");
+    }
     if let Some(handles) = node.action.handles() {
         node.check_handles(&handles, report);
     }

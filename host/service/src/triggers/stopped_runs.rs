@@ -60,7 +60,7 @@ impl Service {
     }
 
     async fn fire_for(&self, config: &Config, key: &str, notice: StopNotice) -> Result<()> {
-        let StopNotice { run_id: stopped, workflow, status, error, triggers, .. } = notice;
+        let StopNotice { run_id: stopped, workflow, status, error, questions, triggers, .. } = notice;
         // A failed run's journal is left unread, because reading it may be what crashed the last server.
         let outcome = match status {
             Status::Failed => None,
@@ -72,14 +72,10 @@ impl Service {
         let Outcome { reply, pauses, .. } =
             outcome.unwrap_or_else(|| Outcome::empty(stopped.clone(), status));
         let pauses: Vec<_> = pauses.into_iter().filter(Pause::is_question).collect();
-        let event = match status {
-            Status::Paused if pauses.is_empty() => return Ok(()),
-            // A run that pauses again with the same questions has nothing new to tell.
-            Status::Paused => {
-                digest(json!([stopped, Vec::from_iter(pauses.iter().map(|pause| &pause.id))]).to_string())
-            }
-            _ => digest(key),
-        };
+        // The questions may have been answered since.
+        if status == Status::Paused && !pauses.iter().any(|pause| questions.contains(&pause.id)) {
+            return Ok(());
+        }
         let details = json!({ "run_id": stopped, "workflow": workflow, "error": error, "reply": reply, "pauses": pauses });
         let (earlier, mut result) = (earlier_triggers(&stopped), Ok(()));
         for name in triggers.iter().map(String::as_str) {
@@ -95,7 +91,7 @@ impl Service {
                 );
                 continue;
             }
-            let id = run_id(&[&earlier[..], &[name]].concat(), occasion(&event));
+            let id = run_id(&[&earlier[..], &[name]].concat(), occasion(&digest(key)));
             match self.fire(Firing::new(name, trigger, id, details.clone()), false).await {
                 // Trying again would not change the input.
                 Err(error @ Error::Refused(Refusal::Invalid | Refusal::TooLarge, _)) => {

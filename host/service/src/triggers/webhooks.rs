@@ -1,6 +1,7 @@
 //! Takes the requests of webhooks.
 
 use http::HeaderMap;
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use tenon_base::{Error, MemoryReservation, Refusal, Result, digest, new_id, refused};
 use tenon_journal::{Outcome, now_us};
@@ -94,9 +95,12 @@ impl Hook {
             }
             delivery::tidy_slack_body(members);
         }
-        let is_shown = |name: &str, value: &str| {
-            !verifier.is_credential(name) && (self.secret.is_empty() || !value.contains(&self.secret))
+        // A proxy may copy the request's address, and so its encoded token, into a header.
+        let holds_secret = |text: &str| {
+            let decoded = percent_decode_str(text).decode_utf8_lossy();
+            !self.secret.is_empty() && (text.contains(&self.secret) || decoded.contains(&self.secret))
         };
+        let is_shown = |name: &str, value: &str| !verifier.is_credential(name) && !holds_secret(value);
         let mut details = json!({
             "body": null,
             "headers": delivery::headers(&self.headers, is_shown),
