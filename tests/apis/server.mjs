@@ -27,7 +27,9 @@ app.use((request, response) => {
     files: files?.map((file) => [file.fieldname, file.originalname, file.mimetype, file.buffer.toString("hex")]),
   });
 });
-app.use((error, _request, response, _next) => response.status(error.status ?? 500).send(error.message));
+app.use((error, _request, response, next) =>
+  error.status ? response.status(error.status).send(error.message) : next(error),
+);
 
 const server = app.listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${server.address().port}`));
 process.stdin.on("end", () => process.exit()).resume();
