@@ -8,7 +8,7 @@ use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{ImportSection, Module, RawSection};
 use wasmparser::{DataKind, Operator, Parser, Payload, TypeRef};
 
-use super::{ENGINE_VERSION, engine_file};
+use super::engine_file;
 use crate::blocking;
 use crate::image::{IMAGE_IMPORT, PAGE_BYTES, encode, encode_shared, memory_type};
 use crate::js::engine::built;
@@ -26,9 +26,8 @@ pub(super) async fn link(image: &Image) -> Result<Guest, Fault> {
     static CODE: OnceCell<SharedCode> = OnceCell::const_new();
     let (sandbox, world) = (Sandbox::shared()?, built!(include_bytes, "php-world.bin"));
     let build = move || encode_shared(&Parts::read()?.code, world, &[]).map_err(damaged);
-    let key = || digest([ENGINE_VERSION.as_bytes(), world].concat());
     let compile = async || {
-        let key = key();
+        let key = digest([engine_file::read()?.digest.as_bytes(), world].concat());
         blocking(move || sandbox.shared_code(&key, build)).await
     };
     sandbox.link(CODE.get_or_try_init(compile).await?, &[(IMAGE_IMPORT, image)])
@@ -51,7 +50,7 @@ pub(super) fn image(above_stack: &[u8]) -> Vec<u8> {
 
 impl Parts {
     fn read() -> Result<Self, Fault> {
-        Self::split(&engine_file::read()?).map_err(damaged)
+        Self::split(&engine_file::read()?.wasm).map_err(damaged)
     }
 
     fn split(wasm: &[u8]) -> anyhow::Result<Self> {

@@ -1,9 +1,10 @@
 //! Finds the engine's module, and builds it from PHP's source.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{env, fs};
 
-use tenon_base::{Fault, fault};
+use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::cache_folder;
 
 use super::{ENGINE_FILES, ENGINE_VERSION};
@@ -24,11 +25,24 @@ pub(super) fn find() -> Option<PathBuf> {
     beside_program.filter(|file| file.is_file()).or_else(|| in_cache().filter(|file| file.is_file()))
 }
 
-pub(super) fn read() -> Result<Vec<u8>, Fault> {
+pub(super) struct EngineFile {
+    pub wasm: Vec<u8>,
+    /// Two builds of one version lay out their memory differently, so an image fits only the build that made it.
+    pub digest: String,
+}
+
+/// A process keeps the first engine that it reads.
+pub(super) fn read() -> Result<&'static EngineFile, Fault> {
+    static ENGINE: OnceLock<EngineFile> = OnceLock::new();
+    if let Some(engine) = ENGINE.get() {
+        return Ok(engine);
+    }
     let missing = || fault!(Config, "this Tenon has no PHP engine yet"; "run `tenon build-php`, which takes a few minutes");
     let file = find().ok_or_else(missing)?;
-    fs::read(&file)
-        .map_err(|cause| fault!(Config, "cannot read {}: {cause}", file.display(); "let this user read it"))
+    let wasm = fs::read(&file).map_err(
+        |cause| fault!(Config, "cannot read {}: {cause}", file.display(); "let this user read it"),
+    )?;
+    Ok(ENGINE.get_or_init(|| EngineFile { digest: digest(&wasm), wasm }))
 }
 
 /// Builds the PHP engine into the cache unless Tenon has it, and returns its path. With `out`, it also copies the

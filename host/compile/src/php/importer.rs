@@ -14,7 +14,7 @@ pub async fn plan_import(application: &BTreeMap<String, Vec<u8>>) -> Result<Vec<
         let files = Vec::from_iter(IMPORTER_FILES.iter().map(|(path, text)| (*path, text.as_bytes())));
         step(&with_prelude().await?, "load_prelude", json!({}), &files).await
     };
-    let importer = cached_image(key_of(json!(["importer", IMPORTER_VERSION])), load).await?;
+    let importer = cached_image(key_of(json!(["importer", IMPORTER_VERSION]))?, load).await?;
     let files = Vec::from_iter(application.iter().map(|(path, content)| (path.as_str(), &content[..])));
     step(&importer, "plan_import", json!({ "builtInTypes": BUILT_IN_TYPES }), &files).await
 }

@@ -40,7 +40,7 @@ pub(crate) async fn compile(source: BodySource<'_>) -> Result<Guest, Fault> {
         source.is_method,
         source.manifest,
         source.imports.digest()
-    ])));
+    ]))?);
     engine::link(&cached_image(key, memory_of(source)).await?).await
 }
 
@@ -65,7 +65,7 @@ async fn with_prelude() -> Result<Image, Fault> {
         files.sort_by_key(|(path, _)| *path != LOADER);
         step(&booted, "load_prelude", json!({}), &files).await
     };
-    cached_image(key_of(json!("prelude")), load).await
+    cached_image(key_of(json!("prelude"))?, load).await
 }
 
 /// Awaits `memory` only if no image is cached under `key`.
@@ -82,8 +82,8 @@ async fn cached_image(
 }
 
 /// A digest of `inputs`, the engine and the prelude.
-fn key_of(inputs: Value) -> String {
-    digest(json!([ENGINE_VERSION, PRELUDE_VERSION, inputs]).to_string())
+fn key_of(inputs: Value) -> Result<String, Fault> {
+    Ok(digest(json!([engine_file::read()?.digest, PRELUDE_VERSION, inputs]).to_string()))
 }
 
 /// Like [`try_step`], for a step that must leave the host alone.

@@ -33,10 +33,10 @@ pub(super) async fn with_imports(imports: &Imports) -> Result<Image, Fault> {
             return with_prelude().await;
         }
         let digests = Vec::from_iter(packages.iter().map(|(path, content)| (path, digest(content))));
-        let key = snapshot_key(&key_of(json!([STEP, digests])));
+        let key = snapshot_key(&key_of(json!([STEP, digests]))?);
         cached_image(key, async { load(&with_prelude().await?, PACKAGES_PLAN, &packages).await }).await
     };
-    let key = snapshot_key(&key_of(json!([STEP, imports.digest()])));
+    let key = snapshot_key(&key_of(json!([STEP, imports.digest()]))?);
     cached_image(key, async { load(&with_packages.await?, PROJECT_PLAN, &own).await }).await
 }
 

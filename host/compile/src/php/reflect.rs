@@ -62,7 +62,7 @@ pub struct Missing {
 /// Loads `code` with nothing granted, and says what it holds. A tool's constructor runs, and statements do not.
 pub async fn reflect(code: &str, imports: &Imports) -> Result<Reflection, Fault> {
     let (sandbox, key) =
-        (Sandbox::shared()?, snapshot_key(&key_of(json!(["reflect", code, imports.digest()]))));
+        (Sandbox::shared()?, snapshot_key(&key_of(json!(["reflect", code, imports.digest()]))?));
     let answer = match sandbox.cached_build(&key) {
         Some(answer) => answer,
         None => {

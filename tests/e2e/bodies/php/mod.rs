@@ -61,6 +61,26 @@ fn without_the_engine_a_body_names_the_command_that_builds_it() {
 }
 
 #[test]
+fn another_build_of_the_engine_gets_no_image_from_the_first() {
+    let project = Project::new(&[("tools/t.yaml", &php("return PHP_EXTENSION_DIR;"))]);
+    assert_has(project.tenon(&["tool", "call", "t"]).expect(0).stdout, &["/usr/local/"]);
+
+    let engine = project.json(0, &["build-php"])["file"].take();
+    let engine = std::path::Path::new(engine.as_str().unwrap());
+    let mut wasm = std::fs::read(engine).unwrap();
+    let at = wasm.windows(30).position(|text| text == b"/usr/local/lib/php/extensions/").unwrap();
+    wasm[at..][..10].copy_from_slice(b"/usr/other");
+    let folder = tempfile::tempdir_in(target_dir()).unwrap();
+    std::fs::write(folder.path().join(engine.file_name().unwrap()), wasm).unwrap();
+    let usual = project.command(&[]);
+    std::fs::hard_link(usual.get_program(), folder.path().join("tenon")).unwrap();
+    let mut command = std::process::Command::new(folder.path().join("tenon"));
+    command.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let output = command.args(["tool", "call", "t"]).current_dir(project.path()).output().unwrap();
+    assert_has(CommandOutput::from(output).expect(0).stdout, &["/usr/other/"]);
+}
+
+#[test]
 fn each_field_is_a_variable_whatever_the_others_are_called() {
     let schema =
         "input_schema: {properties: {city: {}, unit: {}, input: {}, this: {}, GLOBALS: {}, a-b: {}}}\n";
