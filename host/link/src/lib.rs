@@ -30,7 +30,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
-use tenon_base::{Fault, Problem, QualifiedName, fault, refused};
+use tenon_base::{Fault, Owner, Problem, QualifiedName, fault, refused};
 use tenon_graph::{check_depth, is_reserved};
 
 pub use self::bundled::{Bundled, BundledBase, Contents};
@@ -76,6 +76,7 @@ impl Program {
 /// A workflow whose references are resolved.
 pub struct LinkedWorkflow {
     pub graph: tenon_graph::Graph,
+    pub owner: Owner,
     /// What each node refers to, in the order of the nodes.
     pub targets: Vec<Target>,
 }

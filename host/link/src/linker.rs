@@ -281,7 +281,8 @@ impl<'a> Linker<'a> {
                 node.action = Action::Custom { data };
             }
         }
-        self.workflows.insert(file, Arc::new(LinkedWorkflow { graph, targets }));
+        let owner = Owner::of_file(&file);
+        self.workflows.insert(file, Arc::new(LinkedWorkflow { graph, owner, targets }));
     }
 
     fn reporting<T>(&mut self, document: &Document, read: impl FnOnce(&Report) -> T) -> T {

@@ -119,6 +119,23 @@ fn a_tenants_events_are_its_own() {
 }
 
 #[test]
+fn a_submitted_workflow_or_a_bundle_cannot_take_the_projects_events() {
+    let project =
+        Project::new(&[ORDER, ("tenon.toml", "accept_submissions = true\nbundles.b.path = 'b.tenon'")]);
+    project.json(0, &["export", "workflow", "order", "-o", "b.tenon"]);
+    let served = Served::start(&project, &[]);
+    assert!(served.send("PUT /api/workflows/theirs", &[], ORDER.1).status < 300);
+    served.post(202, "/api/events", paid("7", json!("ours")));
+    for (workflow, name) in [("theirs", "submitted:paid"), ("b", "bundle:b/paid")] {
+        let run = served.run(workflow, "7");
+        assert_eq!(run["pauses"][0]["event"]["name"], name);
+        served.post(202, "/api/events", json!({ "event": name, "key": "7", "data": "its own" }));
+        assert_eq!(served.until(run["run_id"].as_str().unwrap(), "completed")["reply"], "got its own");
+    }
+    assert_eq!(served.run("order", "7")["reply"], "got ours");
+}
+
+#[test]
 fn bad_events_and_waits_are_refused_with_their_cause() {
     let project = project("id: a, type: wait, data: {event: paid, key: 'order-{{missing}}'}, next: end", &[]);
     assert_has(project.json(1, &["run", "w"])["error"]["message"].take(), &["nothing at `missing`"]);

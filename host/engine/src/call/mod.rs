@@ -16,7 +16,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tenon_access::{EffectResult, Halt, LogLevel, Reply};
-use tenon_base::{Fault, digest, fault, lock};
+use tenon_base::{Fault, Owner, digest, fault, lock};
 use tenon_graph::TemplateEnv;
 use tenon_journal::{
     Annotations, CallKey, EarlierAttempts, EffectClass, EffectKind, Entry, EventAddress, EventKind,
@@ -268,7 +268,7 @@ impl Call {
         )
     }
 
-    /// A bundle's events have its own prefix, so that a stranger's workflow cannot take the project's events.
+    /// The events of a bundle or a submission have a prefix, so that a stranger cannot take the project's.
     pub fn wait_for(self: &Arc<Self>, name: String, key: String) -> Result<EffectResult, Halt> {
         let (run, node) = (&self.visit().run, self.visit().node());
         if run.trial_writes.is_some() {
@@ -277,6 +277,10 @@ impl Call {
                     .into(),
             );
         }
+        let name = match self.visit().flow.owner {
+            Owner::Submitter => Owner::Submitter.file(&name),
+            _ => name,
+        };
         let event = EventAddress::new(run.own_name(name).into(), key)
             .map_err(|error| fault!(InvalidInput, error.to_string()))?;
         let prompt = format!("Waiting for the event `{}` with the key `{}`", event.name, event.key);
