@@ -39,7 +39,7 @@ pub fn all() {
         report_time(work, (with - without).max(0.0), MOST_ADDED);
     };
     added(
-        "What it adds to a later one, beside a webhook",
+        "What it adds to a later one, beside a webhook tool",
         ["answered"; 2],
         &direct,
         &["tool", "call", "get", ARGUMENTS],

@@ -97,9 +97,10 @@ impl Scanner {
             ("require" | "require_once" | "include" | "include_once", [Symbol(b'('), path @ ..] | path) => {
                 self.scan.mentions.includes.extend(literal_path(path))
             }
-            ("__namespace__", [Symbol(b'.'), Text(text), ..]) => {
+            ("__namespace__", [Symbol(b'.'), Text(text), rest @ ..]) => {
                 let text = text.replace(r"\\", r"\");
                 self.mention_text(&format!("{}{}", self.namespace, text.trim_start_matches('\\')));
+                return rest;
             }
             ("__dir__" | "dirname", _) => {
                 if let Some((levels, [Symbol(b'.'), path @ ..])) = folder(name, rest, 0) {
@@ -108,6 +109,7 @@ impl Scanner {
                     return path;
                 }
             }
+            ("new" | "extends" | "implements" | "use", _) => {}
             _ if name.starts_with(|first: char| first.is_ascii_digit()) => {}
             _ => self.mention_name(name),
         }
@@ -236,8 +238,7 @@ mod tests {
             ),
         ] {
             let mut classes = scan_body(source).mentions.classes;
-            classes
-                .retain(|name| name.contains('\\') && !name.ends_with("new") && !name.ends_with("extends"));
+            classes.retain(|name| name.contains('\\'));
             assert_eq!(joined(&classes), expected, "{source}");
         }
     }
