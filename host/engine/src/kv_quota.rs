@@ -16,6 +16,7 @@ use tokio::sync::OwnedMutexGuard;
 const POOLED_SCOPES: &str = "pooled-scopes";
 /// The bytes that the store needs for an entry, beside the key and the value.
 const OVERHEAD_BYTES: usize = 64;
+const MAX_ACCOUNTS: usize = 4096;
 const PAGE: usize = 64;
 /// Other processes write too, so an account is counted again when its count is this old.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -82,7 +83,12 @@ impl KvQuota {
     }
 
     fn account(&self, scope: Option<String>) -> Account {
-        lock(&self.0).entry(scope).or_default().clone()
+        let mut accounts = lock(&self.0);
+        // Each thread may have an account. One that is dropped is counted again when it is next used.
+        if accounts.len() >= MAX_ACCOUNTS {
+            accounts.retain(|scope, account| scope.is_none() || Arc::strong_count(account) > 1);
+        }
+        accounts.entry(scope).or_default().clone()
     }
 }
 
@@ -101,12 +107,9 @@ impl Count {
         };
         let mut bytes = 0;
         for scope in &scopes {
-            let mut after = None;
-            loop {
-                let mut entries = store.kv_entries_lossy(scope, "", after.as_deref(), PAGE).await?;
+            let mut pages = store.kv_pages(scope, "", PAGE);
+            while let Some(entries) = pages.next().await? {
                 bytes += entries.iter().map(|(key, value)| size_of_entry(key, value)).sum::<usize>();
-                let Some((last, _)) = entries.pop() else { break };
-                after = Some(last);
             }
         }
         Ok(Self { bytes, scopes: scopes.into_iter().collect(), counted_at: Some(Instant::now()) })

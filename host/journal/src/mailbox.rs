@@ -25,6 +25,8 @@ const WAITERS: &str = "event-waiters";
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_UNCLAIMED: usize = 1000;
 const PAGE: usize = 500;
+/// An event may be large.
+const EVENTS_A_PAGE: usize = 8;
 /// How long a process has to deliver an event before a server assumes that the process has died.
 const DELIVERY_MS: u64 = 3000;
 
@@ -35,6 +37,9 @@ pub struct EventAddress {
     pub name: String,
     /// What the event is about, such as an order's number.
     pub key: String,
+    /// The profile under which the event must be sent. It is empty if the run has none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub profile: String,
 }
 
 /// An event as its recipients get it.
@@ -95,7 +100,7 @@ pub struct Mailbox<'a> {
 
 impl EventAddress {
     /// Refuses an empty name or key, under which unrelated runs would meet.
-    pub fn new(name: String, key: String) -> Result<Self> {
+    pub fn new(name: String, key: String, profile: Option<&str>) -> Result<Self> {
         for (what, text) in [("name", &name), ("key", &key)] {
             if text.is_empty() || text.len() > MAX_NAME_BYTES {
                 return Err(refused!(Invalid,
@@ -103,11 +108,11 @@ impl EventAddress {
                 ));
             }
         }
-        Ok(Self { name, key })
+        Ok(Self { name, key, profile: profile.unwrap_or_default().to_owned() })
     }
 
     pub(crate) fn digest(&self) -> String {
-        digest(json_of(&(&self.name, &self.key)))[..32].to_owned()
+        digest([json_of(&(&self.name, &self.key)), self.profile.clone().into()].concat())[..32].to_owned()
     }
 }
 
@@ -192,19 +197,14 @@ impl<'a> Mailbox<'a> {
 
     /// Deletes old receipts, expired events, and the waiters of runs that have ended for good.
     pub async fn sweep(store: &dyn Store) -> Result<(), StoreError> {
-        for scope in [WAITERS, EVENTS] {
-            let mut after = None;
-            loop {
-                // An event may be large, so values are read one by one.
-                let keys = store.kv_keys(scope, "", after.as_deref(), PAGE).await?;
-                for key in &keys {
-                    let Some(json) = store.kv_get_lossy(scope, key).await? else { continue };
+        for (scope, size) in [(WAITERS, PAGE), (EVENTS, EVENTS_A_PAGE)] {
+            let mut pages = store.kv_pages(scope, "", size);
+            while let Some(page) = pages.next().await? {
+                for (key, json) in page {
                     if is_garbage(store, scope, &json).await? {
-                        store.kv_put(KvWrite::new(scope, key, None), Durability::Process).await?;
+                        store.kv_put(KvWrite::new(scope, &key, None), Durability::Process).await?;
                     }
                 }
-                let Some(last) = keys.into_iter().next_back() else { break };
-                after = Some(last);
             }
         }
         Ok(())
@@ -212,9 +212,8 @@ impl<'a> Mailbox<'a> {
 
     /// Every pause that was waiting when the event was sent, or else the first to begin waiting in time.
     async fn recipients_of(&self, event: &SentEvent) -> Result<Vec<Waiter>, StoreError> {
-        let (mut recipients, mut after) = (Vec::new(), None);
-        loop {
-            let page = self.store.kv_entries_lossy(WAITERS, &self.prefix(), after.as_deref(), PAGE).await?;
+        let (mut recipients, mut pages) = (Vec::new(), self.store.kv_pages(WAITERS, &self.prefix(), PAGE));
+        while let Some(page) = pages.next().await? {
             for waiter in page.iter().filter_map(|(_, json)| serde_json::from_slice::<Waiter>(json).ok()) {
                 if waiter.since_us > event.sent_us {
                     let is_first = recipients.is_empty() && waiter.since_us <= event.expires_us;
@@ -223,9 +222,8 @@ impl<'a> Mailbox<'a> {
                 }
                 recipients.push(waiter);
             }
-            let Some((last, _)) = page.into_iter().nth(PAGE - 1) else { return Ok(recipients) };
-            after = Some(last);
         }
+        Ok(recipients)
     }
 
     async fn oldest(&self) -> Result<Option<(SentEvent, Vec<Waiter>, Stored)>, StoreError> {

@@ -21,6 +21,8 @@ pub struct Journal {
     store: Arc<dyn Store>,
     run_id: String,
     fence: Fence,
+    /// Whether the id is that of a pruned run, which must not begin again.
+    pub is_remembered: bool,
     buffer: Mutex<Buffer>,
     /// The bytes that have been read or added.
     length: AtomicUsize,
@@ -59,12 +61,13 @@ struct Committer {
 
 impl Journal {
     pub async fn claim(store: Arc<dyn Store>, run_id: &str) -> Result<Self, StoreError> {
-        let Claim { fence, next_seq } = store.claim(run_id).await?;
+        let Claim { fence, next_seq, is_remembered } = store.claim(run_id).await?;
         let committer = Committer { next_seq, unconfirmed: None, synced: 0 }.into();
         Ok(Self {
             store,
             run_id: run_id.to_owned(),
             fence,
+            is_remembered,
             buffer: Mutex::default(),
             length: 0.into(),
             parsed_size: 0.into(),
@@ -82,7 +85,12 @@ impl Journal {
 
     /// Whether the store has no entry of the run yet.
     pub async fn is_new(&self) -> bool {
-        self.committer.lock().await.next_seq == 0
+        self.batch_count().await == 0
+    }
+
+    /// How many batches the store holds.
+    pub async fn batch_count(&self) -> u64 {
+        self.committer.lock().await.next_seq
     }
 
     /// The batches that were stored before the claim.

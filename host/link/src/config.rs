@@ -1,5 +1,6 @@
 //! `tenon.toml`: what the operator decides.
 
+mod addresses;
 mod apis;
 mod bundles;
 mod capacity;
@@ -8,7 +9,9 @@ mod exposure;
 mod file;
 mod plugins;
 mod policy;
+mod profile;
 mod quotas;
+mod retention;
 mod store;
 mod view;
 
@@ -27,6 +30,8 @@ use tenon_model::{Models, ProviderConfig};
 use tenon_sandbox::GuestLimits;
 use toml::Spanned;
 
+pub(crate) use self::addresses::SettingsVariables;
+use self::addresses::{ReadVariables, UnfilledAddress};
 pub use self::apis::{ApiTable, IdPattern};
 pub use self::bundles::BundlePermission;
 use self::capacity::CapacityTable;
@@ -34,7 +39,10 @@ pub use self::diagnostics::how_to_set;
 pub use self::file::ConfigFile;
 pub use self::plugins::{PluginSource, read_docs};
 pub use self::policy::{AuthorPolicy, MAX_NAME_BYTES, check_name};
+use self::profile::Overlay;
+pub use self::profile::{PROFILE_VARIABLE, check_profile, is_settings_file, profile_file, profiles_in};
 pub use self::quotas::{KvLimit, Quotas};
+pub use self::retention::Retention;
 pub use self::view::ConfigView;
 
 pub const FILE: &str = "tenon.toml";
@@ -51,8 +59,10 @@ pub struct Config {
     lease_seconds: Option<NonZeroU16>,
     locale: Option<Spanned<String>>,
     allow_builder_tools: Option<bool>,
+    allow_code_mode: Option<bool>,
     invoke_hooks: Vec<String>,
     trusted_builds: Vec<String>,
+    pub(crate) variables: BTreeMap<Spanned<String>, String>,
     limits: BTreeMap<String, Spanned<toml::Value>>,
     pub grants: BTreeMap<Spanned<QualifiedName>, Arc<Grant>>,
     pub plugins: BTreeMap<String, PluginSource>,
@@ -69,6 +79,7 @@ pub struct Config {
     pub mcp_server: exposure::ExposureTable,
     pub knowledge: BTreeMap<Spanned<String>, tenon_knowledge::KnowledgeSettings>,
     pub triggers: BTreeMap<Spanned<String>, tenon_trigger::Trigger>,
+    pub retention: Option<Retention>,
     pub accept_submissions: bool,
     pub submissions: Option<Spanned<AuthorPolicy>>,
     pub tenants: BTreeMap<Spanned<String>, AuthorPolicy>,
@@ -89,7 +100,12 @@ pub struct Config {
     #[serde(skip)]
     restricts: bool,
     #[serde(skip)]
+    pub(crate) unfilled_addresses: Vec<UnfilledAddress>,
+    /// The text of `tenon.toml`, followed by that of the profile.
+    #[serde(skip)]
     text: String,
+    #[serde(skip)]
+    overlay: Option<Overlay>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -134,25 +150,38 @@ impl LimitTable {
 }
 
 impl Config {
-    /// The parser stops at its first error, so each wrong line is blanked and the rest parsed again.
+    /// Parses `tenon.toml` alone, with no stored variable.
     pub fn parse(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
+        let none = Ok(Vec::new());
+        Self::parse_with(text, None, &|| &none)
+    }
+
+    /// `profile` is a name and a text. The parser stops at its first error, so each wrong line is blanked and
+    /// the rest parsed again.
+    fn parse_with(text: &str, profile: Option<(&str, &str)>, stored: ReadVariables) -> Result<Self> {
+        let mut joined = text.trim_start_matches('\u{feff}').to_owned();
+        let overlay = profile.map(|(name, text)| {
+            let start = joined.len() + 1;
+            joined.extend(["\n", text.trim_start_matches('\u{feff}')]);
+            Overlay { profile: name.to_owned(), start }
+        });
+        let (text, layers) = (joined.as_str(), overlay.as_ref());
         let quotable = store::without_urls(text);
         let (mut rest, mut problems) = (text.to_owned(), Vec::new());
         loop {
-            let (message, offset) = match Self::parse_whole(&rest) {
-                Ok(config) if problems.is_empty() => return Ok(Self { text: quotable, ..config }),
+            let (message, offset) = match Self::parse_whole(&rest, layers, stored) {
+                Ok(config) if problems.is_empty() => return Ok(Self { text: quotable, overlay, ..config }),
                 Ok(_) => break,
                 Err(error) => error,
             };
-            if !problems.is_empty()
-                && (message.starts_with("missing field") || rest.parse::<toml::Table>().is_err())
-            {
+            let is_malformed = || profile::locate(&rest, layers, offset).1.parse::<toml::Table>().is_err();
+            if !problems.is_empty() && (message.starts_with("missing field") || is_malformed()) {
                 break;
             }
             let start = rest[..rest.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
-            let problem = diagnostics::explain(&store::without_urls(&message), text, start);
-            problems.push(problem.at_offset(&quotable, offset));
+            let (_, own_text, own_start) = profile::locate(text, layers, start);
+            let problem = diagnostics::explain(&store::without_urls(&message), own_text, own_start);
+            problems.push(profile::place(problem, &quotable, layers, offset));
             let line = rest[start..].lines().next().unwrap_or_default();
             if line.trim().is_empty()
                 || line.trim_start().starts_with('[')
@@ -163,21 +192,32 @@ impl Config {
             let length = line.len();
             rest.replace_range(start..start + length, &" ".repeat(length));
         }
-        problems.sort_by_key(|problem| problem.line);
+        problems.sort_by_key(|problem| (problem.file != FILE, problem.line));
         Err(Error::Definitions(problems))
     }
 
     /// An error is a message and the byte that it concerns.
-    fn parse_whole(text: &str) -> Result<Self, (String, usize)> {
+    fn parse_whole(
+        text: &str,
+        overlay: Option<&Overlay>,
+        stored: ReadVariables,
+    ) -> Result<Self, (String, usize)> {
         let at = |offset: usize| {
             move |error: toml::de::Error| {
                 (error.message().to_owned(), error.span().map_or(offset, |span| span.start))
             }
         };
-        let root = toml::de::DeTable::parse(text).map_err(at(0))?;
+        let (base, upper) = profile::split(text, overlay);
+        // An error at the very end of `tenon.toml` must not seem to be the profile's.
+        let base = base.strip_suffix('\n').filter(|_| overlay.is_some()).unwrap_or(base);
+        let mut root = toml::de::DeTable::parse(base).map_err(at(0))?;
         let has_other_keys = root.get_ref().keys().any(|key| key.get_ref() != "grants");
+        profile::lay_over(root.get_mut(), toml::de::DeTable::parse(&upper).map_err(at(0))?.into_inner())?;
+        let unfilled_addresses = addresses::fill(root.get_mut(), stored);
         let mut config = Self::deserialize(toml::Deserializer::from(root)).map_err(at(0))?;
-        config.restricts = has_other_keys || config.grants.values().any(|grant| grant.limits_state());
+        config.unfilled_addresses = unfilled_addresses;
+        config.restricts =
+            has_other_keys || (!base.is_empty() && config.grants.values().any(|grant| grant.limits_state()));
         config.grant_apis()?;
         // `[limits]` holds the defaults beside a table for each name.
         let mut defaults = toml::Table::new();
@@ -219,6 +259,11 @@ impl Config {
         let is_on =
             |text: String| !matches!(text.trim().to_lowercase().as_str(), "false" | "0" | "off" | "no");
         self.allow_builder_tools.or_else(|| studio().map(is_on)).unwrap_or(true)
+    }
+
+    /// A model's program is a body that nobody has reviewed, so it is off wherever bodies are.
+    pub fn allows_code_mode(&self) -> bool {
+        self.allow_code_mode.unwrap_or_else(|| self.allows_builder_tools())
     }
 
     /// Whether an `invoke` node may call this tool. `invoke_hooks` may list the NAME of the tool's grant, or
@@ -319,6 +364,7 @@ impl Config {
         GuestLimits {
             timeout: setting(|table| table.timeout_ms)
                 .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
+            excludes_waits: false,
             memory_bytes,
             share: self.capacity_limits(memory_bytes).share(),
             output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
@@ -351,7 +397,17 @@ impl Config {
 
     /// Makes an error that points at a key or a value of the file.
     pub fn problem<T>(&self, at: &Spanned<T>, message: String, help: String) -> Problem {
-        Problem::in_file(FILE, message, help).at_offset(&self.text, at.span().start)
+        profile::place(
+            Problem::in_file(FILE, message, help),
+            &self.text,
+            self.overlay.as_ref(),
+            at.span().start,
+        )
+    }
+
+    /// The name of the profile, which is empty if there is none.
+    pub fn profile(&self) -> &str {
+        self.overlay.as_ref().map_or("", |overlay| &overlay.profile)
     }
 }
 

@@ -206,3 +206,10 @@ BEGIN
         EXECUTE format('ALTER EXTENSION pgmq DROP %s %s', member.kind, member.name);
     END LOOP;
 END $$;
+
+-- Being volatile, this takes a new snapshot. After a claim it therefore sees the id that a prune remembered
+-- while the claim waited for it.
+CREATE FUNCTION tenon.has_key(tenant_ bytea, scope_ bytea, key_ bytea) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM tenon.kv WHERE (tenant, scope, key) = (tenant_, scope_, key_));
+END $$;

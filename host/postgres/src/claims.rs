@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tenon_base::StoreError;
+use tenon_store::maintenance::REMEMBERED_IDS;
 use tenon_store::{Claim, Fence};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
@@ -91,9 +92,10 @@ impl Claims {
     pub async fn claim(self: &Arc<Self>, tenant: &Arc<str>, run: &str) -> Result<Claim, StoreError> {
         self.flush_release_of(tenant, run).await?;
         let taking = tokio::spawn(self.clone().take(tenant.clone(), run.to_owned()));
-        let mut taken = taking.await.map_err(|cause| StoreError::Unavailable(cause.to_string()))??;
+        let (mut taken, is_remembered) =
+            taking.await.map_err(|cause| StoreError::Unavailable(cause.to_string()))??;
         let proof = taken.1.take().expect("it is delivered once");
-        Ok(Claim { fence: Fence(proof.token.cast_unsigned()), next_seq: proof.batches })
+        Ok(Claim { fence: Fence(proof.token.cast_unsigned()), next_seq: proof.batches, is_remembered })
     }
 
     pub fn proof(&self, tenant: &str, run: &str, fence: Fence) -> Result<ClaimProof, StoreError> {
@@ -191,14 +193,20 @@ impl Claims {
         Ok(())
     }
 
-    async fn take(self: Arc<Self>, tenant: Arc<str>, run: String) -> Result<ReleaseOnDrop, StoreError> {
+    async fn take(
+        self: Arc<Self>,
+        tenant: Arc<str>,
+        run: String,
+    ) -> Result<(ReleaseOnDrop, bool), StoreError> {
         let token = random();
         let statement = Statement::new(
-            "SELECT id, fence, token, batches, holder FROM tenon.claim($1, $2, $3, $4, $5, $6)",
+            "SELECT id, fence, token, batches, holder, batches = 0 AND tenon.has_key($1, $7, $2)
+             FROM tenon.claim($1, $2, $3, $4, $5, $6)",
         );
         let statement = statement.name(&tenant).name(&run).bind(token).bind(self.process);
-        let row = self.pool.row(statement.bind(&self.holder).bind(self.lease_seconds)).await?;
-        let (id, fence, current_token, batches, holder): (i64, i64, i64, i64, String) =
+        let row =
+            self.pool.row(statement.bind(&self.holder).bind(self.lease_seconds).name(REMEMBERED_IDS)).await?;
+        let (id, fence, current_token, batches, holder, is_remembered): (i64, i64, i64, i64, String, bool) =
             row.unwrap_or_default();
         if current_token != token {
             return Err(StoreError::Busy { run, holder });
@@ -207,7 +215,7 @@ impl Claims {
         let mut table = lock(&self.table);
         table.active.insert(token, ActiveClaim { tenant, run, proof, signals: Vec::new() });
         self.start_upkeep(&mut table);
-        Ok(ReleaseOnDrop(self.clone(), Some(proof)))
+        Ok((ReleaseOnDrop(self.clone(), Some(proof)), is_remembered))
     }
 
     fn with_active<T>(

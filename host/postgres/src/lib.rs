@@ -9,6 +9,7 @@ mod append;
 mod claims;
 mod failure;
 mod idle;
+mod maintenance;
 mod moving;
 mod pool;
 mod runs;

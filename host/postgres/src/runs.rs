@@ -1,8 +1,12 @@
 //! Listing and pruning runs.
 
+use std::sync::Arc;
+use std::time::SystemTime;
+
 use strum::VariantArray;
 use tenon_base::StoreError;
-use tenon_store::{Pruned, RunFilter, RunSummary, Status, limits};
+use tenon_store::maintenance::{REMEMBERED_IDS, encode_expiry};
+use tenon_store::{IdPolicy, Pruned, RunFilter, RunSummary, Status, limits};
 
 use crate::{PostgresStore, bigint, text};
 
@@ -26,18 +30,28 @@ impl PostgresStore {
         self.page(filter, after.as_ref(), filter.limit.unwrap_or(usize::MAX)).await
     }
 
-    pub(crate) async fn remove_matching(&self, filter: &RunFilter) -> Result<Pruned, StoreError> {
-        let (mut after, mut left) = (self.cursor(filter).await?, filter.limit.unwrap_or(usize::MAX));
+    pub(crate) async fn remove_matching(
+        &self,
+        filters: &[RunFilter],
+        remember_until: &IdPolicy,
+    ) -> Result<Pruned, StoreError> {
         let mut pruned = Pruned::default();
-        loop {
-            let mut page = self.page(filter, after.as_ref(), left.min(PRUNED_AT_ONCE)).await?;
-            if page.is_empty() {
-                return self.sweep_blobs(pruned).await;
+        for filter in filters {
+            let (mut after, mut left) = (self.cursor(filter).await?, filter.limit.unwrap_or(usize::MAX));
+            loop {
+                let mut page = self.page(filter, after.as_ref(), left.min(PRUNED_AT_ONCE)).await?;
+                if page.is_empty() {
+                    break;
+                }
+                self.remove(&page, remember_until, &mut pruned).await?;
+                left -= page.len();
+                after = page.pop();
             }
-            self.remove(&page, &mut pruned).await?;
-            left -= page.len();
-            after = page.pop();
         }
+        let expired = self.statement("DELETE FROM tenon.kv WHERE (tenant, scope) = ($1, $2) AND value < $3");
+        let now = encode_expiry(limits::unix_ms(SystemTime::now()));
+        self.database.pool.rows::<()>(expired.name(REMEMBERED_IDS).bind(now).scanning()).await?;
+        self.sweep_blobs(pruned).await
     }
 
     pub(crate) async fn remove_named(&self, runs: &[String]) -> Result<Pruned, StoreError> {
@@ -47,19 +61,34 @@ impl PostgresStore {
             for run in runs {
                 page.extend(self.read_summary(run).await?);
             }
-            self.remove(&page, &mut pruned).await?;
+            self.remove(&page, &forget_ids(), &mut pruned).await?;
         }
         self.sweep_blobs(pruned).await
     }
 
-    async fn remove(&self, page: &[RunSummary], pruned: &mut Pruned) -> Result<(), StoreError> {
+    async fn remove(
+        &self,
+        page: &[RunSummary],
+        remember_until: &IdPolicy,
+        pruned: &mut Pruned,
+    ) -> Result<(), StoreError> {
         let (runs, statuses, times): (Vec<_>, Vec<_>, Vec<_>) = page
             .iter()
             .map(|run| (run.run_id.as_bytes(), stored_status(run.status), bigint(run.updated_ms)))
             .collect();
-        let statement = self.statement("SELECT * FROM tenon.prune($1, $2, $3, $4, $5)");
+        let expiries: Vec<_> =
+            page.iter().map(|run| remember_until(&run.run_id).map(encode_expiry)).collect();
+        // A run that is spared gets a row too, which counts for nothing while the run exists.
+        let statement = self.statement(
+            "WITH remembered AS (
+                 INSERT INTO tenon.kv SELECT $1, $6, run, expiry FROM unnest($2, $7) AS listed (run, expiry)
+                 WHERE expiry IS NOT NULL
+                 ON CONFLICT (tenant, scope, key) DO UPDATE SET value = excluded.value)
+             SELECT * FROM tenon.prune($1, $2, $3, $4, $5)",
+        );
         let statement =
             statement.bind(runs).bind(statuses).bind(times).bind(bigint(limits::lease_cutoff_ms()));
+        let statement = statement.name(REMEMBERED_IDS).bind(expiries);
         let (runs, bytes): (i64, i64) =
             self.database.pool.row(statement.in_bulk()).await?.unwrap_or_default();
         pruned.runs += runs.cast_unsigned();
@@ -112,6 +141,10 @@ impl PostgresStore {
             .bind(bigint(limit));
         Ok(self.database.pool.rows(statement).await?.into_iter().map(summary_of).collect())
     }
+}
+
+pub fn forget_ids() -> IdPolicy {
+    Arc::new(|_| None)
 }
 
 /// `Interrupted` is derived from `Running`, and stored as that.

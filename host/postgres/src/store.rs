@@ -1,15 +1,18 @@
 //! One tenant's part of the database.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use tenon_base::{StoreError, digest};
+use tenon_store::maintenance::{BLOCK_BYTES, commit_bytes};
 use tenon_store::{
     Batch, BlobHead, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture,
     limits,
 };
 
 use crate::append::{MAX_BYTES, bind_write, bytes_in};
+use crate::runs::forget_ids;
 use crate::statement::{Statement, TIMEOUT};
 use crate::upkeep::UpkeepTask;
 use crate::{Database, bigint, text};
@@ -26,11 +29,12 @@ pub struct PostgresStore {
     pub(crate) database: Database,
     pub(crate) tenant: Arc<str>,
     hides_details: bool,
+    pub(crate) written: AtomicU64,
 }
 
 impl PostgresStore {
     pub(crate) fn new(database: Database, tenant: &str) -> Self {
-        Self { database, tenant: tenant.into(), hides_details: false }
+        Self { database, tenant: tenant.into(), hides_details: false, written: 0.into() }
     }
 
     /// Hides the database's address and the names of processes in errors, for untrusted callers.
@@ -60,7 +64,7 @@ impl PostgresStore {
         Statement::new(sql).name(&self.tenant)
     }
 
-    fn pending<'a, T>(
+    pub(crate) fn pending<'a, T>(
         &'a self,
         work: impl Future<Output = Result<T, StoreError>> + Send + 'a,
     ) -> StoreFuture<'a, T> {
@@ -152,6 +156,7 @@ impl Store for PostgresStore {
         expected_seq: u64,
         batch: Batch,
     ) -> StoreFuture<'a, ()> {
+        self.written.fetch_add(commit_bytes(&batch.entries, batch.kv.as_ref()), Ordering::Relaxed);
         self.pending(self.commit(run, fence, expected_seq, batch))
     }
 
@@ -220,6 +225,16 @@ impl Store for PostgresStore {
         })
     }
 
+    fn first_batch<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
+        self.pending(async move {
+            let statement = self.statement(
+                "SELECT entries FROM tenon.batches
+                 WHERE run = (SELECT id FROM tenon.runs WHERE (tenant, run) = ($1, $2)) AND seq = 0",
+            );
+            Ok(self.database.pool.row(statement.name(run).in_bulk()).await?.map(|(entries,)| entries))
+        })
+    }
+
     fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>> {
         self.pending(self.read_summary(run))
     }
@@ -270,6 +285,7 @@ impl Store for PostgresStore {
         self.pending(async move {
             limits::check_write(&write)?;
             limits::check_length("a value", bytes_in(&write), MAX_BYTES)?;
+            self.written.fetch_add(commit_bytes(&[], Some(&write)), Ordering::Relaxed);
             let statement = self.statement("SELECT tenon.put($1, $2, $3, $4, $5, $6), tenon.flush(true)");
             let statement = bind_write(statement, Some(&write));
             // A swap that is sent again would conflict with itself.
@@ -287,6 +303,7 @@ impl Store for PostgresStore {
         self.pending(async move {
             limits::check_length("a blob", bytes.len(), MAX_BYTES)?;
             let digest = digest(&bytes);
+            self.written.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
             let statement = self.statement(
                 "WITH stored AS (
                      INSERT INTO tenon.blobs (tenant, digest, content, leased_ms) VALUES ($1, $2, $3, $4)
@@ -327,7 +344,7 @@ impl Store for PostgresStore {
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
-        self.pending(self.remove_matching(filter))
+        self.pending(async { self.remove_matching(std::slice::from_ref(filter), &forget_ids()).await })
     }
 
     fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {

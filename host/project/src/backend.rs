@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tenon_base::Result;
 use tenon_link::{OWN_FOLDER, Workspace};
 use tenon_postgres::{Database, PostgresStore};
-use tenon_store::{LocalStore, Store};
+use tenon_store::{LocalStore, Maintenance, MemoryStore, Store};
 
 pub(crate) const OWN_TENANT: &str = "local";
 
@@ -15,6 +15,8 @@ pub(crate) const OWN_TENANT: &str = "local";
 pub(crate) enum Backend {
     Local(Arc<LocalStore>),
     Postgres(Arc<PostgresStore>),
+    /// The store of a test or an evaluation.
+    Memory(Arc<MemoryStore>),
 }
 
 impl Backend {
@@ -32,12 +34,21 @@ impl Backend {
         match self {
             Self::Local(store) => store.clone(),
             Self::Postgres(store) => store.clone(),
+            Self::Memory(store) => store.clone(),
+        }
+    }
+
+    pub fn maintenance(&self) -> Result<Arc<dyn Maintenance>> {
+        match self {
+            Self::Local(store) => Ok(store.clone()),
+            Self::Postgres(store) => Ok(store.clone()),
+            Self::Memory(_) => Err(tenon_base::refused!(Invalid, "the store of a test is in memory")),
         }
     }
 
     pub fn database(&self) -> Option<&Database> {
         match self {
-            Self::Local(_) => None,
+            Self::Local(_) | Self::Memory(_) => None,
             Self::Postgres(store) => Some(store.database()),
         }
     }
@@ -45,7 +56,7 @@ impl Backend {
     /// The store that holds the vault and the tokens. Beside a local store they are files.
     pub fn secrets_store(&self) -> Option<&dyn Store> {
         match self {
-            Self::Local(_) => None,
+            Self::Local(_) | Self::Memory(_) => None,
             Self::Postgres(store) => Some(&**store),
         }
     }
@@ -53,9 +64,10 @@ impl Backend {
     /// Creates `.tenon`. A project on a database may be read-only, so there a failure is left for
     /// whatever needs the folder to report.
     pub fn make_own_folder(&self, workspace: &Workspace) -> Result<()> {
-        match (workspace.make_own_folder(), self) {
-            (made, Self::Local(_)) => made,
-            (_, Self::Postgres(_)) => Ok(()),
+        match self {
+            Self::Local(_) => workspace.make_own_folder(),
+            Self::Postgres(_) => workspace.make_own_folder().or(Ok(())),
+            Self::Memory(_) => Ok(()),
         }
     }
 
@@ -63,6 +75,7 @@ impl Backend {
         match self {
             Self::Local(store) => store.close().await,
             Self::Postgres(store) => store.close().await,
+            Self::Memory(_) => {}
         }
     }
 }

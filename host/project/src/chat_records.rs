@@ -23,11 +23,8 @@ pub(crate) async fn forget_pruned_chats(store: &dyn Store) -> Result<()> {
 }
 
 async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<String>) -> Result<()> {
-    let mut after: Option<String> = None;
-    loop {
-        let page = store.kv_entries_lossy(scope, "", after.as_deref(), RECORDS_A_PAGE).await?;
-        let Some((last, _)) = page.last() else { return Ok(()) };
-        after = Some(last.clone());
+    let mut pages = store.kv_pages(scope, "", RECORDS_A_PAGE);
+    while let Some(page) = pages.next().await? {
         for (key, stored) in page {
             let expected = match run_of(&stored) {
                 Some(run_id) if store.summary(&run_id).await?.is_none() => Some(Some(stored)),
@@ -42,4 +39,5 @@ async fn sweep(store: &dyn Store, scope: &str, run_of: fn(&[u8]) -> Option<Strin
             }
         }
     }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::Duration;
 
 use serde_json::Value;
 use tenon_base::Result;
@@ -12,11 +13,12 @@ use tenon_link::{Catalog, Linker, Pin, Program, Workspace};
 
 pub use crate::chat_records::{ANSWERS, CHATS};
 pub use crate::events::{ContinueRun, Posted, Woken};
+pub use crate::isolated::Isolated;
 pub use crate::question_id::QuestionId;
 use crate::resume::IsAwaited;
 pub use crate::resume::{Reopened, answer_token, cancel_claimed, poll_interval};
 pub use crate::start::{check_same, input_bytes};
-pub use crate::triggers::{Firing, RECEIPTS, event_of};
+pub use crate::triggers::{Firing, event_of};
 use crate::{Called, Input, NewEvent, Project, Resume, Tool, Workflow};
 
 /// The layers below a [`Project`], and the steps that its methods are made of.
@@ -55,12 +57,24 @@ impl<'a> Internals<'a> {
         tool
     }
 
+    /// Links a tool of an agent that the host has made, and that is in no file.
+    pub async fn tool_with(self, reference: &str, agent_file: &str, agent: Value) -> Result<Tool> {
+        let mut linker = self.project.linker().await?;
+        linker.catalog.add_generated_agent(agent_file, agent);
+        self.project.guests().link_tool(linker, reference).await
+    }
+
     pub async fn linker(self) -> Result<Linker<'a>> {
         self.project.linker().await
     }
 
     pub fn catalog(self) -> Catalog {
         self.project.catalog()
+    }
+
+    /// Returns `None` if this process is to apply `[retention]` now, and otherwise the time to wait.
+    pub async fn take_retention_round(self, interval: Duration) -> Result<Option<Duration>> {
+        self.project.store().take_retention_round(interval).await
     }
 
     pub fn free_permits(self) -> usize {

@@ -8,13 +8,13 @@ use tenon_store::{RunSummary, Status};
 use crate::project::Journals;
 
 impl Journals<'_> {
-    /// Deletes the chat records of deleted runs, triggers' old receipts and expired events. A full disk is no
+    /// Deletes the chat records of deleted runs, and expired events. A full disk is no
     /// error here, because the next sweep catches up.
     pub(crate) async fn sweep(self) -> Result<()> {
         let store = &*self.workspace.store;
         let chats = crate::chat_records::forget_pruned_chats(store).await;
         let events = Mailbox::sweep(store).await.map_err(Error::from);
-        match chats.and(events).and(crate::triggers::forget_old_receipts(store).await) {
+        match chats.and(events) {
             Err(Error::Store(StoreError::Outage(_))) => Ok(()),
             swept => swept,
         }

@@ -16,6 +16,7 @@ mod guests;
 mod import;
 #[allow(missing_docs)]
 pub mod internals;
+mod isolated;
 mod journals;
 mod knowledge;
 mod leftovers;
@@ -23,18 +24,22 @@ mod live_check;
 mod named_bundles;
 mod overview;
 mod plugins;
+mod profiles;
 mod project;
 mod question_id;
 mod registry;
 mod replay;
 mod resume;
+mod retention;
 pub mod scaffold;
+mod search;
 mod start;
 mod store;
 mod submissions;
 mod threads;
 mod tokens;
 mod triggers;
+mod upgrade;
 mod uploads;
 mod variables;
 
@@ -49,6 +54,7 @@ pub use self::overview::{Unreadable, UsageReport, Used, Waiting};
 pub use self::plugins::{
     AddOptions, Consent, InstalledPlugin, Need, PluginReport, Proposal, Published, SigningKey, publish_plugin,
 };
+pub use self::profiles::ProjectDir;
 pub use self::project::{
     Capacity, Connections, Definitions, Events, Grants, Guests, Journals, Knowledge, Project, Registry,
     Replays, StoreAdmin, Submissions, Threads, Triggers, Uploads, Variables,
@@ -56,10 +62,12 @@ pub use self::project::{
 pub use self::registry::{PluginStatus, Registered, Services};
 pub use self::replay::Replayed;
 pub use self::resume::Resume;
+pub use self::search::RunQuery;
 pub use self::start::{Input, Workflow};
 pub use self::submissions::Submission;
 pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 pub use self::triggers::TriggerSummary;
+pub use self::upgrade::{Left, Upgrade, UpgradeReport};
 
 /// Writes an export or a build, whole or not at all, so that what is using the old file comes to no harm.
 pub use tenon_package::replace as write_file;

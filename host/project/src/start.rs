@@ -86,7 +86,20 @@ impl Workflow {
         self.begin(self.start_of(input)?, attachments, StartOptions::default()).await
     }
 
-    pub(crate) fn start_of(&self, mut input: Input) -> Result<Start> {
+    pub(crate) fn start_of(&self, input: Input) -> Result<Start> {
+        // A caller who took such an id first would keep the trigger from starting its own run.
+        let is_reserved = |id: &&String| {
+            self.project.tenant_name().is_none() && !tenon_trigger::earlier_triggers(id).is_empty()
+        };
+        if let Some(id) = input.id.as_ref().filter(is_reserved) {
+            return Err(refused!(Invalid,
+                "`{id:.200}` has the form of the ids that triggers give their runs"; "choose an id without `~`"
+            ));
+        }
+        self.start_with_any_id(input)
+    }
+
+    fn start_with_any_id(&self, mut input: Input) -> Result<Start> {
         for (what, id) in [("run", &input.id), ("thread", &input.thread)] {
             if id
                 .as_ref()
@@ -116,6 +129,7 @@ impl Workflow {
             run_id: input.id.unwrap_or_else(tenon_base::new_id),
             workflow: self.name().to_owned(),
             pin: String::new(),
+            profile: Some(self.project.workspace().config.profile().to_owned()),
             state,
             files,
             given,
@@ -142,7 +156,7 @@ impl Workflow {
         if self.program.main.graph.input_schema.source().pointer("/properties/trigger").is_some() {
             input.state.extend(trigger.take());
         }
-        let mut start = self.start_of(input)?;
+        let mut start = self.start_with_any_id(input)?;
         start.state.extend(trigger);
         Ok(Start { files, ..start })
     }
@@ -169,6 +183,12 @@ impl Workflow {
                 }
                 claimed => claimed?,
             };
+            if journal.is_remembered {
+                return Err(refused!(Conflict,
+                    "run {} has run already, and has since been pruned", start.run_id;
+                    "to run it again, choose a new id"
+                ));
+            }
             if !journal.is_new().await {
                 let history = project.environment().history_of(&journal).await?;
                 check_same(&start, &history)?;
@@ -217,6 +237,11 @@ impl Workflow {
 
 /// Fails unless a repeated run id comes with the same workflow and input as the first time.
 pub fn check_same(asked: &Start, History { start: first, .. }: &History) -> Result<()> {
+    if first.profile.is_some() && first.profile != asked.profile {
+        return Err(
+            refused!(Conflict, "run {} began under another profile", asked.run_id; "choose a new id"),
+        );
+    }
     // The same state may be written with its keys in another order.
     if first.given == asked.given
         || (&first.workflow, &first.state, &first.thread) == (&asked.workflow, &asked.state, &asked.thread)

@@ -3,19 +3,15 @@
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use tenon_base::{Result, new_id, refused};
+use tenon_base::{Result, refused};
 use tenon_graph::{State, Template, TemplateScope, suggest};
 use tenon_journal::{Outcome, now_us};
-use tenon_store::{Durability, KvWrite, RunFilter, RunSummary, Store};
-use tenon_trigger::{Source, Target, Trigger, is_started_by, run_id};
+use tenon_store::{RunFilter, RunSummary};
+use tenon_trigger::{Source, Target, Trigger, is_started_by, new_occasion, run_id};
 
 use crate::project::Triggers;
 use crate::{Input, NewEvent};
 
-/// The scope that has the id of each run that a trigger has started. The value is the time, in seconds since 1970,
-/// after which pruning deletes the receipt. An empty value stays.
-pub const RECEIPTS: &str = "trigger-receipts";
-const RECEIPTS_A_PAGE: usize = 500;
 const NEXT_TIMES: usize = 3;
 /// How many of a workflow's newest runs are searched for a trigger's last.
 const RUNS_SEARCHED: usize = 1000;
@@ -43,6 +39,8 @@ pub struct Firing {
     pub input: Input,
     /// The value of `trigger` in the state.
     pub trigger: Value,
+    /// Whether a run with this id may have been started before.
+    pub may_repeat: bool,
 }
 
 impl Firing {
@@ -55,7 +53,7 @@ impl Firing {
         }
         let input = Input { id: Some(run_id), state, timezone, ..Input::default() };
         let workflow = trigger.workflow().expect("a trigger that sends an event starts no run").to_owned();
-        Self { workflow, input, trigger: members.into() }
+        Self { workflow, input, trigger: members.into(), may_repeat: true }
     }
 }
 
@@ -137,23 +135,9 @@ impl Triggers<'_> {
             };
             *sample = value;
         }
-        let Firing { workflow, input, trigger } =
-            Firing::new(name, trigger, run_id(&[name], &new_id()), details);
+        let Firing { workflow, input, trigger, .. } =
+            Firing::new(name, trigger, run_id(&[name], &new_occasion()), details);
         let workflow = self.project.workflow(&workflow).await?;
         workflow.begin(workflow.triggered_start(input, trigger)?, Vec::new(), Default::default()).await
-    }
-}
-
-pub(crate) async fn forget_old_receipts(store: &dyn Store) -> Result<()> {
-    let (now, mut after) = (Timestamp::now().as_second(), None);
-    loop {
-        let page = store.kv_entries_lossy(RECEIPTS, "", after.as_deref(), RECEIPTS_A_PAGE).await?;
-        let Some((last, _)) = page.last() else { return Ok(()) };
-        after = Some(last.clone());
-        for (key, expiry) in page {
-            if serde_json::from_slice::<i64>(&expiry).is_ok_and(|expiry| expiry < now) {
-                store.kv_put(KvWrite::new(RECEIPTS, &key, None), Durability::Process).await?;
-            }
-        }
     }
 }

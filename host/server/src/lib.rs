@@ -97,6 +97,7 @@ impl Server {
         service.keep_up().await;
         if !is_studio {
             service.run_triggers();
+            service.run_retention();
         }
         let app = App {
             service,

@@ -10,6 +10,7 @@ mod link_cache;
 mod load_crashes;
 mod recover;
 mod remote_runs;
+mod retention;
 mod run_task;
 mod stored_events;
 mod trial;

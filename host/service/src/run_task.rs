@@ -52,6 +52,8 @@ struct Accepted {
     run_id: String,
     /// The events that concern the caller come after this id.
     after: u64,
+    /// Whether this request began the run.
+    is_new: bool,
 }
 
 /// One request's work, which advances at most one run.
@@ -65,15 +67,17 @@ pub(super) struct RunTask {
 impl Service {
     /// Starts a run. If a run with the same id and input exists, this joins that run.
     pub async fn start(&self, runnable: Runnable, input: Input) -> Result<RunHandle> {
-        self.start_with(runnable, input, None).await
+        let may_repeat = input.id.is_some();
+        self.start_with(runnable, input, None, may_repeat).await
     }
 
-    /// `trigger` is what a triggered run has under that key of its state.
+    /// `trigger` is what a triggered run has under that key of its state. `may_repeat` is false for a new id.
     pub(super) async fn start_with(
         &self,
         runnable: Runnable,
         input: Input,
         trigger: Option<Value>,
+        may_repeat: bool,
     ) -> Result<RunHandle> {
         self.launch(|run_task| async move {
             let (kind, name) = match &runnable {
@@ -87,7 +91,9 @@ impl Service {
                 }
                 (program, _) => program?,
             };
-            run_task.begin(run_task.project().internals().workflow(program), input, trigger, held).await
+            run_task
+                .begin(run_task.project().internals().workflow(program), input, trigger, may_repeat, held)
+                .await
         })
         .await
     }
@@ -224,7 +230,7 @@ impl Service {
                 (Some(accepted), outcome) if continues_remotely(&outcome) => (true, accepted, RunEnding::Remote),
                 (accepted, outcome) => {
                     let outcome = outcome?;
-                    let reported = Accepted { run_id: outcome.run_id.clone(), after: 0 };
+                    let reported = Accepted { run_id: outcome.run_id.clone(), after: 0, is_new: false };
                     (accepted.is_some(), accepted.unwrap_or(reported), RunEnding::Reached(outcome.into()))
                 }
             },
@@ -312,7 +318,7 @@ impl RunTask {
             let shift = self.event_shift.load(Ordering::Relaxed);
             let opened = writer.insert(process.feeds.open(service.key_of(&event.run_id), is_new, shift));
             lock(&process.activity).running += 1;
-            self.accept(&event.run_id, opened.after);
+            self.accept_as(&event.run_id, opened.after, is_new);
             service.notify(running);
         }
         writer.iter().for_each(|writer| writer.push(event));
@@ -330,8 +336,12 @@ impl RunTask {
     }
 
     fn accept(&self, run_id: &str, after: u64) {
+        self.accept_as(run_id, after, false);
+    }
+
+    fn accept_as(&self, run_id: &str, after: u64, is_new: bool) {
         self.accepted.send_modify(|accepted| {
-            accepted.get_or_insert_with(|| Accepted { run_id: run_id.to_owned(), after });
+            accepted.get_or_insert_with(|| Accepted { run_id: run_id.to_owned(), after, is_new });
         });
     }
 
@@ -373,9 +383,10 @@ impl RunTask {
         workflow: Workflow,
         input: Input,
         trigger: Option<Value>,
+        may_repeat: bool,
         held: MemoryReservation,
     ) -> Result<Outcome> {
-        let (attachments, may_repeat) = (input.attachments.clone(), input.id.is_some());
+        let attachments = input.attachments.clone();
         let start = held.compute(|| start_of(&workflow, input, trigger))?;
         if !may_repeat {
             // The run makes its own reservation for its input.
@@ -432,6 +443,11 @@ impl RunHandle {
     /// The run's id.
     pub fn run_id(&self) -> &str {
         &self.accepted.run_id
+    }
+
+    /// Whether this request began the run, and did not join, continue or report it.
+    pub fn is_new(&self) -> bool {
+        self.accepted.is_new
     }
 
     /// Whether the run is under way. It is not if it had already stopped, and is only being reported.

@@ -43,6 +43,12 @@ pub trait Store: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 
+    /// Returns once the first batch of every run is on the disk. The default suits a store that syncs each such
+    /// batch as it commits.
+    fn sync_starts(&self) -> StoreFuture<'_, ()> {
+        Box::pin(async { Ok(()) })
+    }
+
     /// The time within which an operation usually ends, or `None` if each one waits for a network.
     fn usual_latency(&self) -> Option<Duration> {
         Some(Duration::from_millis(10))
@@ -83,6 +89,11 @@ pub trait Store: Send + Sync {
 
     /// The run's batches from number `first_seq` on.
     fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> StoreFuture<'a, Vec<Vec<u8>>>;
+
+    /// The run's first batch, or `None` if there is no such run.
+    fn first_batch<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
+        Box::pin(async move { Ok(self.journal(run).await?.into_iter().next()) })
+    }
 
     /// The run's latest summary.
     fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>>;
@@ -170,6 +181,8 @@ pub struct Claim {
     pub fence: Fence,
     /// How many batches the journal holds: 0 for a new run.
     pub next_seq: u64,
+    /// Whether there is no such run, but one was pruned whose id the store [remembers](crate::Pruning).
+    pub is_remembered: bool,
 }
 
 /// A fencing token, which identifies one claim on a run. A commit with a stale fence is refused.

@@ -7,8 +7,14 @@ mod interface;
 pub mod limits;
 mod local;
 mod lossy;
+pub mod maintenance;
+mod memory;
 mod notices;
+mod pages;
 
 pub use interface::*;
 pub use local::{LocalStore, TenantInventory};
+pub use maintenance::{IdPolicy, Maintenance, Pruning};
+pub use memory::{Crash, MemoryStore};
 pub use notices::Backoff;
+pub use pages::KvPages;

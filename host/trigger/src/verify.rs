@@ -6,7 +6,7 @@ use http::HeaderMap;
 use ring::hmac;
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
-use tenon_access::SecretText;
+use tenon_access::{BinaryEncoding, HmacAlgorithm, SecretText};
 use tenon_base::{Result, digest, fault, refused};
 
 /// How far a signed time may be from this machine's clock. The vendors' own libraries allow the same.
@@ -41,8 +41,8 @@ struct Table {
     header: Option<String>,
     query: Option<String>,
     prefix: Option<String>,
-    algorithm: Option<Algorithm>,
-    encoding: Option<Encoding>,
+    algorithm: Option<HmacAlgorithm>,
+    encoding: Option<BinaryEncoding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -55,21 +55,6 @@ enum Scheme {
     Hmac,
     Token,
     None,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Algorithm {
-    Sha1,
-    Sha256,
-    Sha512,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Encoding {
-    Hex,
-    Base64,
 }
 
 /// A request as it arrived.
@@ -144,7 +129,12 @@ impl Verifier {
             _ => None,
         };
         let key = key.unwrap_or_else(|| digest([preamble, digest(request.body)].concat()));
-        Ok(Identity { key: Some(key), is_replayable: matches!(self.0.scheme, Scheme::Github | Scheme::Hmac) })
+        Ok(Identity { key: Some(key), is_replayable: self.is_replayable() })
+    }
+
+    /// Whether the scheme signs no time, so that a recorded request passes for ever.
+    pub fn is_replayable(&self) -> bool {
+        matches!(self.0.scheme, Scheme::Github | Scheme::Hmac)
     }
 
     /// Whether a header or a query parameter must be kept from the run.
@@ -189,10 +179,9 @@ impl Verifier {
             Scheme::Hmac => {
                 let given = request.header(self.0.header.as_deref().unwrap_or_default())?;
                 let given = given.strip_prefix(self.0.prefix.as_deref().unwrap_or_default());
-                signed.signatures.extend(given.and_then(|given| match self.0.encoding {
-                    None | Some(Encoding::Hex) => hex::decode(given).ok(),
-                    Some(Encoding::Base64) => BASE64.decode(given).ok(),
-                }));
+                signed
+                    .signatures
+                    .extend(given.and_then(|given| self.0.encoding.unwrap_or_default().decode(given)));
             }
         }
         if signed.signatures.is_empty() {
@@ -225,16 +214,12 @@ impl Verifier {
     }
 
     fn key(&self, secret: &str) -> Result<hmac::Key> {
-        let algorithm = match self.0.algorithm {
-            Some(Algorithm::Sha1) => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
-            None | Some(Algorithm::Sha256) => hmac::HMAC_SHA256,
-            Some(Algorithm::Sha512) => hmac::HMAC_SHA512,
-        };
+        let algorithm = self.0.algorithm.unwrap_or_default();
         if self.0.scheme != Scheme::Standard {
-            return Ok(hmac::Key::new(algorithm, secret.as_bytes()));
+            return Ok(algorithm.key(secret.as_bytes()));
         }
         match BASE64.decode(secret.strip_prefix("whsec_").unwrap_or(secret)) {
-            Ok(key) if !key.is_empty() => Ok(hmac::Key::new(algorithm, &key)),
+            Ok(key) if !key.is_empty() => Ok(algorithm.key(&key)),
             _ => {
                 Err(fault!(Config, "the secret is not in Base64"; "copy all of it, from `whsec_` on").into())
             }

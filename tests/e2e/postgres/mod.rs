@@ -2,7 +2,7 @@
 
 mod abandoned;
 mod servers;
-mod store;
+pub mod store;
 mod store_move;
 mod store_refusals;
 mod urls;

@@ -3,3 +3,4 @@
 mod damage;
 mod outages;
 mod owners;
+mod retention;

@@ -23,8 +23,8 @@ impl Project {
             Ok(linker) => [linker.check_everything().await, self.bundles().check().boxed().await].concat(),
             Err(error) => {
                 let mut problems = Linker::without_settings(self.workspace()).check_everything().await;
-                // Without the settings, every need would look unmet, so the warnings are dropped.
-                problems.retain(Problem::is_error);
+                // Without the settings, every need would look unmet, and whatever they add would look missing.
+                problems.retain(|problem| problem.is_error() && !problem.help.contains("tenon.toml"));
                 if error.problems().is_empty() {
                     problems.push(Problem::in_file(OWN_FOLDER, &error, "submissions were not checked"));
                 }
@@ -116,7 +116,8 @@ impl Project {
         if filter.statuses.is_empty() {
             filter.statuses = vec![Status::Completed, Status::Cancelled];
         }
-        let pruned = self.workspace().store.prune(&filter).await?;
+        let pruning = self.store().pruning(vec![filter]);
+        let pruned = self.shared.backend.maintenance()?.prune_tenants(vec![pruning]).await?;
         self.journals().sweep().await?;
         Ok(pruned)
     }
@@ -143,6 +144,12 @@ impl Project {
     pub async fn resume(&self, run_id: &str, resume: Resume) -> Result<Outcome> {
         let token = answer_token(&resume);
         self.resumer().resume(run_id, resume, token, true, &|| true).await
+    }
+
+    /// Moves unfinished runs to the present definitions, each in one commit, and names those that do not fit.
+    /// Runs and pauses keep their ids, and nothing is sent. Other processes may use the store meanwhile.
+    pub async fn upgrade(&self, upgrade: &crate::Upgrade) -> Result<crate::UpgradeReport> {
+        crate::upgrade::upgrade(self, upgrade).boxed().await
     }
 
     /// Stops a run for good, also while another process is advancing it.

@@ -1,7 +1,7 @@
 //! Starts the runs of triggers, each exactly once.
 //!
-//! An occasion gives its run's id, so a second start joins the first. A receipt then records the id, and outlives
-//! the run. Only after that is the occasion marked as done, or its sender answered.
+//! An occasion gives its run's id, so a second start joins the first. Pruning remembers the id, so a
+//! later start is refused. Only once the run is on the disk is the occasion marked as done, or its sender answered.
 
 mod delivery;
 mod schedules;
@@ -11,11 +11,9 @@ mod webhooks;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use tenon_base::{Error, Refusal, Result};
 use tenon_link::config::Config;
-use tenon_project::internals::{Firing, RECEIPTS};
-use tenon_store::{Durability, KvWrite};
+use tenon_project::internals::Firing;
 
 pub use self::webhooks::{Delivered, Hook};
 use super::{RunHandle, Runnable, Service};
@@ -23,8 +21,6 @@ use super::{RunHandle, Runnable, Service};
 const ROUND: Duration = Duration::from_millis(200);
 /// How long a trigger rests after its run could not start.
 const RETRY_DELAY: Duration = Duration::from_secs(3);
-/// Stripe can send an event again for 30 days.
-const RECEIPT_SECONDS: i64 = 31 * 24 * 3600;
 
 impl Service {
     /// Fires the schedules of `tenon.toml`, and the triggers that follow other runs, until [`Service::stop`].
@@ -40,23 +36,31 @@ impl Service {
         config.current().unwrap_or_else(|_| config.recent())
     }
 
-    /// Returns once the run is on the disk, or with `None` if it was started before.
-    async fn fire(&self, firing: Firing, keeps_receipt: bool) -> Result<Option<RunHandle>> {
-        let Firing { workflow, input, trigger } = firing;
+    /// Adds the profile to an occasion, so that servers of two profiles on one store do not take each other's.
+    fn under_profile(&self, occasion: &str) -> String {
+        self.project().profile().map_or(occasion.to_owned(), |profile| format!("{occasion}-{profile}"))
+    }
+
+    /// Returns once the run is on the disk.
+    async fn fire_durably(&self, firing: Firing) -> Result<()> {
+        self.fire(firing).await?;
+        Ok(self.store().sync_starts().await?)
+    }
+
+    /// Returns once the run is stored, or with `None` if it was started before. The run may not be on the disk yet.
+    async fn fire(
+        &self,
+        Firing { workflow, input, trigger, may_repeat }: Firing,
+    ) -> Result<Option<RunHandle>> {
         let run_id = input.id.clone().expect("a firing has an id");
-        if self.store().kv_get(RECEIPTS, &run_id).await?.is_some() {
-            return Ok(None);
+        match self.start_with(Runnable::Workflow(workflow), input, Some(trigger), may_repeat).await {
+            Ok(handle) => Ok(handle.is_new().then_some(handle)),
+            // The run has been pruned, or began with other headers or settings.
+            Err(Error::Refused(Refusal::Conflict, _)) => Ok(None),
+            // An edit has broken the workflow since the run began.
+            Err(_) if may_repeat && matches!(self.store().summary(&run_id).await, Ok(Some(_))) => Ok(None),
+            Err(error) => Err(error),
         }
-        let handle = match self.start_with(Runnable::Workflow(workflow), input, Some(trigger)).await {
-            // The run exists, and began under other settings.
-            Err(Error::Refused(Refusal::Conflict, _)) => None,
-            started => Some(started?),
-        };
-        let expiry = (Timestamp::now().as_second() + RECEIPT_SECONDS).to_string();
-        let receipt =
-            KvWrite::new(RECEIPTS, &run_id, Some(if keeps_receipt { Vec::new() } else { expiry.into() }));
-        self.store().kv_put(receipt, Durability::Disk).await?;
-        Ok(handle)
     }
 }
 

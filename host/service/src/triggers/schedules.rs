@@ -42,7 +42,8 @@ impl Service {
             let (config, mut turns) = (self.trigger_settings(), Vec::new());
             for (name, trigger) in &config.triggers {
                 let (name, Source::Schedule(schedule)) = (name.get_ref(), &trigger.source) else { continue };
-                let key = format!("{name}~{}", occasion(&digest(schedule.times.to_string())));
+                let key =
+                    format!("{name}~{}", self.under_profile(occasion(&digest(schedule.times.to_string()))));
                 let before = known.remove(&key).unwrap_or_default();
                 turns.push(Scheduled { service: self, name, trigger, schedule, key }.take_turn(before));
             }
@@ -122,11 +123,11 @@ impl Scheduled<'_> {
             return Ok(Some(cursor.after_dropping(time)));
         }
         let details = json!({ "scheduled_for": time, "previous": cursor.last_fired });
-        self.service.fire(Firing::new(self.name, self.trigger, self.run_id(time), details), false).await?;
+        self.service.fire_durably(Firing::new(self.name, self.trigger, self.run_id(time), details)).await?;
         Ok(Some(cursor.after_firing(time)))
     }
 
     fn run_id(&self, time: Timestamp) -> String {
-        run_id(&[self.name], &time.strftime("%Y%m%dT%H%M%SZ").to_string())
+        run_id(&[self.name], &self.service.under_profile(&time.strftime("%Y%m%dT%H%M%SZ").to_string()))
     }
 }

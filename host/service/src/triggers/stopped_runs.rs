@@ -37,19 +37,17 @@ impl Service {
 
     /// A notice whose run cannot start stays, and does not hold up the others.
     async fn take_notices(&self, config: &Config) -> Result<()> {
-        let (mut after, mut result) = (None, Ok(()));
-        loop {
-            let page =
-                self.store().kv_entries_lossy(STOP_NOTICES, "", after.as_deref(), NOTICES_A_PAGE).await?;
-            let Some((last, _)) = page.last() else { return result };
-            after = Some(last.clone());
+        let (mut pages, mut result) = (self.store().kv_pages(STOP_NOTICES, "", NOTICES_A_PAGE), Ok(()));
+        while let Some(page) = pages.next().await? {
             let taking = page.iter().map(|(key, json)| self.take_notice(config, key, json));
             result = futures_util::future::join_all(taking).await.into_iter().fold(result, Result::and);
         }
+        result
     }
 
     async fn take_notice(&self, config: &Config, key: &str, json: &[u8]) -> Result<()> {
         match serde_json::from_slice::<StopNotice>(json) {
+            Ok(notice) if notice.profile != config.profile() => return Ok(()),
             Ok(notice) if is_for_newer_settings(&notice, config) => return Ok(()),
             Ok(notice) => self.fire_for(config, key, notice).await?,
             Err(_) => {
@@ -92,12 +90,12 @@ impl Service {
                 continue;
             }
             let id = run_id(&[&earlier[..], &[name]].concat(), occasion(&digest(key)));
-            match self.fire(Firing::new(name, trigger, id, details.clone()), false).await {
+            match self.fire_durably(Firing::new(name, trigger, id, details.clone())).await {
                 // Trying again would not change the input.
                 Err(error @ Error::Refused(Refusal::Invalid | Refusal::TooLarge, _)) => {
                     tracing::error!(run_id = stopped, "the trigger `{name}` cannot follow this run: {error}");
                 }
-                fired => result = result.and(fired.map(drop)),
+                fired => result = result.and(fired),
             }
         }
         result

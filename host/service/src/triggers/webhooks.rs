@@ -3,10 +3,10 @@
 use http::HeaderMap;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use tenon_base::{Error, MemoryReservation, Refusal, Result, digest, new_id, refused};
+use tenon_base::{Error, MemoryReservation, Refusal, Result, refused};
 use tenon_journal::{Outcome, now_us};
 use tenon_project::internals::{Firing, event_of};
-use tenon_trigger::{Request, Source, Target, Trigger, Webhook, run_id};
+use tenon_trigger::{Request, Source, Target, Trigger, Webhook, new_occasion, run_id};
 
 use super::{delivery, occasion};
 use crate::Service;
@@ -122,16 +122,18 @@ impl Hook {
                 Delivered::Sent { is_repeat }
             });
         }
-        let run_id = run_id(&[name], occasion(&identity.key.unwrap_or_else(|| digest(new_id()))));
+        let may_repeat = identity.key.is_some();
+        let run_id = run_id(
+            &[name],
+            &self.service.under_profile(occasion(&identity.key.unwrap_or_else(new_occasion))),
+        );
         let mut firing = Firing::new(name, &self.trigger, run_id.clone(), details);
-        firing.input.attachments = attachments;
+        (firing.input.attachments, firing.may_repeat) = (attachments, may_repeat);
         memory.clear();
-        let handle = self
-            .service
-            .fire(firing, identity.is_replayable)
-            .await
-            .map_err(|error| for_sender(name, error))?;
+        let handle = self.service.fire(firing).await.map_err(|error| for_sender(name, error))?;
         let is_repeat = handle.is_none();
+        let sync =
+            || async { self.service.store().sync_starts().await.map_err(|error| hidden(name, error.into())) };
         if let Some(limit) = self.webhook.reply_within {
             let stopped = async {
                 match handle {
@@ -143,9 +145,14 @@ impl Hook {
             if let Ok(Ok(outcome)) = tokio::time::timeout(limit, stopped).await
                 && !outcome.status.is_unfinished()
             {
+                // A run that this request saw stop has synced its journal.
+                if is_repeat {
+                    sync().await?;
+                }
                 return Ok(Delivered::Stopped(outcome.into()));
             }
         }
+        sync().await?;
         // Slack shows its user whatever a command's response holds.
         Ok(if verifier.is_slack() {
             Delivered::Text(String::new())

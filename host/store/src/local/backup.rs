@@ -68,10 +68,10 @@ pub fn backup(folder: &StoreDir, path: &Path) -> Result<()> {
 fn each_item(folder: &StoreDir, mut visit: impl FnMut(BackupItem) -> Result<()>) -> Result<()> {
     let maintenance = folder.lock_maintenance()?;
     let _alive = maintenance.heartbeat()?;
-    let scan = LogScan::take(folder.log.view()?, None)?;
+    let scan = LogScan::take(folder.log.view()?, &[])?;
     let blobs = BlobName::all(&folder.dir)?;
     let mut collector = BlobCollector::new(&folder.dir, blobs.clone());
-    scan.each_record(|record| {
+    scan.each_record(|_, record| {
         collector.keep(&record);
         visit(BackupItem::Record(Bytes(&record.encode())))
     })?;

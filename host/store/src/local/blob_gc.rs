@@ -1,7 +1,9 @@
 //! Garbage collection of blobs, by the rule in [`Store::put_blob`](crate::Store::put_blob).
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::path::Path;
+use std::time::SystemTime;
 
 use tenon_base::digests_in;
 
@@ -9,6 +11,10 @@ use super::blobs::BlobName;
 use super::error::Result;
 use super::record::{BatchRecord, LogRecord};
 use crate::limits;
+
+/// Freeing a file this large takes long enough to delay commits.
+const LARGE_BYTES: u64 = 1 << 20;
+const MAX_OPEN_FILES: usize = 100;
 
 pub struct BlobCollector<'a> {
     dir: &'a Path,
@@ -18,13 +24,21 @@ pub struct BlobCollector<'a> {
     unsearched: Vec<BlobName>,
     /// Each blob's lease has ended if it began at this time or before.
     lease_cutoffs: HashMap<BlobName, u64>,
+    /// The leases that had ended when all were last listed.
+    ended_leases: Vec<BlobName>,
 }
 
 impl<'a> BlobCollector<'a> {
     pub fn new(dir: &'a Path, blobs: Vec<BlobName>) -> Self {
         let cutoff_ms = limits::lease_cutoff_ms();
         let lease_cutoffs = blobs.iter().map(|name| (name.clone(), cutoff_ms)).collect();
-        Self { dir, unowned: blobs.into_iter().collect(), unsearched: Vec::new(), lease_cutoffs }
+        Self {
+            dir,
+            unowned: blobs.into_iter().collect(),
+            unsearched: Vec::new(),
+            lease_cutoffs,
+            ended_leases: Vec::new(),
+        }
     }
 
     /// Marks the blobs of a record that is kept.
@@ -47,13 +61,51 @@ impl<'a> BlobCollector<'a> {
         }
     }
 
+    /// Ends every lease that has begun.
+    pub fn release_all(&mut self) {
+        let now_ms = limits::unix_ms(SystemTime::now());
+        self.lease_cutoffs.values_mut().for_each(|cutoff_ms| *cutoff_ms = now_ms);
+    }
+
     /// The blobs that no record so far, no lease and no other blob keeps.
     pub fn unowned(&mut self) -> Result<&HashSet<BlobName>> {
         for (name, began_ms) in BlobName::leases(self.dir)? {
-            if !self.has_ended(&name, began_ms) {
+            if self.has_ended(&name, began_ms) {
+                self.ended_leases.push(name);
+            } else {
                 self.unsearched.extend(self.unowned.take(&name));
             }
         }
+        self.search_owned().map(|()| &self.unowned)
+    }
+
+    /// Opens large unowned blobs. The system frees a deleted file's space only once the file is closed, which the
+    /// caller can then do without the log's lock.
+    pub fn open_large(&self) -> Vec<File> {
+        let opened = self.unowned.iter().filter_map(|name| File::open(name.path(self.dir)).ok());
+        let is_large = |file: &File| file.metadata().is_ok_and(|metadata| metadata.len() > LARGE_BYTES);
+        opened.filter(is_large).take(MAX_OPEN_FILES).collect()
+    }
+
+    /// Deletes what [`Self::unowned`] found, unless it has gained an owner or a lease since. The caller holds the
+    /// log's lock, so this looks at no other file.
+    pub fn sweep(&mut self) -> Result<()> {
+        for name in self.unowned.clone() {
+            if self.is_leased(&name)? {
+                self.unsearched.extend(self.unowned.take(&name));
+            }
+        }
+        self.search_owned()?;
+        self.unowned.iter().try_for_each(|name| name.remove(self.dir))?;
+        for name in &self.ended_leases {
+            if !self.is_leased(name)? {
+                name.end_lease(self.dir)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn search_owned(&mut self) -> Result<()> {
         while !self.unowned.is_empty()
             && let Some(owner) = self.unsearched.pop()
         {
@@ -61,16 +113,11 @@ impl<'a> BlobCollector<'a> {
                 self.unsearched.extend(self.unowned.take(&owner.sibling(digest)));
             }
         }
-        Ok(&self.unowned)
+        Ok(())
     }
 
-    /// Deletes the unowned blobs and the leases that have ended. The caller holds the log's lock.
-    pub fn sweep(mut self) -> Result<()> {
-        let dir = self.dir;
-        self.unowned()?.iter().try_for_each(|name| name.remove(dir))?;
-        let leases = BlobName::leases(dir)?;
-        let mut ended = leases.iter().filter(|(name, began_ms)| self.has_ended(name, *began_ms));
-        ended.try_for_each(|(name, _)| name.end_lease(dir))
+    fn is_leased(&self, name: &BlobName) -> Result<bool> {
+        Ok(name.lease(self.dir)?.is_some_and(|began_ms| !self.has_ended(name, began_ms)))
     }
 
     fn has_ended(&self, lease: &BlobName, began_ms: u64) -> bool {

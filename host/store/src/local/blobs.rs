@@ -46,8 +46,13 @@ impl BlobName {
 
     /// The blobs of one tenant.
     pub fn all_of(dir: &Path, tenant: &str) -> Result<Vec<Self>> {
-        let Self(prefix) = Self::join(tenant, "");
-        Ok(Self::all(dir)?.into_iter().filter(|name| name.0.starts_with(&prefix)).collect())
+        Self::all_of_any(dir, &[tenant])
+    }
+
+    /// The blobs of these tenants.
+    pub fn all_of_any(dir: &Path, tenants: &[&str]) -> Result<Vec<Self>> {
+        let prefixes: BTreeSet<_> = tenants.iter().map(|tenant| Self::join(tenant, "").0).collect();
+        Ok(Self::all(dir)?.into_iter().filter(|name| prefixes.contains(&name.0[..33])).collect())
     }
 
     /// The leases of all tenants, each with the time at which it began.
@@ -58,6 +63,12 @@ impl BlobName {
             leases.extend(path.file_name().and_then(|name| Some((Self::parse(name.to_str()?)?, began_ms))));
         }
         Ok(leases)
+    }
+
+    /// When this blob's lease began, if it has one.
+    pub fn lease(&self, dir: &Path) -> Result<Option<u64>> {
+        let metadata = files::if_present(fs::metadata(dir.join(files::LEASES).join(&self.0)))?;
+        Ok(metadata.map(|metadata| metadata.modified()).transpose()?.map(limits::unix_ms))
     }
 
     /// The same tenant's blob with another digest.

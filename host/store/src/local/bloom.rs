@@ -1,4 +1,4 @@
-//! A Bloom filter of run ids. It proves that an id is new, so starting a run does not open sled.
+//! A Bloom filter of run ids, remembered ones included. It proves that an id is new, so starting a run does not open sled.
 //!
 //! The file covers the log up to an offset, and the rest is read from the log. A file that is
 //! missing or fails its check covers nothing, so it needs no sync.
@@ -6,11 +6,14 @@
 use std::fs;
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 use super::error::Result;
 use super::frame::{self, Bytes, DiskFrame};
 use super::log::QUICK_BYTES;
 use super::log_file::{LogView, START};
 use super::{files, run_digest};
+use crate::maintenance::REMEMBERED_IDS;
 
 /// With 100,000 runs, about one new id in 2,000 is a false positive, and sled is then queried.
 const FILTER_BYTES: usize = 256 << 10;
@@ -50,10 +53,20 @@ impl RunIdFilter {
         self.catch_up(dir, view)?;
         // The file must not cover a part of the log that a power failure could still lose.
         LogView { end: self.covered, ..view.clone() }.sync()?;
-        let temp = files::write_temp(dir, &frame::encode(&(view.log.id, self.covered, Bytes(&self.bits))))?;
-        temp.persist(dir.join(files::SEEN)).map_err(|failure| failure.error)?;
+        self.write_temp(dir, view)?.persist(dir.join(files::SEEN)).map_err(|failure| failure.error)?;
         self.saved = self.covered;
         Ok(true)
+    }
+
+    /// Writes the file of a synced log that is yet to be installed, so that no claim has to read that log.
+    pub fn build_temp(dir: &Path, view: &LogView) -> Result<NamedTempFile> {
+        let mut filter = Self::default();
+        filter.catch_up(dir, view)?;
+        filter.write_temp(dir, view)
+    }
+
+    fn write_temp(&self, dir: &Path, view: &LogView) -> Result<NamedTempFile> {
+        Ok(files::write_temp(dir, &frame::encode(&(view.log.id, self.covered, Bytes(&self.bits))))?)
     }
 
     fn catch_up(&mut self, dir: &Path, view: &LogView) -> Result<()> {
@@ -61,8 +74,11 @@ impl RunIdFilter {
             self.load(dir, view);
         }
         view.scan(self.covered, |_, _, record| {
-            if let Some(batch) = record.batch.filter(|batch| batch.seq == 0) {
-                positions(record.tenant, batch.run).for_each(|(byte, mask)| self.bits[byte] |= mask);
+            let started = record.batch.filter(|batch| batch.seq == 0).map(|batch| batch.run);
+            let remembered =
+                record.kv.filter(|change| change.scope == REMEMBERED_IDS).map(|change| change.key);
+            for run in started.into_iter().chain(remembered) {
+                positions(record.tenant, run).for_each(|(byte, mask)| self.bits[byte] |= mask);
             }
             Ok(())
         })?;

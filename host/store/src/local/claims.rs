@@ -29,7 +29,7 @@ const TAKEN_AT: usize = SLOT_BYTES - 1;
 const MAX_FREE_AT_END: usize = 256;
 
 /// A hash of a tenant and a run id.
-type RunKey = [u8; 19];
+pub type RunKey = [u8; 19];
 
 /// A slot that is taken.
 struct ClaimSlot {
@@ -95,6 +95,8 @@ pub struct HeldClaim {
     pub run: String,
     /// The number of the next batch. It changes only under the log's lock.
     pub next_seq: AtomicU64,
+    /// Whether the id is that of a pruned run.
+    pub is_remembered: bool,
     /// The log in use when the claim was taken.
     pub log_id: u64,
     slot_offset: u64,
@@ -123,8 +125,17 @@ impl HeldClaim {
         let (fence, slot_offset) = (Fence(random()), (index * SLOT_BYTES) as u64);
         let slot = ClaimSlot { run: key, holder: holder.token, fence, pid: std::process::id() };
         holder.slots.write_all_at(&slot.encode(), slot_offset)?;
-        let (next_seq, delivered) = Default::default();
-        Ok(Self { fence, run: run.into(), next_seq, log_id: lock.log.id, slot_offset, delivered, holder })
+        let (next_seq, is_remembered, delivered) = Default::default();
+        Ok(Self {
+            fence,
+            run: run.into(),
+            next_seq,
+            is_remembered,
+            log_id: lock.log.id,
+            slot_offset,
+            delivered,
+            holder,
+        })
     }
 
     /// Fails if the store has been deleted or moved since the claim was taken.
@@ -204,6 +215,10 @@ impl ClaimedRuns {
         !self.is_empty() && self.0.contains(&run_key(tenant, run))
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &RunKey> {
+        self.0.iter()
+    }
+
     /// Whether no tenant has a claim.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -248,7 +263,7 @@ fn is_locked(holder: &Path) -> io::Result<bool> {
     }
 }
 
-fn run_key(tenant: &str, run: &str) -> RunKey {
+pub fn run_key(tenant: &str, run: &str) -> RunKey {
     *run_digest(tenant, run).first_chunk().expect("a digest is longer than a key")
 }
 

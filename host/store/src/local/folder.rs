@@ -16,6 +16,7 @@ use super::index::SledIndex;
 use super::lock::{LockFile, LockGuard};
 use super::log::Log;
 use super::log_file::LogView;
+use super::sizes::TenantSizes;
 use super::sled_lock::{SledLock, SledSession};
 use super::{files, os};
 
@@ -35,6 +36,7 @@ pub struct StoreDir {
     pub log: Log,
     sled: Mutex<SledLock>,
     run_ids: Mutex<RunIdFilter>,
+    pub sizes: Mutex<TenantSizes>,
     /// This process's latest commit, and the time of its earliest commit that is not flushed.
     unflushed: Mutex<Option<(LogView, Instant)>>,
     /// This lock is held during a flush, so that closing waits for the background thread.
@@ -57,6 +59,7 @@ impl StoreDir {
             log: Log::new(&dir),
             sled: Mutex::new(SledLock::new(&dir)),
             run_ids: Mutex::default(),
+            sizes: Mutex::default(),
             unflushed: Mutex::default(),
             flushing: Mutex::default(),
             flusher: OnceLock::new(),

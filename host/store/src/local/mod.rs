@@ -27,12 +27,14 @@ mod repair;
 mod restored;
 mod rows;
 mod scan;
+mod sizes;
 mod sled_lock;
 mod tenant;
 
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use sha2::{Digest, Sha256};
@@ -43,8 +45,9 @@ use self::error::LocalError;
 use self::folder::StoreDir;
 pub use self::inventory::TenantInventory;
 use self::log_file::LogView;
-use self::prune::RunSelection;
+use self::prune::{PruneJob, RunSelection};
 use self::tenant::TenantStore;
+use crate::maintenance::{BLOCK_BYTES, Maintenance, Pruning, commit_bytes};
 use crate::{
     Batch, BlobHead, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSummary, Store, StoreFuture,
 };
@@ -59,6 +62,7 @@ pub struct LocalStore {
     tenant: Arc<TenantStore>,
     /// The claims that this handle holds, by fence.
     claims: Mutex<HashMap<u64, Arc<HeldClaim>>>,
+    written: AtomicU64,
 }
 
 impl LocalStore {
@@ -67,7 +71,11 @@ impl LocalStore {
     pub fn open(dir: impl Into<PathBuf>, tenant: &str) -> Self {
         let dir = dir.into();
         let folder = StoreDir::at(std::path::absolute(&dir).unwrap_or(dir));
-        Self { tenant: Arc::new(TenantStore::new(folder, tenant)), claims: Mutex::default() }
+        Self {
+            tenant: Arc::new(TenantStore::new(folder, tenant)),
+            claims: Mutex::default(),
+            written: 0.into(),
+        }
     }
 
     /// Releases all claims, syncs what is not yet on the disk, and lets other processes have sled.
@@ -129,6 +137,12 @@ impl LocalStore {
         })
     }
 
+    fn prune_own(&self, selection: RunSelection) -> StoreFuture<'_, Pruned> {
+        let job =
+            PruneJob { tenant: self.tenant.name.clone(), selection, remember_until: Arc::new(|_| None) };
+        self.blocking(move |tenant| prune::prune(&tenant.folder, &[job]))
+    }
+
     /// Queued tasks hold no thread, and usually find that the previous sync covered them too.
     async fn sync_in_turn(&self, view: LogView) -> Result<(), StoreError> {
         let _guard = self.tenant.folder.syncing.lock().await;
@@ -149,7 +163,11 @@ impl Store for LocalStore {
                 Some(held) => held,
                 None => self.blocking(move |tenant| tenant.claim(&run)).await?,
             };
-            let claim = Claim { fence: held.fence, next_seq: *held.next_seq.get_mut() };
+            let claim = Claim {
+                fence: held.fence,
+                next_seq: *held.next_seq.get_mut(),
+                is_remembered: held.is_remembered,
+            };
             lock(&self.claims).insert(claim.fence.0, Arc::new(held));
             Ok(claim)
         })
@@ -169,6 +187,7 @@ impl Store for LocalStore {
         Box::pin(async move {
             let held = self.held(run, fence)?;
             let durability = batch.durability;
+            self.written.fetch_add(commit_bytes(&batch.entries, batch.kv.as_ref()), Ordering::Relaxed);
             let quick =
                 self.tenant.try_append(&held, expected_seq, &batch).map_err(|fault| self.explain(fault))?;
             let view = match quick {
@@ -196,6 +215,17 @@ impl Store for LocalStore {
         }
     }
 
+    fn sync_starts(&self) -> StoreFuture<'_, ()> {
+        Box::pin(async move {
+            let quick = self.tenant.folder.log.try_lock().map(|log| log.view());
+            let view = match quick {
+                Some(view) => view,
+                None => self.blocking(|tenant| tenant.folder.log.view()).await?,
+            };
+            if view.is_synced() { Ok(()) } else { self.sync_in_turn(view).await }
+        })
+    }
+
     fn signal<'a>(&'a self, run: &'a str, message: Vec<u8>) -> StoreFuture<'a, bool> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.signal(&run, &message))
@@ -204,6 +234,11 @@ impl Store for LocalStore {
     fn journal_from<'a>(&'a self, run: &'a str, first_seq: u64) -> StoreFuture<'a, Vec<Vec<u8>>> {
         let run = run.to_owned();
         self.blocking(move |tenant| tenant.journal(&run, first_seq))
+    }
+
+    fn first_batch<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<Vec<u8>>> {
+        let run = run.to_owned();
+        self.blocking(move |tenant| tenant.first_batch(&run))
     }
 
     fn summary<'a>(&'a self, run: &'a str) -> StoreFuture<'a, Option<RunSummary>> {
@@ -256,6 +291,7 @@ impl Store for LocalStore {
 
     fn kv_put(&self, write: KvWrite, durability: Durability) -> StoreFuture<'_, ()> {
         Box::pin(async move {
+            self.written.fetch_add(commit_bytes(&[], Some(&write)), Ordering::Relaxed);
             let view = self.blocking(move |tenant| tenant.kv_put(&write)).await?;
             if durability == Durability::Disk { self.sync_in_turn(view).await } else { Ok(()) }
         })
@@ -272,6 +308,7 @@ impl Store for LocalStore {
     }
 
     fn put_blob(&self, bytes: Vec<u8>) -> StoreFuture<'_, String> {
+        self.written.fetch_add(BLOCK_BYTES.max(bytes.len() as u64), Ordering::Relaxed);
         self.blocking(move |tenant| tenant.put_blob(&bytes))
     }
 
@@ -286,13 +323,11 @@ impl Store for LocalStore {
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
-        let selection = RunSelection::Matching(filter.clone());
-        self.blocking(move |tenant| prune::prune(tenant, &selection))
+        self.prune_own(RunSelection::Matching(vec![filter.clone()]))
     }
 
     fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {
-        let selection = RunSelection::Named(runs.to_vec());
-        self.blocking(move |tenant| prune::prune(tenant, &selection))
+        self.prune_own(RunSelection::Named(runs.to_vec()))
     }
 
     fn find_runs<'a>(&'a self, bytes: &'a [u8]) -> StoreFuture<'a, Vec<String>> {
@@ -302,6 +337,35 @@ impl Store for LocalStore {
 
     fn probe(&self) -> StoreFuture<'_, ()> {
         self.blocking(|tenant| tenant.folder.probe())
+    }
+}
+
+impl Maintenance for LocalStore {
+    /// One rewrite of the log serves all the tenants.
+    fn prune_tenants(&self, prunings: Vec<Pruning>) -> StoreFuture<'_, Pruned> {
+        let job = |Pruning { tenant, filters, remember_until }| PruneJob {
+            tenant,
+            selection: RunSelection::Matching(filters),
+            remember_until,
+        };
+        let jobs: Vec<_> = prunings.into_iter().map(job).collect();
+        self.blocking(move |tenant| prune::prune(&tenant.folder, &jobs))
+    }
+
+    fn erase(&self) -> StoreFuture<'_, Pruned> {
+        self.prune_own(RunSelection::Everything)
+    }
+
+    fn contents(&self) -> StoreFuture<'_, TenantInventory> {
+        Box::pin(async { Ok(self.inventory(&[]).await?.remove(&self.tenant.name).unwrap_or_default()) })
+    }
+
+    fn stored_bytes(&self) -> StoreFuture<'_, u64> {
+        self.blocking(TenantStore::stored_bytes)
+    }
+
+    fn written_bytes(&self) -> u64 {
+        self.written.load(Ordering::Relaxed)
     }
 }
 

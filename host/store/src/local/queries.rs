@@ -66,6 +66,10 @@ impl SledIndex {
         row.map(|row| kv_value(view, &row)).transpose()
     }
 
+    pub fn has_key(&self, tenant: &str, scope: &str, key: &str) -> Result<bool> {
+        Ok(packed::get(&self.tree, &rows::kv_key(tenant, scope, key))?.is_some())
+    }
+
     /// Scans a page of keys, and calls `read` with each key and its row.
     pub fn kv_scan<T>(
         &self,

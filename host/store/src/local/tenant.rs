@@ -8,11 +8,13 @@ use tenon_base::{StoreError, lock};
 use super::blobs::BlobName;
 use super::claims::{self, ClaimedRuns, HeldClaim, ProcessLock};
 use super::error::Result;
+use super::files;
 use super::folder::StoreDir;
 use super::log::{LockedLog, QUICK_BYTES};
 use super::log_file::{LogView, START};
 use super::record::{KvChange, LogRecord};
 use crate::limits::{self, MAX_BYTES, MAX_SIGNAL_BYTES};
+use crate::maintenance::{BLOCK_BYTES, REMEMBERED_IDS};
 use crate::{Batch, BlobHead, KvWrite, RunFilter, RunSummary};
 
 pub struct TenantStore {
@@ -39,8 +41,12 @@ impl TenantStore {
         // From here on nobody else can add to the run or prune it.
         drop(log);
         if self.folder.may_hold(&view, &self.name, run)? {
-            let row = self.folder.query(|index, _| index.run(&self.name, run))?;
-            *held.next_seq.get_mut() = row.map_or(0, |row| row.batches);
+            (*held.next_seq.get_mut(), held.is_remembered) = self.folder.query(|index, _| {
+                Ok(match index.run(&self.name, run)? {
+                    Some(row) => (row.batches, false),
+                    None => (0, index.has_key(&self.name, REMEMBERED_IDS, run)?),
+                })
+            })?;
         }
         Ok(held)
     }
@@ -110,6 +116,11 @@ impl TenantStore {
         later.map(|offset| entries_at(&view, offset)).collect()
     }
 
+    pub fn first_batch(&self, run: &str) -> Result<Option<Vec<u8>>> {
+        let Some((view, offsets)) = self.locate(run)? else { return Ok(None) };
+        offsets.first().map(|offset| entries_at(&view, *offset)).transpose()
+    }
+
     pub fn summary(&self, run: &str) -> Result<Option<RunSummary>> {
         if !self.may_have(run)? {
             return Ok(None);
@@ -143,6 +154,19 @@ impl TenantStore {
             })?;
         }
         Ok(found)
+    }
+
+    pub fn stored_bytes(&self) -> Result<u64> {
+        let StoreDir { dir, log, sizes, .. } = &*self.folder;
+        if !self.folder.is_present()? {
+            return Ok(0);
+        }
+        // The view is taken under the lock, so that an older log never replaces the counts of a newer one.
+        let mut bytes = lock(sizes).of(&log.view()?, &self.name)?;
+        for name in BlobName::all_of(dir, &self.name)? {
+            bytes += files::size(&name.path(dir))?.max(BLOCK_BYTES);
+        }
+        Ok(bytes)
     }
 
     pub fn has_blob(&self, digest: &str) -> Result<bool> {

@@ -59,11 +59,11 @@ cases![
     exactly_one_concurrent_swap_succeeds,
 ];
 
-/// The store of the engine's tests takes the cases about the operations that it has.
+/// The store in memory takes the cases about the operations that it has.
 macro_rules! memory_cases {
     ($($case:ident),* $(,)?) => {
         mod memory {
-            use crate::memory::MemoryStore;
+            use tenon_store::MemoryStore;
             $(
                 #[tokio::test]
                 async fn $case() {
@@ -88,7 +88,7 @@ memory_cases![
 ];
 
 async fn a_run_exists_from_its_first_batch(store: &dyn Store, _: &dyn Store) {
-    let Claim { fence, next_seq } = store.claim("a").await.unwrap();
+    let Claim { fence, next_seq, .. } = store.claim("a").await.unwrap();
     assert_eq!((next_seq, status(store, "a").await), (0, None));
     assert!(store.journal("a").await.unwrap().is_empty());
     store.append("a", fence, 0, status_batch("a", Status::Paused)).await.unwrap();

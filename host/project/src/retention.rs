@@ -1,0 +1,92 @@
+//! Applies `[retention]`, and decides how long the ids of pruned runs are remembered.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tenon_base::{Result, StoreError};
+use tenon_journal::now_us;
+use tenon_link::config::{Config, Retention};
+use tenon_store::{Durability, KvWrite, Pruned, Pruning, RunFilter, Status};
+use tenon_trigger::{Source, earlier_triggers};
+
+use crate::backend::stored_name;
+use crate::project::StoreAdmin;
+
+/// The scope and the key of the time at which any server last began to apply the setting, in Unix milliseconds.
+const LAST_ROUND: (&str, &str) = ("retention", "last-round");
+
+impl StoreAdmin<'_> {
+    /// Prunes the project and all its tenants as `[retention]` says. Without that setting, nothing is deleted.
+    pub async fn apply_retention(self) -> Result<Pruned> {
+        self.project.check_operator("apply the retention setting")?;
+        let Some(retention) = self.workspace.config.current()?.retention else {
+            return Ok(Pruned::default());
+        };
+        let older_than = |age: Option<Duration>, statuses: &[Status]| {
+            let updated_before_ms = Some(now_ms().saturating_sub(age?.as_millis() as u64));
+            Some(RunFilter { statuses: statuses.to_vec(), updated_before_ms, ..RunFilter::default() })
+        };
+        let filters = [
+            older_than(Some(retention.runs.0), &[Status::Completed, Status::Cancelled]),
+            older_than(retention.failed_runs.map(|age| age.0), &[Status::Failed]),
+        ];
+        let filters: Vec<_> = filters.into_iter().flatten().collect();
+        let mut projects = vec![self.project.clone()];
+        for name in self.project.tenants()? {
+            projects.push(self.project.tenant(&name)?);
+        }
+        let prunings = projects.iter().map(|project| project.store().pruning(filters.clone())).collect();
+        let pruned = self.project.shared.backend.maintenance()?.prune_tenants(prunings).await?;
+        let mut swept = Ok(());
+        for project in &projects {
+            swept = swept.and(project.journals().sweep().await);
+        }
+        swept.map(|()| pruned)
+    }
+
+    /// Takes the next round of `[retention]` for this process if it is due. Otherwise returns how long it is until
+    /// then. The time is stored, so that servers share the rounds and a restart neither skips nor adds one.
+    pub(crate) async fn take_retention_round(self, interval: Duration) -> Result<Option<Duration>> {
+        let (store, (scope, key), now_ms) = (&*self.workspace.store, LAST_ROUND, now_ms());
+        let stored = store.kv_get_lossy(scope, key).await?;
+        let last_ms = stored.as_deref().and_then(|json| serde_json::from_slice::<u64>(json).ok());
+        // A time in the future counts too, so that a clock which was set back far delays nothing for long.
+        let since = last_ms.map(|last_ms| Duration::from_millis(last_ms.abs_diff(now_ms)));
+        if let Some(since) = since.filter(|since| *since < interval) {
+            return Ok(Some(interval - since));
+        }
+        self.project.make_own_folder()?;
+        let expected = (last_ms.is_some() || stored.is_none()).then_some(stored);
+        let write = KvWrite { expected, ..KvWrite::new(scope, key, Some(now_ms.to_string().into())) };
+        match store.kv_put(write, Durability::Process).await {
+            Err(StoreError::KvConflict) => Ok(Some(interval)),
+            taken => Ok(taken.map(|()| None)?),
+        }
+    }
+
+    pub(crate) fn pruning(self, filters: Vec<RunFilter>) -> Pruning {
+        let config = self.workspace.config.current().unwrap_or_else(|_| self.workspace.config.recent());
+        let (tenant, now_ms) = (self.project.tenant_name(), now_ms());
+        let has_triggers = tenant.is_none();
+        let remember_until = move |run_id: &str| {
+            let trigger = earlier_triggers(run_id).pop().filter(|_| has_triggers);
+            if trigger.is_some_and(|name| may_be_replayed(&config, name)) {
+                return Some(u64::MAX);
+            }
+            let time = config.retention.map(|retention| retention.ids).or(trigger.map(|_| Retention::IDS))?;
+            Some(now_ms.saturating_add(time.0.as_millis() as u64))
+        };
+        Pruning { tenant: stored_name(tenant), filters, remember_until: Arc::new(remember_until) }
+    }
+}
+
+/// Whether a recorded request to this trigger could pass again at any time. A trigger that is gone may come back.
+fn may_be_replayed(config: &Config, name: &str) -> bool {
+    config.triggers.get(name).is_none_or(
+        |trigger| matches!(&trigger.source, Source::Webhook(webhook) if webhook.verifier.is_replayable()),
+    )
+}
+
+fn now_ms() -> u64 {
+    now_us() / 1000
+}
