@@ -18,6 +18,7 @@ const SECRET = "made-up+secret/with:odd%characters";
 const lifetime = Number(process.argv[2]);
 const pairs = {
   rsa: generateKeyPairSync("rsa", { modulusLength: 2048 }),
+  rsa_short: generateKeyPairSync("rsa", { modulusLength: 1024 }),
   p256: generateKeyPairSync("ec", { namedCurve: "P-256" }),
   p384: generateKeyPairSync("ec", { namedCurve: "P-384" }),
   ed25519: generateKeyPairSync("ed25519"),

@@ -25,6 +25,9 @@ pub trait Authenticator: Send + Sync {
     /// A masker for the secrets that the connection has now. No token is obtained for it.
     fn masker<'a>(&'a self, name: &'a str) -> AuthFuture<'a, Masker>;
 
+    /// Takes note that a server needs these scopes, which spaces separate. Returns what the operator should do.
+    fn step_up<'a>(&'a self, name: &'a str, scopes: &'a str) -> AuthFuture<'a, Result<String, Fault>>;
+
     /// Signs any data with the connection's key.
     fn sign(&self, name: &str, data: &[u8]) -> Result<Vec<u8>, Fault>;
 }

@@ -9,6 +9,7 @@ use tenon_base::{Fault, digest, fault, lock};
 use tenon_store::Store;
 
 use crate::jwt::{JwtSettings, SigningKey};
+use crate::metadata::{Identities, Identity, Source};
 use crate::oauth::{Client, LoadedTokens, OAuthSettings, Renewals, TokenStore};
 use crate::settings::Scheme;
 use crate::{Connection, SignInPrompt};
@@ -30,6 +31,7 @@ pub struct Connections {
     renewals: Renewals,
     /// The latest token of each connection of the type `jwt`.
     jwts: Mutex<HashMap<String, SignedJwt>>,
+    identities: Identities,
 }
 
 #[derive(Clone)]
@@ -50,7 +52,8 @@ impl Connections {
         store: Arc<dyn Store>,
     ) -> Self {
         let renewals = Renewals::new(TokenStore::new(store, vault));
-        Self { source, egress: Egress::new(secrets).into(), renewals, jwts: Mutex::default() }
+        let egress = Egress::new(secrets).into();
+        Self { source, egress, renewals, jwts: Mutex::default(), identities: Identities::default() }
     }
 
     /// Signs a person in if the connection needs one. Any other connection is tried, as a request would try it.
@@ -99,11 +102,11 @@ impl Connections {
     ) -> Result<(Proof, Masker), Fault> {
         let bearer =
             |token: &str, masker: &Masker| (Proof::Authorization(format!("Bearer {token}")), masker.clone());
+        let rejected = rejected.and_then(|it| it.authorization()?.strip_prefix("Bearer "));
         Ok(match scheme {
             Scheme::Oauth2(settings) => {
-                let rejected =
-                    rejected.and_then(|it| Some(it.authorization()?.strip_prefix("Bearer ")?.to_owned()));
-                let loaded = self.renewals.current(self.client(name, settings), rejected).await?;
+                let loaded =
+                    self.renewals.current(self.client(name, settings), rejected.map(str::to_owned)).await?;
                 bearer(&loaded.tokens.access_token, &loaded.masker)
             }
             Scheme::Jwt(settings) => self.jwt(name, settings).map(|jwt| bearer(&jwt.token, &jwt.masker))?,
@@ -113,7 +116,18 @@ impl Connections {
             }
             Scheme::Hmac(it) => (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default()),
             Scheme::AwsSigv4(it) => {
-                (Proof::Signature(Arc::new(it.signer(self.secrets())?)), Masker::default())
+                let (keys, masker) = match it.source(self.secrets())? {
+                    Some(source) => self.identities.current(name, source, None, self.secrets()).await?,
+                    None => (Identity::Aws(it.keys(self.secrets())?), Masker::default()),
+                };
+                let Identity::Aws(keys) = keys else { unreachable!("AWS's services give keys") };
+                (Proof::Signature(Arc::new(it.signer(keys))), masker)
+            }
+            Scheme::GcpMetadata(it) => {
+                let (token, masker) =
+                    self.identities.current(name, Source::of_gcp(it), rejected, self.secrets()).await?;
+                let Identity::Token(token) = token else { unreachable!("Google's service gives tokens") };
+                bearer(&token, &masker)
             }
         })
     }
@@ -171,9 +185,21 @@ impl Authenticator for Connections {
                     self.stored_tokens(name, settings).await.map(|it| it.masker.clone())
                 }
                 Scheme::Jwt(_) => lock(&self.jwts).get(name).map(|jwt| jwt.masker.clone()),
-                _ => None,
+                Scheme::AwsSigv4(_) | Scheme::GcpMetadata(_) => self.identities.masker(name),
+                Scheme::Basic(_) | Scheme::Hmac(_) => None,
             };
             tokens.unwrap_or_default().and(&self.settings_masker(&connection))
+        })
+    }
+
+    fn step_up<'a>(&'a self, name: &'a str, scopes: &'a str) -> AuthFuture<'a, Result<String, Fault>> {
+        Box::pin(async move {
+            match &self.source.find(name)?.0 {
+                Scheme::Oauth2(it) => {
+                    self.client(name, it).step_up(&self.renewals, scopes).await.map_err(about(name))
+                }
+                _ => Ok(format!("give the account of `{name}` the permission")),
+            }
         })
     }
 

@@ -1,12 +1,11 @@
 //! The type `hmac`: a header that holds an HMAC of parts of the request.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use reqwest::Request;
 use reqwest::header::HeaderName;
 use ring::hmac;
 use serde::Deserialize;
-use tenon_access::{RequestSigner, SecretText, Secrets};
+use tenon_access::{BinaryEncoding, HmacAlgorithm, RequestSigner, SecretText, Secrets};
 use tenon_base::{Fault, fault};
 
 use crate::{body_of, host_of, sensitive_header, sha256};
@@ -29,35 +28,17 @@ const FIELDS: [(&str, Part); 9] = [
 pub(crate) struct HmacSettings {
     pub secret: SecretText,
     /// How the secret is written, if it is not the key itself.
-    secret_encoding: Option<Encoding>,
+    secret_encoding: Option<BinaryEncoding>,
     #[serde(default)]
-    algorithm: Algorithm,
+    algorithm: HmacAlgorithm,
     #[serde(default)]
-    encoding: Encoding,
+    encoding: BinaryEncoding,
     header: Option<Header>,
     #[serde(default)]
     prefix: String,
     #[serde(default)]
     message: Message,
     timestamp_header: Option<Header>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Algorithm {
-    Sha1,
-    #[default]
-    Sha256,
-    Sha384,
-    Sha512,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Encoding {
-    #[default]
-    Hex,
-    Base64,
 }
 
 #[derive(Clone, Deserialize)]
@@ -140,19 +121,12 @@ impl HmacSettings {
         let secret = self.secret.render(secrets)?;
         let bytes = match self.secret_encoding {
             None => Some(secret.into_bytes()),
-            Some(Encoding::Hex) => hex::decode(secret).ok(),
-            Some(Encoding::Base64) => BASE64_STANDARD.decode(secret).ok(),
+            Some(encoding) => encoding.decode(&secret),
         };
         let bytes = bytes.filter(|bytes| !bytes.is_empty()).ok_or_else(
             || fault!(Config, "its `secret` is empty, or is not in its `secret_encoding`"; "store it again"),
         )?;
-        let algorithm = match self.algorithm {
-            Algorithm::Sha1 => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
-            Algorithm::Sha256 => hmac::HMAC_SHA256,
-            Algorithm::Sha384 => hmac::HMAC_SHA384,
-            Algorithm::Sha512 => hmac::HMAC_SHA512,
-        };
-        Ok(HmacSigner { key: hmac::Key::new(algorithm, &bytes), settings: self.clone() })
+        Ok(HmacSigner { key: self.algorithm.key(&bytes), settings: self.clone() })
     }
 }
 
@@ -185,10 +159,7 @@ impl RequestSigner for HmacSigner {
                 Part::Milliseconds => context.update(now.as_millisecond().to_string().as_bytes()),
             }
         }
-        let signature = match encoding {
-            Encoding::Hex => hex::encode(context.sign()),
-            Encoding::Base64 => BASE64_STANDARD.encode(context.sign()),
-        };
+        let signature = encoding.encode(context.sign());
         let name = header.clone().map_or(HeaderName::from_static("x-signature"), |header| header.0);
         request.headers_mut().insert(name, sensitive_header(&format!("{prefix}{signature}"))?);
         if let Some(Header(name)) = timestamp_header {

@@ -6,6 +6,7 @@
 mod connections;
 mod hmac;
 mod jwt;
+mod metadata;
 mod oauth;
 mod settings;
 mod sigv4;

@@ -1,12 +1,14 @@
 //! One `[connections.NAME]` table.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use jsonwebtoken::AlgorithmFamily;
 use serde::Deserialize;
 use tenon_access::{SecretText, Secrets};
 use tenon_base::{Fault, fault};
 
 use crate::hmac::HmacSettings;
 use crate::jwt::JwtSettings;
+use crate::metadata::GcpSettings;
 use crate::oauth::OAuthSettings;
 use crate::sigv4::SigV4Settings;
 
@@ -23,6 +25,7 @@ pub(crate) enum Scheme {
     Jwt(JwtSettings),
     Hmac(HmacSettings),
     AwsSigv4(SigV4Settings),
+    GcpMetadata(GcpSettings),
 }
 
 impl TryFrom<Scheme> for Connection {
@@ -34,7 +37,7 @@ impl TryFrom<Scheme> for Connection {
             Scheme::Jwt(settings) => settings.check()?,
             Scheme::Hmac(settings) => settings.check()?,
             Scheme::AwsSigv4(settings) => settings.check()?,
-            Scheme::Basic(_) => {}
+            Scheme::Basic(_) | Scheme::GcpMetadata(_) => {}
         }
         let connection = Self(scheme);
         if connection.texts().into_iter().any(SecretText::has_malformed_reference) {
@@ -56,6 +59,14 @@ impl Connection {
                 return Err("only the operator can sign in; obtain a refresh token, and use the grant \
                             `refresh_token`"
                     .into());
+            }
+            Scheme::Oauth2(it) if it.discover.is_some() => {
+                return Err("only the operator can use `discover`; give the `token_url`".into());
+            }
+            Scheme::GcpMetadata(_) | Scheme::AwsSigv4(SigV4Settings { metadata: Some(_), .. }) => {
+                return Err(
+                    "only the operator can use this machine's cloud identity; give your own keys".into()
+                );
             }
             Scheme::Oauth2(it) => it.key.as_ref(),
             Scheme::Jwt(it) => Some(&it.key),
@@ -98,9 +109,11 @@ impl Connection {
         match &self.0 {
             Scheme::Oauth2(it) => it.client_secret.iter().chain(&it.refresh_token).collect(),
             Scheme::Basic(it) => vec![it.secret_part()],
-            Scheme::Jwt(it) => Vec::from_iter(it.algorithm.is_symmetric().then_some(&it.key)),
+            Scheme::Jwt(it) => {
+                Vec::from_iter((it.algorithm.family() == AlgorithmFamily::Hmac).then_some(&it.key))
+            }
             Scheme::Hmac(it) => vec![&it.secret],
-            Scheme::AwsSigv4(_) => self.texts(),
+            Scheme::AwsSigv4(_) | Scheme::GcpMetadata(_) => self.texts(),
         }
     }
 
@@ -113,9 +126,8 @@ impl Connection {
             Scheme::Basic(it) => std::iter::once(&it.username).chain(&it.password).collect(),
             Scheme::Jwt(it) => vec![&it.key],
             Scheme::Hmac(it) => vec![&it.secret],
-            Scheme::AwsSigv4(it) => {
-                [&it.access_key_id, &it.secret_access_key].into_iter().chain(&it.session_token).collect()
-            }
+            Scheme::AwsSigv4(it) => it.texts(),
+            Scheme::GcpMetadata(_) => Vec::new(),
         }
     }
 }

@@ -1,28 +1,37 @@
 //! The type `aws_sigv4`: AWS Signature Version 4, in the `Authorization` header.
 
-use std::collections::BTreeMap;
+use std::time::SystemTime;
 
-use jiff::Timestamp;
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{
+    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SigningInstructions,
+    SigningSettings, UriPathNormalizationMode, sign,
+};
+use aws_sigv4::sign::v4::SigningParams;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use reqwest::Request;
-use reqwest::header::AUTHORIZATION;
-use ring::hmac;
 use serde::Deserialize;
 use tenon_access::{RequestSigner, SecretText, Secrets};
-use tenon_base::Fault;
+use tenon_base::{Fault, fault};
 use url::Url;
 
-use crate::{body_of, host_of, sensitive_header, sha256};
+use crate::metadata::{AwsMetadata, Source};
+use crate::oauth::Address;
+use crate::{body_of, sensitive_header};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-const SESSION_TOKEN: &str = "x-amz-security-token";
+/// The signer panics if a query grows past 64 KB as it escapes it, and escaping can triple its length.
+const MAX_URL_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SigV4Settings {
-    pub access_key_id: SecretText,
-    pub secret_access_key: SecretText,
-    pub session_token: Option<SecretText>,
+    access_key_id: Option<SecretText>,
+    secret_access_key: Option<SecretText>,
+    session_token: Option<SecretText>,
+    /// The service that gives the keys, in place of the three above.
+    pub metadata: Option<AwsMetadata>,
+    metadata_url: Option<Address>,
     region: String,
     service: String,
 }
@@ -36,24 +45,45 @@ impl SigV4Settings {
                 return Err(format!("`{key}` is not a name of AWS's; write one such as {example}"));
             }
         }
+        if self.metadata.is_some() && !self.texts().is_empty() {
+            return Err("this connection has both keys and `metadata`; keep one".into());
+        }
+        if self.metadata.is_none() && self.metadata_url.is_some() {
+            return Err("`metadata_url` has no effect alone; set `metadata` to `ec2` or `container`".into());
+        }
+        if self.metadata.is_none() && (self.access_key_id.is_none() || self.secret_access_key.is_none()) {
+            return Err(
+                "this connection lacks a key; set `access_key_id` and `secret_access_key`, or `metadata`"
+                    .into(),
+            );
+        }
         Ok(())
     }
 
-    pub fn signer(&self, secrets: &Secrets) -> Result<SigV4Signer, Fault> {
-        Ok(SigV4Signer {
-            access_key_id: self.access_key_id.render(secrets)?,
-            secret_access_key: self.secret_access_key.render(secrets)?,
-            session_token: self.session_token.as_ref().map(|token| token.render(secrets)).transpose()?,
-            region: self.region.clone(),
-            service: self.service.clone(),
-        })
+    pub fn texts(&self) -> Vec<&SecretText> {
+        [&self.access_key_id, &self.secret_access_key, &self.session_token].into_iter().flatten().collect()
+    }
+
+    /// The metadata service that gives the keys, if one does.
+    pub fn source(&self, secrets: &Secrets) -> Result<Option<Source>, Fault> {
+        self.metadata.map(|kind| Source::of_aws(kind, self.metadata_url.as_ref(), secrets)).transpose()
+    }
+
+    /// The keys in the settings.
+    pub fn keys(&self, secrets: &Secrets) -> Result<Credentials, Fault> {
+        let render = |text: &Option<SecretText>| text.as_ref().map(|text| text.render(secrets)).transpose();
+        let (id, secret) = (render(&self.access_key_id)?, render(&self.secret_access_key)?);
+        let (id, secret) = id.zip(secret).expect("the settings were checked");
+        Ok(Credentials::new(id, secret, render(&self.session_token)?, None, "settings"))
+    }
+
+    pub fn signer(&self, keys: Credentials) -> SigV4Signer {
+        SigV4Signer { keys, region: self.region.clone(), service: self.service.clone() }
     }
 }
 
 pub(crate) struct SigV4Signer {
-    access_key_id: String,
-    secret_access_key: String,
-    session_token: Option<String>,
+    keys: Credentials,
     region: String,
     service: String,
 }
@@ -61,17 +91,19 @@ pub(crate) struct SigV4Signer {
 impl RequestSigner for SigV4Signer {
     fn sign(&self, request: &mut Request) -> Result<(), Fault> {
         self.respell(request.url_mut());
-        let time = Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
-        let body_digest = hex::encode(sha256(body_of(request)));
-        let headers = request.headers_mut();
-        headers.insert("x-amz-date", sensitive_header(&time)?);
-        headers.insert("x-amz-content-sha256", sensitive_header(&body_digest)?);
-        match &self.session_token {
-            Some(token) => headers.insert(SESSION_TOKEN, sensitive_header(token)?),
-            None => headers.remove(SESSION_TOKEN),
-        };
-        let authorization = self.authorization(request, &time, &body_digest);
-        request.headers_mut().insert(AUTHORIZATION, sensitive_header(&authorization)?);
+        if request.url().as_str().len() > MAX_URL_BYTES {
+            return Err(
+                fault!(InvalidInput, "a URL that is signed for AWS may have 16 KB"; "send the data in the body"),
+            );
+        }
+        request.headers_mut().remove("x-amz-security-token");
+        // The signer's errors may quote a header.
+        let signed = self.signed(request).ok_or_else(|| {
+            fault!(InvalidInput, "the request cannot be signed for AWS"; "write its URL and its `x-amz` headers in ASCII")
+        })?;
+        for header in signed.into_parts().0 {
+            request.headers_mut().insert(header.name(), sensitive_header(header.value())?);
+        }
         Ok(())
     }
 }
@@ -84,7 +116,8 @@ impl SigV4Signer {
 
     /// Escapes the URL as AWS does. Servers disagree on other spellings, such as `+` for a space.
     fn respell(&self, url: &mut Url) {
-        let respelt = |text: &str| escaped(&percent_decode_str(text).collect::<Vec<_>>());
+        let respelt =
+            |text: &str| percent_encode(&percent_decode_str(text).collect::<Vec<_>>(), ESCAPED).to_string();
         if self.is_s3() {
             url.set_path(&url.path().split('/').map(respelt).collect::<Vec<_>>().join("/"));
         }
@@ -94,61 +127,28 @@ impl SigV4Signer {
         url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
     }
 
-    fn authorization(&self, request: &Request, time: &str, body_digest: &str) -> String {
-        let (url, headers) = (request.url(), signed_headers(request));
-        let names = headers.keys().copied().collect::<Vec<_>>().join(";");
-        let (method, path, query) = (request.method(), self.canonical_path(url), canonical_query(url));
-        let mut canonical = format!("{method}\n{path}\n{query}\n").into_bytes();
-        for (name, value) in &headers {
-            canonical.extend([name.as_bytes(), b":", value, b"\n"].concat());
-        }
-        canonical.extend(format!("\n{names}\n{body_digest}").bytes());
-
-        let scope_parts = [&time[..8], &self.region, &self.service, "aws4_request"];
-        let scope = scope_parts.join("/");
-        let text = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{}", hex::encode(sha256(&canonical)));
-        let mac = |key: Vec<u8>, data: &str| {
-            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &key), data.as_bytes()).as_ref().to_vec()
-        };
-        let key = scope_parts.into_iter().fold(format!("AWS4{}", self.secret_access_key).into_bytes(), mac);
-        let (id, signature) = (&self.access_key_id, hex::encode(mac(key, &text)));
-        format!("AWS4-HMAC-SHA256 Credential={id}/{scope}, SignedHeaders={names}, Signature={signature}")
-    }
-
-    fn canonical_path(&self, url: &Url) -> String {
+    /// Only the headers that AWS requires are signed, since a proxy may change the others.
+    fn signed(&self, request: &Request) -> Option<SigningInstructions> {
+        let mut settings = SigningSettings::default();
+        settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
         if self.is_s3() {
-            return url.path().to_owned();
+            settings.percent_encoding_mode = PercentEncodingMode::Single;
+            settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
         }
-        let segments = url.path().split('/').filter(|segment| !segment.is_empty());
-        let path: String = segments.map(|segment| format!("/{}", escaped(segment.as_bytes()))).collect();
-        if url.path().ends_with('/') { path + "/" } else { path }
+        let identity = self.keys.clone().into();
+        let parameters =
+            SigningParams::builder().identity(&identity).region(&self.region).name(&self.service);
+        let parameters = parameters.time(SystemTime::now()).settings(settings).build().ok()?.into();
+        let headers = request.headers().iter().map(|(name, value)| (name.as_str(), value));
+        let headers: Vec<_> = headers
+            .filter(|(name, _)| name.starts_with("x-amz") || matches!(*name, "content-type" | "content-md5"))
+            .map(|(name, value)| Some((name, str::from_utf8(value.as_bytes()).ok()?)))
+            .collect::<Option<_>>()?;
+        let (method, body) = (request.method().as_str(), SignableBody::Bytes(body_of(request)));
+        let signable =
+            SignableRequest::new(method, request.url().as_str(), headers.into_iter(), body).ok()?;
+        Some(sign(signable, &parameters).ok()?.into_parts().0)
     }
-}
-
-fn escaped(bytes: &[u8]) -> String {
-    percent_encode(bytes, ESCAPED).to_string()
-}
-
-fn canonical_query(url: &Url) -> String {
-    let pairs = url.query().into_iter().flat_map(|query| query.split('&'));
-    let mut pairs: Vec<_> = pairs.map(|pair| pair.split_once('=').unwrap_or((pair, ""))).collect();
-    pairs.sort_unstable();
-    pairs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join("&")
-}
-
-/// The headers that AWS requires to be signed. A proxy may change the others.
-fn signed_headers(request: &Request) -> BTreeMap<&str, Vec<u8>> {
-    let mut signed = BTreeMap::from([("host", host_of(request.url()).as_bytes().to_vec())]);
-    for name in request.headers().keys().map(|name| name.as_str()) {
-        if name.starts_with("x-amz") || matches!(name, "content-type" | "content-md5") {
-            let values = request.headers().get_all(name).into_iter().map(|value| {
-                let words = value.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-                words.collect::<Vec<_>>().join(&b' ')
-            });
-            signed.insert(name, values.collect::<Vec<_>>().join(&b','));
-        }
-    }
-    signed
 }
 
 #[cfg(test)]
@@ -156,30 +156,16 @@ mod tests {
     use super::*;
 
     fn signer(service: &str) -> SigV4Signer {
-        SigV4Signer {
-            access_key_id: "AKIDEXAMPLE".into(),
-            secret_access_key: "wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY".into(),
-            session_token: None,
-            region: "us-east-1".into(),
-            service: service.into(),
-        }
+        let keys = Credentials::new("AKIDEXAMPLE", "made-up", None, None, "test");
+        SigV4Signer { keys, region: "us-east-1".into(), service: service.into() }
     }
 
-    /// These are `get-vanilla` and `get-vanilla-query-order-key-case` of AWS's test suite.
     #[test]
-    fn signatures_are_those_that_aws_publishes() {
-        for (query, signature) in [
-            ("", "5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31"),
-            (
-                "?Param2=value2&Param1=value1",
-                "b97d918cfa904a5beff61c982a1b6f458b799221646efd99d3219ec94cdf2500",
-            ),
-        ] {
-            let (url, time) = (format!("https://example.amazonaws.com/{query}"), "20150830T123600Z");
+    fn a_url_of_any_length_is_signed_or_refused() {
+        for (piece, count, is_signed) in [("a&", 8000, true), ("%FF", 5400, true), ("a&", 30_000, false)] {
+            let url = format!("https://example.com/?{}", piece.repeat(count));
             let mut request = Request::new(reqwest::Method::GET, url.parse().unwrap());
-            request.headers_mut().insert("x-amz-date", time.parse().unwrap());
-            let header = signer("service").authorization(&request, time, &hex::encode(sha256(b"")));
-            assert!(header.ends_with(&format!("SignedHeaders=host;x-amz-date, Signature={signature}")));
+            assert_eq!(signer("sqs").sign(&mut request).is_ok(), is_signed);
         }
     }
 

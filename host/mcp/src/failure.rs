@@ -21,13 +21,20 @@ pub(crate) struct McpError {
     pub kind: FaultKind,
     pub problem: ErrorMessage,
     pub maybe_delivered: bool,
-    /// Whether the server answered 401.
-    pub is_unauthorized: bool,
+    pub challenge: Option<Challenge>,
+}
+
+/// What a server wants in place of the token that it was sent.
+pub(crate) enum Challenge {
+    /// It answered 401.
+    ValidToken,
+    /// It answered 403, and named these scopes.
+    Scopes(String),
 }
 
 impl McpError {
     pub fn refused(kind: FaultKind, problem: impl Into<ErrorMessage>) -> Self {
-        Self { kind, problem: problem.into(), maybe_delivered: false, is_unauthorized: false }
+        Self { kind, problem: problem.into(), maybe_delivered: false, challenge: None }
     }
 
     pub fn config(problem: impl Into<ErrorMessage>) -> Self {
@@ -84,6 +91,9 @@ impl McpError {
         self.problem = abridged(&printable(&masker.text(String::from(self.problem))), MAX_PROBLEM_CHARACTERS)
             .as_ref()
             .into();
+        if let Some(Challenge::Scopes(scopes)) = &mut self.challenge {
+            *scopes = masker.text(std::mem::take(scopes));
+        }
         self
     }
 
@@ -169,7 +179,12 @@ impl From<DynamicTransportError> for McpError {
                 Self { maybe_delivered, ..Self::refused(FaultKind::Network, problem) }
             }
             StreamableHttpError::AuthRequired(_) => status(401),
-            StreamableHttpError::InsufficientScope(_) => status(403),
+            StreamableHttpError::InsufficientScope(error) => {
+                let scopes = error
+                    .required_scope
+                    .filter(|_| error.www_authenticate_header.contains("insufficient_scope"));
+                Self { challenge: scopes.map(Challenge::Scopes), ..status(403) }
+            }
             StreamableHttpError::HttpStatus(error) => status(error.status),
             // The rest of this text is a body cut short, which could end within a secret.
             StreamableHttpError::UnexpectedServerResponse(text) => {
@@ -208,6 +223,6 @@ fn status(code: u16) -> McpError {
         kind,
         problem: message!("answered HTTP {code}"; "{remedy}"),
         maybe_delivered,
-        is_unauthorized: code == 401,
+        challenge: (code == 401).then_some(Challenge::ValidToken),
     }
 }

@@ -1,5 +1,6 @@
 //! Connections, against oidc-provider, SeaweedFS and other programs that check what Tenon sends.
 
+mod cloud;
 mod oauth;
 mod services;
 mod settings;

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Fixture, finish};
 use crate::support::postgres::Postgres;
-use crate::support::{assert_has, wait_until};
+use crate::support::{Project, Response, Server, assert_has, wait_until};
 
 pub const MACHINE: &str =
     "type = 'oauth2'\ngrant = 'client_credentials'\ntoken_url = 'URL/token'\nscopes = ['contacts']";
@@ -208,4 +208,26 @@ fn a_process_that_dies_while_it_renews_blocks_nobody() {
     call.kill().unwrap();
     call.wait().unwrap();
     assert_eq!(fixture.call("/api")["who"], "basic");
+}
+
+#[test]
+fn a_refused_refresh_token_is_not_sent_again_at_once() {
+    let server =
+        Server::start(|_| Some(Response { status: 400, ..Response::ok(r#"{"error": "invalid_grant"}"#) }));
+    let url = &server.url;
+    let body = "body: |\n  const all = [];\n  \
+                for (let i = 0; i < 20; i++) all.push(await fetch(input.url).catch((error) => error.message));\n  \
+                return [...new Set(all)];";
+    let settings = format!(
+        "grants.call.http = [{{ url = '{url}', auth = 'crm' }}]\n[connections.crm]\n{}\ngrant = 'refresh_token'\n\
+         refresh_token = 'made-up-token'",
+        PERSON.replace("URL", url)
+    );
+    let project = Project::new(&[("tools/call.yaml", body), ("tenon.toml", &settings)]);
+    let said =
+        project.json(0, &["tool", "call", "call", &json!({ "url": url }).to_string()])["result"].take();
+    assert_has(said.to_string(), &["400 invalid_grant", "give it a new `refresh_token`"]);
+    assert_eq!(said.as_array().unwrap().len(), 1);
+    // On a busy machine, the first wait may end during the call.
+    assert!(server.requests().len() <= 2, "{}", server.requests().len());
 }

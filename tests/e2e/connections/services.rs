@@ -1,11 +1,11 @@
 //! `auth` in `[mcp.NAME]` and `[providers.NAME]`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Fixture;
 use super::oauth::{MACHINE, WITH_SECRET};
 use super::signatures::BEDROCK;
-use crate::support::{Project, Response, Server, assert_has};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has};
 
 const ASK_MCP: &str = "nodes: [{id: a, type: start, next: b}, {id: c, type: stop},
   {id: b, type: mcp, data: {mcp_server: crm, tool_name: whoami, output_key: out}, next: c}]";
@@ -26,11 +26,31 @@ fn discovery_registers_a_client_whose_tokens_are_for_that_server() {
     fixture.assert_nothing_leaked();
 }
 
+/// A server that is its own issuer, at whatever address it is asked, with these changes to its metadata.
+fn describing_itself(changes: Value) -> Server {
+    Server::start(move |request| {
+        let own = format!("http://{}", request.header("host").unwrap());
+        let mut metadata = json!({
+            "resource": own, "authorization_servers": [own], "issuer": own, "authorization_endpoint": own,
+            "token_endpoint": own, "code_challenge_methods_supported": ["S256"],
+        });
+        metadata.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        let challenge =
+            changes["challenge"].as_str().map(|url| format!("Bearer resource_metadata=\"{url}\""));
+        Some(Response {
+            headers: Vec::from_iter(challenge.map(|it| ("www-authenticate", it))),
+            ..Response::ok(metadata)
+        })
+    })
+}
+
 #[test]
 fn discovery_refuses_a_private_address_and_metadata_about_another_server() {
     let (project, private) = (Project::new(&[]), Server::start(|_| Some(Response::ok("{}"))));
     let secure = private.url.replace("http:", "https:");
+    project.write("tenon.toml", DISCOVERED.replace("URL", "http://tracker.test"));
     for (changes, said) in [
+        (json!({"challenge": private.url}), "neither the server's own"),
         (json!({"authorization_servers": [private.url]}), "neither the server's own"),
         (
             json!({"authorization_servers": [secure.replace("127.0.0.1", "localhost")]}),
@@ -42,21 +62,55 @@ fn discovery_refuses_a_private_address_and_metadata_about_another_server() {
         (json!({"resource": private.url}), "another server"),
         (json!({"issuer": private.url}), "another issuer"),
         (json!({"code_challenge_methods_supported": ["plain"]}), "PKCE"),
+        (json!({"scopes_supported": ["a\nb"]}), "not a short word"),
         (json!({}), "registers no clients"),
     ] {
-        let server = Server::start(move |request| {
-            let own = format!("http://{}", request.header("host").unwrap());
-            let mut metadata = json!({
-                "resource": own, "authorization_servers": [own], "issuer": own, "authorization_endpoint": own,
-                "token_endpoint": own, "code_challenge_methods_supported": ["S256"],
-            });
-            metadata.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-            Some(Response::ok(metadata))
-        });
-        project.write("tenon.toml", DISCOVERED.replace("URL", &server.url));
-        assert_has(project.tenon(&["connect", "crm", "--no-open"]).expect(2).stderr, &[said]);
+        // As the proxy, the mock answers for a server that is not on this machine.
+        let (server, mut connect) =
+            (describing_itself(changes), project.command(&["connect", "crm", "--no-open"]));
+        let output = CommandOutput::from(connect.env("HTTP_PROXY", &server.url).output().unwrap());
+        assert_has(output.expect(2).stderr, &[said]);
     }
     assert!(private.requests().is_empty());
+}
+
+#[test]
+fn a_clients_secret_goes_only_to_the_issuer_that_the_operator_named() {
+    let (fixture, server) = (Fixture::new(3600), describing_itself(json!({})));
+    let connection = |server: &str| {
+        format!(
+            "mcp.crm = {{ url = 'URL/mcp', auth = 'crm' }}\n[connections.crm]\ntype = 'oauth2'\n\
+             grant = 'client_credentials'\ndiscover = '{server}/mcp'\nissuer = 'URL'\n{WITH_SECRET}"
+        )
+    };
+    fixture.set(&connection(&server.url));
+    assert_has(fixture.tenon(&["connect", "crm"]).expect(2).stderr, &["does not name", "check its `issuer`"]);
+    assert!(server.requests().iter().all(|request| request.header("authorization").is_none()));
+
+    fixture.set(&connection("URL"));
+    let result =
+        fixture.tenon(&["tool", "call", "mcp:crm:whoami", "--json"]).expect(0).json()["result"].take();
+    assert_eq!(result, "basic Bearer [redacted]");
+    assert_eq!(fixture.control("log")["audience"], format!("{}/mcp", fixture.url));
+}
+
+#[test]
+fn a_server_cannot_widen_the_scopes_that_the_operator_listed() {
+    let fixture = Fixture::new(3600);
+    let server = Server::start(|_| {
+        let challenge = "Bearer error=\"insufficient_scope\", scope=\"contacts admin\"".to_owned();
+        Some(Response { status: 403, headers: vec![("www-authenticate", challenge)], body: String::new() })
+    });
+    let url = &server.url;
+    fixture.set(&format!(
+        "mcp.crm = {{ url = '{url}', auth = 'crm' }}\n[connections.crm]\n{MACHINE}\n{WITH_SECRET}"
+    ));
+    let output = fixture.tenon(&["tool", "call", "mcp:crm:whoami"]);
+    assert_has(
+        output.stderr,
+        &["needs the scope \"contacts admin\"", "add admin to the `scopes` of [connections.crm]"],
+    );
+    assert_eq!(fixture.grants(), json!(["client_credentials"]));
 }
 
 #[test]

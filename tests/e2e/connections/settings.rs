@@ -15,6 +15,12 @@ connections.c = { type = 'hmac', secret = 'x', header = 'Host' } => sets the hea
 connections.c = { type = 'jwt', key = 'x', claims.exp = 1 } => `exp`
 connections.c = { type = 'jwt', key = 'x', claims.iss = '{{var.ID}}' } => takes no variable
 connections.c = { type = 'aws_sigv4', access_key_id = 'a', secret_access_key = 'b', region = 'a/b', service = 's3' } => us-east-1
+connections.c = { type = 'aws_sigv4', access_key_id = 'a', region = 'a', service = 's3' } => lacks a key
+connections.c = { type = 'aws_sigv4', metadata_url = 'https://a.test', region = 'a', service = 's3' } => no effect alone
+connections.c = { type = 'aws_sigv4', metadata = 'ec2', metadata_url = 'https://a.test', access_key_id = 'a', region = 'a', service = 's3' } => keep one
+connections.c = { type = 'oauth2', grant = 'authorization_code', discover = 'https://a.test', client_id = 'a', client_secret = 'b' } => set `issuer`
+connections.c = { type = 'oauth2', grant = 'authorization_code', discover = 'https://a.test', client_metadata_url = 'https://a.test' } => HTTPS and a path
+connections.c = { OAUTH, grant = 'client_credentials', issuer = 'https://a.test' } => only for `discover`
 connections.c = { OAUTH, grant = 'client_credentials' } => add `client_secret` or `key`
 connections.c = { OAUTH, grant = 'device_code' } => no `device_url`
 connections.c = { OAUTH, grant = 'client_credentials', refresh_token = 'x' } => takes no `refresh_token`
@@ -46,4 +52,15 @@ fn check_names_each_mistake_and_its_remedy() {
     project.write("tenon.toml", "connections.c = { type = 'hmac', secret = '{{var.KEY}}' }");
     let report = project.tenon(&["check"]).expect(0);
     assert_has(report.stdout + &report.stderr, &["tenon var set KEY"]);
+}
+
+#[test]
+fn a_password_that_is_written_as_a_number_is_not_quoted() {
+    let project = Project::new(&[]);
+    for number in ["918273645", "918273645.5", "918273645918273645918273645"] {
+        let settings = format!("[connections.wiki]\ntype = 'basic'\nusername = 'ana'\npassword = {number}");
+        let stderr = project.write("tenon.toml", settings).tenon(&["check"]).expect(2).stderr;
+        assert!(!stderr.contains("918273645"), "{stderr}");
+        assert_has(stderr, &["cannot be a number", "write text in quotes"]);
+    }
 }

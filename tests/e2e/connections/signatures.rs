@@ -90,6 +90,8 @@ fn jose_accepts_a_jwt_of_each_algorithm() {
         ("RS384", "RSA"),
         ("RS512", "RSA"),
         ("PS256", "RSA"),
+        ("PS384", "RSA"),
+        ("PS512", "RSA"),
         ("ES256", "P256"),
         ("ES384", "P384"),
         ("EdDSA", "ED25519"),
@@ -107,7 +109,9 @@ fn jose_accepts_a_jwt_of_each_algorithm() {
         assert_eq!(seen["exp"].as_i64().unwrap() - seen["iat"].as_i64().unwrap(), 600);
         assert!(seen["echo"].as_str().unwrap().ends_with(".[redacted]"), "{seen}");
     }
-    for (algorithm, key) in [("ES256", "RSA"), ("HS256", "RSA"), ("RS256", "SECRET")] {
+    for (algorithm, key) in
+        [("ES256", "RSA"), ("HS256", "RSA"), ("RS256", "SECRET"), ("RS256", "RSA_SHORT"), ("ES384", "P256")]
+    {
         fixture.set(&format!("connections.c = {}", connection(algorithm, key)));
         assert_has(fixture.tenon(&["connect", "c"]).expect(2).stderr, &["does not suit", algorithm]);
     }

@@ -46,8 +46,11 @@ fn a_tenant_uses_only_its_own_connections_and_only_under_its_ceiling() {
     assert_has(message(&b.put(403, "connections/crm", crm(json!({})))), &["/token reaches beyond"]);
     assert_has(message(&served.put(403, "connections/crm", crm(json!({})))), &["only tenants"]);
 
-    a.put(204, "variables/SECRET", json!({ "value": server.variables["SECRET"] }).to_string());
+    // A refusal does not hold back a corrected secret.
+    a.put(204, "variables/SECRET", r#"{"value": "a-wrong-secret"}"#);
     a.put(204, "connections/crm", crm(json!({})));
+    assert_has(message(&a.call("call", input.clone())), &["invalid_client"]);
+    a.put(204, "variables/SECRET", json!({ "value": server.variables["SECRET"] }).to_string());
     assert_eq!(a.get("/api/connections")["crm"]["client_secret"], "{{var.SECRET}}");
     let result = a.call("call", input.clone())["result"].take();
     assert_eq!((&result["who"], &result["echo"]), (&json!("basic"), &json!("Bearer [redacted]")));
@@ -63,7 +66,7 @@ fn a_tenant_uses_only_its_own_connections_and_only_under_its_ceiling() {
     assert_has(message(&a.call("call", input.clone())), &["/token reaches beyond"]);
     a.delete(204, "connections/crm");
     assert_has(message(&a.call("call", input)), &["there is no connection `crm`"]);
-    assert_eq!(server.grants(), json!(["client_credentials"]));
+    assert_eq!(server.grants(), json!(["invalid_client", "client_credentials"]));
 }
 
 #[test]

@@ -3,28 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
-use tenon_access::{Egress, HttpRequest, HttpResponse, Masker, SecretText};
-use tenon_base::{Fault, FaultKind, Owner, QualifiedName, digest, fault, message};
+use oauth2::basic::{BasicClient, BasicTokenResponse};
+use oauth2::{AuthType, ClientId, ClientSecret, EndpointNotSet, EndpointSet, RefreshToken, Scope, TokenUrl};
+use serde_json::json;
+use tenon_access::{Egress, HttpRequest, HttpResponse, SecretText};
+use tenon_base::{Fault, FaultKind, Owner, digest, fault};
 use tenon_graph::abridged;
-use url::{Position, Url, form_urlencoded};
+use url::{Position, Url};
 
-use super::OAuthSettings;
-use super::discovery::{Discovered, grant_around, out_of_reach};
-use super::settings::{Address, ClientAuth, GrantType};
+use super::discovery::Discovered;
+use super::settings::{ClientAuth, GrantType};
 use super::tokens::Tokens;
+use super::transport::Transport;
+use super::{OAuthSettings, reach};
 use crate::jwt::{Claims, DEFAULT_LIFETIME_SECONDS, SigningKey};
 use crate::{ConnectionSource, random_text};
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_RESPONSE_BYTES: usize = 256 << 10;
 const MAX_QUOTED_CHARS: usize = 300;
-/// The parameters that an error's text must not repeat.
-const SECRET_PARAMETERS: [&str; 6] =
-    ["assertion", "client_assertion", "code", "code_verifier", "device_code", "refresh_token"];
 
-pub(super) type Form = Vec<(&'static str, String)>;
+/// The `oauth2` crate's client, of whose endpoints only the one for tokens is set.
+type Protocol = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -33,18 +33,6 @@ pub(crate) struct Client {
     pub discovered: Option<Discovered>,
     pub egress: Arc<Egress>,
     pub source: Arc<dyn ConnectionSource>,
-}
-
-/// Why the server gave nothing. `code` is OAuth's `error`, or is empty.
-pub(super) struct Refusal {
-    pub code: String,
-    pub fault: Fault,
-}
-
-impl From<Fault> for Refusal {
-    fn from(fault: Fault) -> Self {
-        Self { code: String::new(), fault }
-    }
 }
 
 impl Client {
@@ -63,13 +51,13 @@ impl Client {
     /// The key of the tokens that hold the latest refresh token. Connections that were given the same refresh token
     /// share its successors, while each has access tokens for its own scopes under [`Self::storage_key`].
     pub fn refresh_key(&self) -> Result<String, Fault> {
-        let OAuthSettings { grant, client_id, refresh_token, key, scopes, params, claims, .. } =
+        let OAuthSettings { grant, client_id, refresh_token, key, scopes, params, claims, issuer, .. } =
             &self.settings;
         let subject = match grant {
             // Neither a new name nor new scopes may cause the first refresh token to be sent again.
             GrantType::RefreshToken => json!(self.render(refresh_token)?),
             GrantType::JwtBearer => json!([self.name, scopes, params, claims, self.render(key)?]),
-            _ => json!([self.name, scopes, params]),
+            _ => json!([self.name, scopes, params, issuer]),
         };
         Ok(digest(
             json!([grant, self.settings.authority().url.as_str(), self.render(client_id)?, subject])
@@ -77,51 +65,79 @@ impl Client {
         ))
     }
 
+    /// A digest of what [`Self::renew`] would send in place of `old`.
+    pub(super) fn renewal_digest(&self, old: Option<&Tokens>) -> Result<String, Fault> {
+        let OAuthSettings { client_secret, client_auth, key, algorithm, key_id, claims, .. } = &self.settings;
+        let credentials =
+            json!([self.render(client_secret)?, client_auth, self.render(key)?, algorithm, key_id, claims]);
+        let old = old.map(|old| (&old.access_token, &old.refresh_token));
+        Ok(digest(json!([self.name, self.storage_key()?, credentials, old]).to_string()))
+    }
+
     /// Obtains tokens without a person, in place of `old`.
-    pub(super) async fn renew(&self, old: Option<&Tokens>) -> Result<Tokens, Fault> {
-        let settings = &self.settings;
-        let refresh_token = match old.and_then(|old| old.refresh_token.clone()) {
-            None => self.render(&settings.refresh_token)?,
+    pub(super) async fn renew(mut self, old: Option<&Tokens>) -> Result<Tokens, Fault> {
+        if !matches!(self.settings.grant, GrantType::ClientCredentials | GrantType::JwtBearer) {
+            self.discovered = old.and_then(|old| old.discovered.clone());
+            return self.refresh(old).await;
+        }
+        if self.settings.discover.is_some() {
+            self.discovered = Some(Box::pin(self.discover(None, None)).await?);
+        }
+        // The transport turns this into the grant `jwt_bearer` where that is set.
+        let (protocol, transport, asked_at) = (self.protocol()?, Transport::new(&self), crate::now());
+        let request = protocol.exchange_client_credentials().add_scopes(self.scopes());
+        self.tokens(&transport, request.request_async(&transport).await, asked_at)
+    }
+
+    async fn refresh(&self, old: Option<&Tokens>) -> Result<Tokens, Fault> {
+        let token = match old.and_then(|old| old.refresh_token.clone()) {
+            None => self.render(&self.settings.refresh_token)?,
             stored => stored,
         };
-        let mut form = match (settings.grant, &refresh_token) {
-            (GrantType::ClientCredentials, _) => vec![("grant_type", "client_credentials".into())],
-            (GrantType::JwtBearer, _) => vec![
-                ("grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer".into()),
-                ("assertion", self.assertion(self.scope().map(|scope| ("scope", scope)))?),
-            ],
-            (_, Some(token)) => {
-                vec![("grant_type", "refresh_token".into()), ("refresh_token", token.clone())]
-            }
-            (_, None) if old.is_some() => {
-                return Err(fault!(Config,
-                    "its token is no longer valid, and the server gave no refresh token";
-                    "ask for one, often with the scope `offline_access`, and run `tenon connect {}`", self.name
-                ));
-            }
-            (_, None) => {
-                return Err(fault!(Config, "nobody has signed in"; "run `tenon connect {}`", self.name));
-            }
-        };
-        if !settings.needs_sign_in() {
-            form.extend(self.scope().map(|scope| ("scope", scope)));
-        }
-        let mut tokens = self.request_tokens(form).await.map_err(|refusal| refusal.fault)?;
+        let token = RefreshToken::new(token.ok_or_else(|| match old {
+            Some(_) => fault!(Config,
+                "its token is no longer valid, and the server gave no refresh token";
+                "ask for one, often with the scope `offline_access`, and run `tenon connect {}`", self.name
+            ),
+            None => fault!(Config, "nobody has signed in"; "run `tenon connect {}`", self.name),
+        })?);
+        let scopes = if self.settings.needs_sign_in() { Vec::new() } else { self.scopes() };
+        let (protocol, transport, asked_at) = (self.protocol()?, Transport::new(self), crate::now());
+        let result =
+            protocol.exchange_refresh_token(&token).add_scopes(scopes).request_async(&transport).await;
+        let tokens = self.tokens(&transport, result, asked_at)?;
         // A server that does not rotate refresh tokens sends none.
-        tokens.refresh_token = tokens.refresh_token.or(refresh_token);
-        Ok(tokens)
+        Ok(Tokens { refresh_token: tokens.refresh_token.or(Some(token.secret().clone())), ..tokens })
     }
 
-    pub(super) async fn request_tokens(&self, form: Form) -> Result<Tokens, Refusal> {
-        let asked_at = crate::now();
-        let address = self.discovered.as_ref().map_or(self.settings.authority(), |found| &found.token_url);
-        let tokens = Tokens::from_response(&self.post(address, form).await?, asked_at)?;
-        Ok(Tokens { discovered: self.discovered.clone(), ..tokens })
+    pub(super) fn protocol(&self) -> Result<Protocol, Fault> {
+        let (found, (id, secret)) = (self.discovered.as_ref(), self.identity()?);
+        let token_url = found.map_or(self.settings.authority(), |found| &found.token_url).url.clone();
+        let auth_type = match self.settings.client_auth.or(found.map(|found| found.client.client_auth)) {
+            Some(ClientAuth::Post) => AuthType::RequestBody,
+            _ => AuthType::BasicAuth,
+        };
+        let mut protocol = BasicClient::new(ClientId::new(id.unwrap_or_default())).set_auth_type(auth_type);
+        if let Some(secret) = secret {
+            protocol = protocol.set_client_secret(ClientSecret::new(secret));
+        }
+        Ok(protocol.set_token_uri(TokenUrl::from_url(token_url)))
     }
 
-    pub(super) fn scope(&self) -> Option<String> {
+    /// The tokens that an exchange gave, or why it gave none.
+    pub(super) fn tokens(
+        &self,
+        transport: &Transport,
+        result: Result<BasicTokenResponse, impl std::error::Error>,
+        asked_at: i64,
+    ) -> Result<Tokens, Fault> {
+        let response = transport.explained(result, "`access_token` of up to 16 KB", "token_url")?;
+        Ok(Tokens { discovered: self.discovered.clone(), ..Tokens::from_response(&response, asked_at) })
+    }
+
+    pub(super) fn scopes(&self) -> Vec<Scope> {
         let scopes = self.discovered.as_ref().map_or(&self.settings.scopes, |found| &found.scopes);
-        Some(scopes.join(" ")).filter(|scope| !scope.is_empty())
+        scopes.iter().cloned().map(Scope::new).collect()
     }
 
     /// The parameter that names the MCP server that the tokens are for (RFC 8707).
@@ -131,28 +147,28 @@ impl Client {
 
     /// The client's id and secret.
     pub(super) fn identity(&self) -> Result<(Option<String>, Option<String>), Fault> {
+        let secret = self.render(&self.settings.client_secret)?;
         Ok(match &self.discovered {
-            Some(found) => (Some(found.client_id.clone()), found.client_secret.clone()),
-            None => (self.render(&self.settings.client_id)?, self.render(&self.settings.client_secret)?),
+            Some(Discovered { client, .. }) => {
+                (Some(client.client_id.clone()), secret.or(client.client_secret.clone()))
+            }
+            None => (self.render(&self.settings.client_id)?, secret),
         })
-    }
-
-    pub(super) fn sender(&self) -> QualifiedName {
-        Owner::Project.qualify(&self.name)
     }
 
     /// Sends a request to `url`, and follows no redirect.
     pub(super) async fn send(&self, url: &Url, request: HttpRequest) -> Result<HttpResponse, Fault> {
-        let (place, who, discover) = (&url[..Position::AfterPath], self.sender(), &self.settings.discover);
+        let (place, who) = (&url[..Position::AfterPath], Owner::Project.qualify(&self.name));
+        let is_discovered = self.settings.discover.is_some();
         let grant =
-            discover.as_ref().map_or_else(|| self.source.grant_for(place), |it| Ok(grant_around(it)))?;
+            if is_discovered { reach::grant(&self.settings) } else { self.source.grant_for(place)? };
         let request = HttpRequest { url: url.to_string(), returns_redirects: true, ..request };
         let sending = self.egress.send(&who, &grant, request, MAX_RESPONSE_BYTES);
         let response = tokio::time::timeout(REQUEST_TIMEOUT, sending).await.map_err(|_| {
             fault!(Network, "{place} did not answer within {} s", REQUEST_TIMEOUT.as_secs(); "try again later")
         })?;
         response.map_err(|error| match error.fault.kind {
-            FaultKind::Denied if discover.is_some() => out_of_reach(place),
+            FaultKind::Denied if is_discovered => reach::out_of_reach(place),
             _ => error.fault,
         })
     }
@@ -161,93 +177,20 @@ impl Client {
         text.as_ref().map(|text| text.render(self.egress.secrets())).transpose()
     }
 
-    /// Sends a form with the client's credentials, and returns the JSON of a successful answer.
-    pub(super) async fn post(&self, address: &Address, mut form: Form) -> Result<Value, Refusal> {
-        let mut headers = vec![
-            ("content-type".to_owned(), "application/x-www-form-urlencoded".to_owned()),
-            ("accept".to_owned(), "application/json".to_owned()),
-        ];
-        form.extend(self.resource());
-        headers.extend(self.authenticate(&mut form)?.map(|value| ("authorization".to_owned(), value)));
-        let body = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(&form)
-            .extend_pairs(&self.settings.params)
-            .finish();
-        let request = HttpRequest {
-            method: "POST".to_owned(),
-            headers,
-            body: body.into_bytes(),
-            ..HttpRequest::default()
-        };
-        let response = self.send(&address.url, request).await?;
-        let answer: Value = serde_json::from_slice(&response.body).unwrap_or_default();
-        // GitHub and Slack report errors with the status 200.
-        if (200..300).contains(&response.status) && !answer["error"].is_string() {
-            return Ok(answer);
-        }
-        Err(self.refusal(&address.url[..Position::AfterPath], response.status, &answer, form))
-    }
-
-    /// Adds the client's credentials to a form, or returns them as the value of `Authorization`.
-    fn authenticate(&self, form: &mut Form) -> Result<Option<String>, Fault> {
-        let settings = &self.settings;
-        let (Some(id), secret) = self.identity()? else { return Ok(None) };
-        match secret {
-            Some(secret) if settings.client_auth == Some(ClientAuth::Post) => {
-                form.push(("client_secret", secret))
-            }
-            Some(secret) => {
-                let pair =
-                    [id, secret].map(|it| form_urlencoded::byte_serialize(it.as_bytes()).collect::<String>());
-                return Ok(Some(format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")))));
-            }
-            None if settings.key.is_some() && settings.grant != GrantType::JwtBearer => form.extend([
-                ("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer".into()),
-                ("client_assertion", self.assertion([("iss", id.clone()), ("sub", id.clone())])?),
-            ]),
-            None => {}
-        }
-        form.push(("client_id", id));
-        Ok(None)
-    }
-
     /// A JWT for the token endpoint. The operator's `claims` replace those in `usual`.
-    fn assertion(&self, usual: impl IntoIterator<Item = (&'static str, String)>) -> Result<String, Fault> {
+    pub(super) fn assertion(
+        &self,
+        usual: impl IntoIterator<Item = (&'static str, String)>,
+    ) -> Result<String, Fault> {
         let OAuthSettings { key, algorithm, key_id, claims, .. } = &self.settings;
         let key = key.as_ref().expect("the settings were checked");
-        let usual = usual
-            .into_iter()
-            .chain([("aud", self.settings.authority().written.clone()), ("jti", random_text()?)]);
+        let audience =
+            self.discovered.as_ref().map_or(&self.settings.authority().written, |found| &found.issuer);
+        let usual = usual.into_iter().chain([("aud", audience.clone()), ("jti", random_text()?)]);
         let claims: Claims =
             usual.map(|(name, value)| (name.into(), value.into())).chain(claims.clone()).collect();
         let key = SigningKey::load(key, *algorithm, self.egress.secrets())?;
         key.token(key_id.as_deref(), claims, DEFAULT_LIFETIME_SECONDS)
-    }
-
-    fn refusal(&self, place: &str, status: u16, answer: &Value, form: Form) -> Refusal {
-        let [code, description] =
-            ["error", "error_description"].map(|key| answer[key].as_str().unwrap_or_default());
-        let sent =
-            form.into_iter().filter(|(name, _)| SECRET_PARAMETERS.contains(name)).map(|(_, value)| value);
-        let masker = Masker::of(sent.chain(self.identity().ok().and_then(|(_, secret)| secret)));
-        let said = quoted(&masker.text(format!("{status} {code} {description}")));
-        let is_passing = status == 429 || status >= 500;
-        let remedy = match (code, self.settings.grant) {
-            _ if is_passing => "try again later".to_owned(),
-            ("invalid_client", _) => {
-                "check its `client_id` and its credential, or try `client_auth = \"post\"`".into()
-            }
-            ("invalid_grant", GrantType::RefreshToken) => "give it a new `refresh_token`".into(),
-            ("invalid_grant" | "expired_token" | "access_denied", _) if self.settings.needs_sign_in() => {
-                format!("sign in again with `tenon connect {}`", self.name)
-            }
-            _ => "check its settings against the service's".into(),
-        };
-        let kind = if is_passing { FaultKind::Network } else { FaultKind::Config };
-        Refusal {
-            code: code.to_owned(),
-            fault: Fault::new(kind, message!("{place} answered {said}"; "{remedy}")),
-        }
     }
 }
 

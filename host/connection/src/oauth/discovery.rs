@@ -1,17 +1,19 @@
-//! Finds an MCP server's authorization server (RFC 9728 and RFC 8414), and registers a client there (RFC 7591).
+//! Finds an MCP server's authorization server (RFC 9728 and RFC 8414).
 //!
-//! The server chooses these addresses, so each must be at the origin that the operator named, or else be public
-//! and use HTTPS. Discovery happens only as a person signs in, and its result is kept with the tokens.
+//! Discovery happens as a person signs in, or as a client obtains its own token. The result is kept with the tokens.
 
+use http_auth::ChallengeParser;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tenon_access::{Grant, HttpRequest};
+use tenon_access::{HttpRequest, HttpResponse};
 use tenon_base::{Fault, fault};
 use url::{Position, Url};
 
-use super::Client;
 use super::client::quoted;
+use super::registration::Registration;
 use super::settings::Address;
+use super::step_up::merged;
+use super::{Client, reach};
 
 const PROTECTED_RESOURCE: &str = "oauth-protected-resource";
 const OFFLINE_ACCESS: &str = "offline_access";
@@ -19,15 +21,23 @@ const OFFLINE_ACCESS: &str = "offline_access";
 /// The JSON of this type is a stored format. Its texts come from a server, and are never read as references.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Discovered {
-    pub authorization_url: Address,
+    /// Only a sign-in has one.
+    pub authorization_url: Option<Address>,
     pub token_url: Address,
     pub resource: String,
     pub scopes: Vec<String>,
-    pub client_id: String,
-    pub client_secret: Option<String>,
-    issuer: String,
+    /// The scopes that calls have needed since, which the next sign-in adds.
+    pub wanted_scopes: Vec<String>,
+    pub client: Registration,
+    pub issuer: String,
     /// Whether the issuer says that it names itself in each redirect.
     sends_issuer: bool,
+}
+
+/// A server's metadata, and the address from which it came.
+pub(super) struct Document {
+    pub json: Value,
+    source: Url,
 }
 
 impl Discovered {
@@ -43,27 +53,33 @@ impl Discovered {
     }
 }
 
-/// The grant of every request that follows from discovery at `server`.
-pub(super) fn grant_around(server: &Address) -> Grant {
-    let destinations = json!({ "http": [server.url.origin().ascii_serialization(), "https://*:*"] });
-    Grant::deserialize(destinations).unwrap_or_default()
-}
+impl Document {
+    pub fn lists(&self, key: &str, wanted: &str) -> bool {
+        self.texts(key).any(|text| text == wanted)
+    }
 
-pub(super) fn out_of_reach(place: &str) -> Fault {
-    fault!(Denied,
-        "discovery led to {}, which is neither the server's own address nor a public one with HTTPS", quoted(place);
-        "if you trust it, set `authorization_url`, `token_url` and `client_id` in place of `discover`"
-    )
+    fn texts(&self, key: &str) -> impl Iterator<Item = String> {
+        self.json[key].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
+    }
+
+    fn address(&self, key: &str) -> Result<Address, Fault> {
+        Address::deserialize(&self.json[key]).map_err(|_| unusable(&format!("has no plain URL in `{key}`")))
+    }
 }
 
 impl Client {
-    pub(super) async fn discover(&self, server: &Address, redirect_url: &str) -> Result<Discovered, Fault> {
-        let challenge = self.challenge(&server.url).await?;
-        let named = parameter(&challenge, "resource_metadata").and_then(|url| url.parse().ok());
-        let usual =
-            [well_known(&server.url, PROTECTED_RESOURCE), well_known(&root(&server.url), PROTECTED_RESOURCE)];
-        let about_server = self.first_document(named.into_iter().chain(usual)).await?;
-        let resource = address(&about_server["resource"], "resource")?;
+    /// A sign-in gives its `redirect_url`, and what the `earlier` one discovered so that no scope is lost.
+    pub(super) async fn discover(
+        &self,
+        redirect_url: Option<&str>,
+        earlier: Option<&Discovered>,
+    ) -> Result<Discovered, Fault> {
+        let server = self.settings.authority();
+        let ping = json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" });
+        let challenge =
+            self.send(&server.url, json_request(Some(ping), "application/json, text/event-stream")).await?;
+        let about_server = self.about_server(&challenge).await?;
+        let resource = about_server.as_ref().map_or(Ok(server.clone()), |it| it.address("resource"))?;
         // A server that could name another's address would be sent that other server's tokens.
         if !covers(&resource.url, &server.url) {
             return Err(unusable(&format!(
@@ -71,112 +87,133 @@ impl Client {
                 quoted(&resource.written)
             )));
         }
-
-        let issuer = address(&about_server["authorization_servers"][0], "authorization_servers")?.url;
-        let mut appended = issuer.clone();
-        appended
-            .set_path(&format!("{}/.well-known/openid-configuration", issuer.path().trim_end_matches('/')));
-        let usual =
-            ["oauth-authorization-server", "openid-configuration"].map(|name| well_known(&issuer, name));
-        let about_issuer = self.first_document(usual.into_iter().chain([appended])).await?;
-        let stated = address(&about_issuer["issuer"], "issuer")?;
-        if stated.url.as_str().trim_end_matches('/') != issuer.as_str().trim_end_matches('/') {
-            return Err(unusable("is about another issuer than the one that was asked"));
-        }
-        if !texts(&about_issuer["code_challenge_methods_supported"]).any(|method| method == "S256") {
-            return Err(unusable("does not offer PKCE with S256"));
-        }
-
-        let mut authorization_url = self.endpoint(server, &about_issuer, "authorization_endpoint")?;
-        let token_url = self.endpoint(server, &about_issuer, "token_endpoint")?;
-        let mut scopes = match parameter(&challenge, "scope") {
-            _ if !self.settings.scopes.is_empty() => self.settings.scopes.clone(),
-            Some(scopes) => scopes.split_whitespace().map(str::to_owned).collect(),
-            None => texts(&about_server["scopes_supported"]).collect(),
+        let about_issuer = match self.issuer(about_server.as_ref())? {
+            Some(issuer) => self.about_issuer(&issuer).await?,
+            None => self.about_own_issuer().await?,
         };
-        // OpenID Connect gives a refresh token only for this scope, and only with the person's consent.
-        if !scopes.is_empty() && texts(&about_issuer["scopes_supported"]).any(|scope| scope == OFFLINE_ACCESS)
-        {
-            scopes.retain(|scope| scope != OFFLINE_ACCESS);
-            scopes.push(OFFLINE_ACCESS.to_owned());
-            authorization_url.url.query_pairs_mut().append_pair("prompt", "consent");
+        let (issuer, token_url) =
+            (about_issuer.address("issuer")?.written, self.endpoint(&about_issuer, "token_endpoint")?);
+
+        let mut scopes = self.settings.scopes.clone();
+        if scopes.is_empty() {
+            let asked: Vec<_> = match parameter(&challenge, "scope") {
+                Some(scopes) => scopes.split_whitespace().map(str::to_owned).collect(),
+                None => about_server.iter().flat_map(|it| it.texts("scopes_supported")).collect(),
+            };
+            let earlier = earlier.filter(|earlier| earlier.issuer == issuer).into_iter();
+            let kept = earlier.flat_map(|it| it.scopes.iter().chain(&it.wanted_scopes)).cloned();
+            scopes = merged(asked.into_iter().chain(kept))?;
         }
-        let (client_id, client_secret) = match self.render(&self.settings.client_id)? {
-            Some(id) => (id, None),
-            None => self.register(&about_issuer, redirect_url).await?,
-        };
+        let authorization_url =
+            redirect_url.map(|_| self.sign_in_page(&about_issuer, &mut scopes)).transpose()?;
         Ok(Discovered {
             authorization_url,
             token_url,
             resource: resource.written,
             scopes,
-            client_id,
-            client_secret,
-            issuer: stated.written,
-            sends_issuer: about_issuer["authorization_response_iss_parameter_supported"] == true,
+            wanted_scopes: Vec::new(),
+            client: self.registration(&about_issuer, redirect_url).await?,
+            issuer,
+            sends_issuer: about_issuer.json["authorization_response_iss_parameter_supported"] == true,
         })
     }
 
-    /// The `WWW-Authenticate` header with which the server answers a request that has no token.
-    async fn challenge(&self, server: &Url) -> Result<String, Fault> {
-        let ping = json!({ "jsonrpc": "2.0", "id": 1, "method": "ping" });
-        let response =
-            self.send(server, json_request(Some(ping), "application/json, text/event-stream")).await?;
-        Ok(response.header("www-authenticate").unwrap_or_default().to_owned())
+    /// An endpoint of the issuer's, checked before anything is sent there.
+    pub(super) fn endpoint(&self, about_issuer: &Document, key: &str) -> Result<Address, Fault> {
+        let endpoint = about_issuer.address(key)?;
+        reach::check(&self.settings, &about_issuer.source, &endpoint.url).map(|()| endpoint)
     }
 
-    async fn first_document(&self, places: impl Iterator<Item = Url>) -> Result<Value, Fault> {
-        let mut last = String::new();
-        for place in places {
-            let response = self.send(&place, json_request(None, "application/json")).await?;
-            match serde_json::from_slice::<Value>(&response.body) {
-                Ok(document) if response.status == 200 && document.is_object() => return Ok(document),
-                _ => last = place.origin().ascii_serialization(),
+    /// `challenge` is the answer to a request without a token. A server of MCP's revision 2025-03-26 answers 401,
+    /// and has no metadata about itself.
+    async fn about_server(&self, challenge: &HttpResponse) -> Result<Option<Document>, Fault> {
+        let server = &self.settings.authority().url;
+        let named: Option<Url> = parameter(challenge, "resource_metadata").and_then(|url| url.parse().ok());
+        named.iter().try_for_each(|named| reach::check(&self.settings, server, named))?;
+        let may_be_older = named.is_none() && challenge.status == 401;
+        let usual = [server, &root(server)].map(|url| well_known(url, PROTECTED_RESOURCE));
+        match self.first_document(named.into_iter().chain(usual).collect()).await? {
+            None if !may_be_older => Err(not_found(server)),
+            found => Ok(found),
+        }
+    }
+
+    /// The operator's `issuer`, or else the first that the server names.
+    fn issuer(&self, about_server: Option<&Document>) -> Result<Option<Url>, Fault> {
+        let given = self.settings.issuer.as_ref().map(|issuer| issuer.url.clone());
+        let Some(about_server) = about_server else { return Ok(given) };
+        let mut named =
+            about_server.texts("authorization_servers").filter_map(|it| Address::try_from(it).ok());
+        let Some(given) = given else {
+            let first =
+                named.next().ok_or_else(|| unusable("has no plain URL in `authorization_servers`"))?;
+            return reach::check(&self.settings, &about_server.source, &first.url).map(|()| Some(first.url));
+        };
+        if !named.any(|named| is_same_issuer(&named.url, &given)) {
+            return Err(
+                fault!(Config, "the server does not name {given} as an issuer"; "check its `issuer`"),
+            );
+        }
+        Ok(Some(given))
+    }
+
+    async fn about_issuer(&self, issuer: &Url) -> Result<Document, Fault> {
+        let found = self.first_document(metadata_places(issuer)).await?.ok_or_else(|| not_found(issuer))?;
+        if !is_same_issuer(&found.address("issuer")?.url, issuer) {
+            return Err(unusable("is about another issuer than the one that was asked"));
+        }
+        Ok(found)
+    }
+
+    /// In the revision 2025-03-26 a server is its own issuer, and without metadata its endpoints have fixed paths.
+    async fn about_own_issuer(&self) -> Result<Document, Fault> {
+        let source = root(&self.settings.authority().url);
+        let Some(found) = self.first_document(metadata_places(&source)).await? else {
+            let origin = source.origin().ascii_serialization();
+            let json = json!({
+                "issuer": origin,
+                "authorization_endpoint": format!("{origin}/authorize"),
+                "token_endpoint": format!("{origin}/token"),
+                "registration_endpoint": format!("{origin}/register"),
+                "code_challenge_methods_supported": ["S256"],
+            });
+            return Ok(Document { json, source });
+        };
+        if found.address("issuer")?.url.origin() != source.origin() {
+            return Err(unusable("is about another issuer than the one that was asked"));
+        }
+        Ok(found)
+    }
+
+    fn sign_in_page(&self, about_issuer: &Document, scopes: &mut Vec<String>) -> Result<Address, Fault> {
+        if !about_issuer.lists("code_challenge_methods_supported", "S256") {
+            return Err(unusable("does not offer PKCE with S256"));
+        }
+        let mut page = self.endpoint(about_issuer, "authorization_endpoint")?;
+        // OpenID Connect gives a refresh token only for this scope, and only with the person's consent.
+        if !scopes.is_empty() && about_issuer.lists("scopes_supported", OFFLINE_ACCESS) {
+            scopes.retain(|scope| scope != OFFLINE_ACCESS);
+            scopes.push(OFFLINE_ACCESS.to_owned());
+            page.url.query_pairs_mut().append_pair("prompt", "consent");
+        }
+        Ok(page)
+    }
+
+    async fn first_document(&self, mut places: Vec<Url>) -> Result<Option<Document>, Fault> {
+        places.dedup();
+        for source in places {
+            let response = self.send(&source, json_request(None, "application/json")).await?;
+            let json: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+            if response.status == 200 && json.is_object() {
+                return Ok(Some(Document { json, source }));
             }
         }
-        Err(unusable(&format!("is not to be found at {last}")))
-    }
-
-    /// An endpoint of the issuer's, checked before a person is sent anywhere.
-    fn endpoint(&self, server: &Address, about_issuer: &Value, key: &str) -> Result<Address, Fault> {
-        let endpoint = address(&about_issuer[key], key)?;
-        let request = HttpRequest { url: endpoint.url.to_string(), ..json_request(None, "*/*") };
-        let checked = grant_around(server).check_http(&self.sender(), &request);
-        checked.map_err(|_| out_of_reach(&endpoint.written)).map(|()| endpoint)
-    }
-
-    async fn register(
-        &self,
-        about_issuer: &Value,
-        redirect_url: &str,
-    ) -> Result<(String, Option<String>), Fault> {
-        const REMEDY: &str =
-            "register a public client with the service, and set `client_id` and `redirect_url`";
-        let endpoint = address(&about_issuer["registration_endpoint"], "registration_endpoint")
-            .map_err(|_| fault!(Config, "the authorization server registers no clients"; "{REMEDY}"))?;
-        let client = json!({
-            "client_name": "Tenon",
-            "application_type": "native",
-            "redirect_uris": [redirect_url],
-            "grant_types": ["authorization_code", "refresh_token"],
-            "response_types": ["code"],
-            "token_endpoint_auth_method": "none",
-        });
-        let response = self.send(&endpoint.url, json_request(Some(client), "application/json")).await?;
-        let answer: Value = serde_json::from_slice(&response.body).unwrap_or_default();
-        let text = |key: &str| {
-            answer[key].as_str().filter(|text| (1..=4096).contains(&text.len())).map(str::to_owned)
-        };
-        let id = text("client_id").ok_or_else(|| {
-            let said = quoted(&format!("{} {}", response.status, text("error").unwrap_or_default()));
-            fault!(Config, "the authorization server did not register Tenon ({said})"; "{REMEDY}")
-        })?;
-        Ok((id, text("client_secret")))
+        Ok(None)
     }
 }
 
 /// A GET, or with a body a POST. It has no URL yet.
-fn json_request(body: Option<Value>, accept: &str) -> HttpRequest {
+pub(super) fn json_request(body: Option<Value>, accept: &str) -> HttpRequest {
     let mut headers = vec![("accept".to_owned(), accept.to_owned())];
     headers.extend(body.is_some().then(|| ("content-type".to_owned(), "application/json".to_owned())));
     let method = if body.is_some() { "POST" } else { "GET" }.to_owned();
@@ -184,20 +221,13 @@ fn json_request(body: Option<Value>, accept: &str) -> HttpRequest {
     HttpRequest { method, headers, body, ..HttpRequest::default() }
 }
 
-/// The value of a parameter of a challenge, such as `Bearer scope="a b", error=x`.
-fn parameter<'a>(challenge: &'a str, name: &str) -> Option<&'a str> {
-    let mut rest = challenge;
-    loop {
-        let (before, after) = rest.split_once('=')?;
-        let value;
-        (value, rest) = match after.strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"')?,
-            None => after.split_once([',', ' ']).unwrap_or((after, "")),
-        };
-        if before.rsplit([',', ' ']).next() == Some(name) {
-            return Some(value);
-        }
-    }
+/// The value of a parameter of a response's challenge, such as `Bearer scope="a b", error=x`.
+fn parameter(response: &HttpResponse, name: &str) -> Option<String> {
+    let headers = response.headers.iter().filter(|(header, _)| header == "www-authenticate");
+    let challenges = headers.flat_map(|(_, value)| ChallengeParser::new(value).map_while(Result::ok));
+    let mut parameters =
+        challenges.filter(|it| it.scheme.eq_ignore_ascii_case("bearer")).flat_map(|it| it.params);
+    parameters.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
 }
 
 fn root(url: &Url) -> Url {
@@ -213,6 +243,21 @@ fn well_known(url: &Url, name: &str) -> Url {
     place
 }
 
+/// Where an issuer's metadata may be, in the order that MCP prescribes.
+fn metadata_places(issuer: &Url) -> Vec<Url> {
+    let mut appended = issuer.clone();
+    appended.set_path(&format!("{}/.well-known/openid-configuration", issuer.path().trim_end_matches('/')));
+    vec![
+        well_known(issuer, "oauth-authorization-server"),
+        well_known(issuer, "openid-configuration"),
+        appended,
+    ]
+}
+
+fn is_same_issuer(one: &Url, other: &Url) -> bool {
+    one.as_str().trim_end_matches('/') == other.as_str().trim_end_matches('/')
+}
+
 /// Whether `server` is at or beneath `resource`.
 fn covers(resource: &Url, server: &Url) -> bool {
     let rest =
@@ -220,12 +265,8 @@ fn covers(resource: &Url, server: &Url) -> bool {
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-fn address(value: &Value, key: &str) -> Result<Address, Fault> {
-    Address::deserialize(value).map_err(|_| unusable(&format!("has no plain URL in `{key}`")))
-}
-
-fn texts(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned)
+fn not_found(place: &Url) -> Fault {
+    unusable(&format!("is not to be found at {}", place.origin().ascii_serialization()))
 }
 
 fn unusable(problem: &str) -> Fault {
@@ -238,20 +279,6 @@ fn unusable(problem: &str) -> Fault {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_parameter_is_found_among_others_that_quote_its_name() {
-        let others =
-            ["realm=\"a, scope=no\"", "error=invalid_token", "x_scope=\"no\"", "error_description=\"\""];
-        let mut rng = fastrand::Rng::with_seed(4);
-        for _ in 0..200 {
-            let mut parts: Vec<_> = others.into_iter().filter(|_| rng.bool()).collect();
-            assert_eq!(parameter(&format!("Bearer {}", parts.join(", ")), "scope"), None);
-            parts.insert(rng.usize(..=parts.len()), "scope=\"a b\"");
-            let challenge = format!("Bearer {}", parts.join(if rng.bool() { ", " } else { "," }));
-            assert_eq!(parameter(&challenge, "scope"), Some("a b"), "{challenge}");
-        }
-    }
 
     #[test]
     fn a_resource_covers_only_its_own_origin_and_path() {

@@ -11,7 +11,9 @@ use tenon_base::{Fault, FaultKind, StoreError, fault, lock, throttled};
 use tenon_store::{Fence, Store};
 use tokio::time::{sleep, timeout};
 
+use super::back_off::BackOff;
 use super::client::REQUEST_TIMEOUT;
+use super::discovery::Discovered;
 use super::tokens::{Tokens, store_fault};
 use super::{Client, LoadedTokens, TokenStore};
 
@@ -25,6 +27,7 @@ pub(crate) struct Renewals {
     pub tokens: Arc<TokenStore>,
     /// A lock for each storage key, so that only one caller in this process polls for the claim.
     queues: Mutex<HashMap<String, Arc<Queue>>>,
+    back_off: Arc<BackOff>,
 }
 
 /// Holds the last renewal's failure and its time. Callers that were waiting then share it.
@@ -32,7 +35,7 @@ type Queue = tokio::sync::Mutex<Option<(Instant, Fault)>>;
 
 impl Renewals {
     pub fn new(tokens: TokenStore) -> Self {
-        Self { tokens: tokens.into(), queues: Mutex::default() }
+        Self { tokens: tokens.into(), queues: Mutex::default(), back_off: Arc::default() }
     }
 
     /// Returns tokens to send now. `rejected` is an access token that a server has just answered with 401.
@@ -48,12 +51,13 @@ impl Renewals {
         }
         let still_valid = stored.filter(|it| rejected.is_none() && !it.tokens.has_expired(crate::now()));
         let (mut failure, tokens) = (self.queue(&key).lock_owned().await, self.tokens.clone());
+        let back_off = self.back_off.clone();
         // The task outlives a caller that gives up, since the answer may hold the only valid refresh token.
         let renewal = tokio::spawn(async move {
             if let Some((_, fault)) = failure.as_ref().filter(|(at, _)| *at >= asked) {
                 return Err(fault.clone());
             }
-            let renewed = renew(&tokens, &key, &client, rejected.as_deref()).await;
+            let renewed = renew(&tokens, &back_off, &key, &client, rejected.as_deref()).await;
             *failure = renewed.as_ref().err().map(|fault| (Instant::now(), fault.clone()));
             renewed
         });
@@ -67,6 +71,21 @@ impl Renewals {
         let key = client.storage_key()?;
         let _claim = Claim::take(&*self.tokens.store, &key).await?;
         self.tokens.save(&key, Some(tokens)).await
+    }
+
+    /// Changes what a sign-in discovered, and keeps its tokens.
+    pub(super) async fn amend(
+        &self,
+        client: &Client,
+        change: impl FnOnce(&mut Discovered) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let key = client.storage_key()?;
+        let _claim = Claim::take(&*self.tokens.store, &key).await?;
+        let Some(mut tokens) = self.tokens.load(&key).await?.map(|it| it.tokens.clone()) else {
+            return Ok(());
+        };
+        tokens.discovered.as_mut().map_or(Ok(()), change)?;
+        self.tokens.save(&key, Some(&tokens)).await
     }
 
     /// Deletes a connection's tokens, except those under the keys in `kept`.
@@ -105,6 +124,7 @@ fn will_do(tokens: &Tokens, rejected: Option<&str>) -> bool {
 
 async fn renew(
     store: &TokenStore,
+    back_off: &BackOff,
     key: &str,
     client: &Client,
     rejected: Option<&str>,
@@ -118,11 +138,14 @@ async fn renew(
     store.check_key()?;
     let latest = store.load(&refresh_key).await?;
     let old = latest.as_ref().map(|latest| &latest.tokens);
-    let client = Client { discovered: old.and_then(|old| old.discovered.clone()), ..client.clone() };
+    let request = client.renewal_digest(old)?;
+    back_off.check(&request, Instant::now())?;
+    let renewed = client.clone().renew(old).await;
+    back_off.record(request, renewed.as_ref().err(), Instant::now());
     let tokens = Tokens {
         previous: stored.map(|stored| stored.tokens.access_token.clone()),
         follows_rejection: rejected.is_some(),
-        ..client.renew(old).await?
+        ..renewed?
     };
     let save = || async {
         if refresh_key != key {

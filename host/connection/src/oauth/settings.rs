@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use jsonwebtoken::Algorithm;
 use serde::{Deserialize, Serialize};
 use tenon_access::{SecretText, is_on_loopback};
 use url::Url;
 
-use crate::jwt::{Algorithm, Claims, check_claims, check_plain};
+use crate::jwt::{Claims, check_claims, check_plain, default_algorithm};
 
 /// The parameters that Tenon sets.
 const RESERVED_PARAMETERS: [&str; 15] = [
@@ -34,7 +35,11 @@ pub(crate) struct OAuthSettings {
     pub token_url: Option<Address>,
     /// An MCP server, which names the other addresses.
     pub discover: Option<Address>,
+    /// The only authorization server that discovery may lead to.
+    pub issuer: Option<Address>,
     pub client_id: Option<SecretText>,
+    /// A document that describes the client. Its address is the client's id at servers that take such ids.
+    pub client_metadata_url: Option<Address>,
     pub client_secret: Option<SecretText>,
     pub client_auth: Option<ClientAuth>,
     #[serde(default)]
@@ -49,7 +54,7 @@ pub(crate) struct OAuthSettings {
     pub refresh_token: Option<SecretText>,
     /// The key of the assertion for `jwt_bearer`, and for other grants the key that authenticates the client.
     pub key: Option<SecretText>,
-    #[serde(default)]
+    #[serde(default = "default_algorithm")]
     pub algorithm: Algorithm,
     pub key_id: Option<String>,
     #[serde(default)]
@@ -67,7 +72,7 @@ pub(crate) enum GrantType {
 }
 
 /// Where the client's secret goes.
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ClientAuth {
     Basic,
@@ -124,20 +129,16 @@ impl OAuthSettings {
         ]
         .map(|kind| self.grant == kind);
         let is_given = self.discover.is_none();
-        // A secret of the operator's must not go to an address that a server chooses.
         let has_secret = self.client_secret.is_some() || self.key.is_some();
-        if !is_given && (has_secret || self.token_url.is_some() || self.authorization_url.is_some()) {
-            return Err(
-                "`discover` takes no other address, `client_secret` or `key`; remove those, or it".into()
-            );
-        }
+        self.check_discovery(has_secret)?;
         for (key, is_set, is_required, is_allowed) in [
-            ("discover", !is_given, false, is_browser),
+            ("discover", !is_given, false, is_browser || self.grant == GrantType::ClientCredentials),
+            ("client_metadata_url", self.client_metadata_url.is_some(), false, is_browser),
             ("token_url", self.token_url.is_some(), is_given, true),
             (
                 "client_id",
                 self.client_id.is_some(),
-                is_given && (!is_assertion || self.client_secret.is_some()),
+                if is_given { !is_assertion || self.client_secret.is_some() } else { has_secret },
                 true,
             ),
             ("authorization_url", self.authorization_url.is_some(), is_given && is_browser, is_browser),
@@ -181,5 +182,25 @@ impl OAuthSettings {
         }
         self.params.values().try_for_each(|value| check_plain("params", value))?;
         check_claims(&self.claims)
+    }
+
+    fn check_discovery(&self, has_secret: bool) -> Result<(), &'static str> {
+        let is_document = |it: &Address| it.url.scheme() == "https" && it.url.path() != "/";
+        Err(match self.discover {
+            None if self.issuer.is_some() || self.client_metadata_url.is_some() => {
+                "`issuer` and `client_metadata_url` are only for `discover`; remove them, or add it"
+            }
+            Some(_) if self.token_url.is_some() || self.authorization_url.is_some() => {
+                "`discover` takes no other address for tokens or signing in; remove those, or it"
+            }
+            Some(_) if has_secret && self.issuer.is_none() => {
+                "the server at `discover` could choose where this credential goes; set `issuer` to the \
+                 authorization server at which the client is registered"
+            }
+            Some(_) if !self.client_metadata_url.iter().all(is_document) => {
+                "`client_metadata_url` needs HTTPS and a path; write one such as https://example.com/tenon.json"
+            }
+            _ => return Ok(()),
+        })
     }
 }

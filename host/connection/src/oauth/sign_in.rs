@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use oauth2::{
+    AuthUrl, AuthorizationCode, CsrfToken, DeviceAuthorizationUrl, PkceCodeChallenge, RedirectUrl,
+    StandardDeviceAuthorizationResponse,
+};
 use serde::Serialize;
 use tenon_base::{Fault, fault};
 use tokio::time::{sleep, timeout};
-use url::Url;
 
 use super::client::quoted;
 use super::loopback::RedirectListener;
 use super::settings::Address;
-use super::tokens::{Tokens, seconds};
+use super::tokens::Tokens;
+use super::transport::Transport;
 use super::{Client, Renewals};
-use crate::{random_text, sha256};
 
 const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(15 * 60);
-/// The usual time between polls, and what `slow_down` adds to it.
-const POLL_SECONDS: u32 = 5;
 
 /// What a person must do to sign in.
 #[derive(Clone, Debug, Serialize)]
@@ -40,12 +40,15 @@ impl Client {
             if let Some(address) = &self.settings.authorization_url {
                 return self.in_browser(address, listener, prompt).await;
             }
-            let found = self.discover(self.settings.authority(), &listener.url).await?;
-            let client = Self { discovered: Some(found.clone()), ..self.clone() };
-            client.in_browser(&found.authorization_url, listener, prompt).await
+            // Tokens that cannot be read must not prevent a new sign-in.
+            let stored = renewals.tokens.load(&self.storage_key()?).await.ok().flatten();
+            let earlier = stored.as_ref().and_then(|stored| stored.tokens.discovered.as_ref());
+            let found = self.discover(Some(&listener.url), earlier).await?;
+            let page = found.authorization_url.clone().expect("a sign-in discovers its page");
+            Self { discovered: Some(found), ..self.clone() }.in_browser(&page, listener, prompt).await
         };
         let late = |_| fault!(Timeout, "nobody signed in within 15 minutes"; "run the command again");
-        let tokens = timeout(SIGN_IN_TIMEOUT, flow).await.map_err(late)??;
+        let tokens = timeout(SIGN_IN_TIMEOUT, Box::pin(flow)).await.map_err(late)??;
         if tokens.refresh_token.is_none() && tokens.expires_at.is_some() {
             tracing::warn!(
                 "the server gave no refresh token, so this sign-in will expire; ask for one, often with the \
@@ -61,26 +64,24 @@ impl Client {
         listener: RedirectListener,
         prompt: impl FnOnce(SignInPrompt),
     ) -> Result<Tokens, Fault> {
-        let (state, verifier, mut link) = (random_text()?, random_text()?, address.url.clone());
-        link.query_pairs_mut()
-            .append_pair("response_type", "code")
-            .extend_pairs(self.identity()?.0.map(|id| ("client_id", id)))
-            .extend_pairs(self.resource())
-            .append_pair("redirect_uri", &listener.url)
-            .extend_pairs(self.scope().map(|scope| ("scope", scope)))
-            .append_pair("state", &state)
-            .append_pair("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(sha256(verifier.as_bytes())))
-            .append_pair("code_challenge_method", "S256");
+        let redirect_url = RedirectUrl::new(listener.url.clone()).expect("the listener's address is a URL");
+        let protocol = self
+            .protocol()?
+            .set_auth_uri(AuthUrl::from_url(address.url.clone()))
+            .set_redirect_uri(redirect_url);
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let request = protocol
+            .authorize_url(CsrfToken::new_random)
+            .add_scopes(self.scopes())
+            .set_pkce_challenge(challenge);
+        let (mut link, state) = request.url();
+        link.query_pairs_mut().extend_pairs(self.resource());
         prompt(SignInPrompt { url: link.into(), code: None });
-        let (code, issuer) = listener.code(&state).await?;
+        let (code, issuer) = listener.code(state.secret()).await?;
         self.discovered.as_ref().map_or(Ok(()), |found| found.check_issuer(issuer.as_deref()))?;
-        let form = vec![
-            ("grant_type", "authorization_code".to_owned()),
-            ("code", code),
-            ("redirect_uri", listener.url),
-            ("code_verifier", verifier),
-        ];
-        self.request_tokens(form).await.map_err(|refusal| refusal.fault)
+        let (transport, asked_at) = (Transport::new(self), crate::now());
+        let request = protocol.exchange_code(AuthorizationCode::new(code)).set_pkce_verifier(verifier);
+        self.tokens(&transport, request.request_async(&transport).await, asked_at)
     }
 
     async fn by_device_code(
@@ -88,34 +89,22 @@ impl Client {
         address: &Address,
         prompt: impl FnOnce(SignInPrompt),
     ) -> Result<Tokens, Fault> {
-        let form = Vec::from_iter(self.scope().map(|scope| ("scope", scope)));
-        let answer = self.post(address, form).await.map_err(|refusal| refusal.fault)?;
-        let text = |key: &str| answer[key].as_str();
-        // Google has its own name for the page.
-        let page =
-            text("verification_uri").or(text("verification_url")).and_then(|page| Url::parse(page).ok());
-        let page = page.filter(|page| matches!(page.scheme(), "http" | "https"));
-        let (Some(device_code), Some(user_code), Some(page)) = (text("device_code"), text("user_code"), page)
-        else {
-            return Err(
-                fault!(Config, "the server's answer has no device code and page"; "check its `device_url`"),
-            );
-        };
-        prompt(SignInPrompt { url: page.into(), code: Some(quoted(user_code)) });
-        let form = vec![
-            ("grant_type", "urn:ietf:params:oauth:grant-type:device_code".to_owned()),
-            ("device_code", device_code.to_owned()),
-        ];
-        let mut interval = seconds(&answer["interval"]).unwrap_or(POLL_SECONDS).max(1);
-        loop {
-            sleep(Duration::from_secs(interval.into())).await;
-            match self.request_tokens(form.clone()).await {
-                Err(refusal) if refusal.code == "authorization_pending" => {}
-                Err(refusal) if refusal.code == "slow_down" => {
-                    interval = interval.saturating_add(POLL_SECONDS)
-                }
-                result => return result.map_err(|refusal| refusal.fault),
-            }
+        let protocol = self
+            .protocol()?
+            .set_device_authorization_url(DeviceAuthorizationUrl::from_url(address.url.clone()));
+        let transport = Transport::new(self);
+        let result =
+            protocol.exchange_device_code().add_scopes(self.scopes()).request_async(&transport).await;
+        let device: StandardDeviceAuthorizationResponse =
+            transport.explained(result, "device code and page", "device_url")?;
+        let page = device.verification_uri().url();
+        if !matches!(page.scheme(), "http" | "https") {
+            return Err(fault!(Config, "the server's page is not on the web"; "check its `device_url`"));
         }
+        prompt(SignInPrompt { url: page.to_string(), code: Some(quoted(device.user_code().secret())) });
+        sleep(device.interval()).await;
+        let request = protocol.exchange_device_access_token(&device);
+        let result = request.request_async(&transport, sleep, Some(SIGN_IN_TIMEOUT)).await;
+        self.tokens(&transport, result, crate::now())
     }
 }

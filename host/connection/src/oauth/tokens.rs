@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use oauth2::TokenResponse;
+use oauth2::basic::BasicTokenResponse;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tenon_access::{Masker, Vault};
 use tenon_base::{Fault, StoreError, fault, lock};
 use tenon_store::{Durability, KvWrite, Store};
@@ -13,7 +14,6 @@ use super::discovery::Discovered;
 
 /// The store's scope for tokens. This is a stored format.
 const SCOPE: &str = "connection-tokens";
-const MAX_TOKEN_BYTES: usize = 16 << 10;
 /// A token is renewed this long before it expires, or after three quarters of a shorter life.
 const RENEWAL_MARGIN_SECONDS: i64 = 60;
 const MAX_CACHED: usize = 64;
@@ -34,22 +34,17 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    pub(super) fn from_response(answer: &Value, obtained_at: i64) -> Result<Self, Fault> {
-        let token = |key: &str| answer[key].as_str().filter(|it| (1..=MAX_TOKEN_BYTES).contains(&it.len()));
-        let access_token = token("access_token").filter(|it| it.bytes().all(|byte| byte.is_ascii_graphic()));
-        let access_token = access_token.ok_or_else(|| {
-            fault!(Config, "the server's answer has no `access_token` of up to 16 KB"; "check its `token_url`")
-        })?;
-        let lifetime = seconds(&answer["expires_in"]).filter(|seconds| *seconds > 0);
-        Ok(Self {
-            access_token: access_token.to_owned(),
-            refresh_token: token("refresh_token").map(str::to_owned),
+    pub(super) fn from_response(response: &BasicTokenResponse, obtained_at: i64) -> Self {
+        let lifetime = response.expires_in().filter(|lifetime| !lifetime.is_zero());
+        Self {
+            access_token: response.access_token().secret().clone(),
+            refresh_token: response.refresh_token().map(|token| token.secret().clone()),
             obtained_at,
-            expires_at: lifetime.map(|seconds| obtained_at + i64::from(seconds)),
+            expires_at: lifetime.map(|lifetime| obtained_at.saturating_add_unsigned(lifetime.as_secs())),
             previous: None,
             follows_rejection: false,
             discovered: None,
-        })
+        }
     }
 
     pub(super) fn is_due(&self, now: i64) -> bool {
@@ -60,12 +55,6 @@ impl Tokens {
     pub(super) fn has_expired(&self, now: i64) -> bool {
         self.expires_at.is_some_and(|end| now >= end)
     }
-}
-
-/// Reads a number of seconds, which some servers send as text.
-pub(super) fn seconds(value: &Value) -> Option<u32> {
-    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
-    Some(number as u32)
 }
 
 /// Tokens as they are in the store, with a masker that is costly to make.
@@ -101,7 +90,7 @@ impl TokenStore {
         })?;
         let Tokens { access_token, refresh_token, previous, discovered, .. } = tokens.clone();
         let secrets =
-            [Some(access_token), refresh_token, previous, discovered.and_then(|it| it.client_secret)];
+            [Some(access_token), refresh_token, previous, discovered.and_then(|it| it.client.client_secret)];
         let masker = tokio::task::spawn_blocking(|| Masker::of(secrets.into_iter().flatten())).await;
         let masker = masker.map_err(|_| fault!(Config, "its tokens cannot be masked"; "try again"))?;
         let (loaded, mut cache) = (Arc::new(LoadedTokens { tokens, masker, sealed }), lock(&self.loaded));
@@ -127,25 +116,4 @@ impl TokenStore {
 
 pub(super) fn store_fault(error: StoreError) -> Fault {
     fault!(Network, "the store cannot be used for its tokens: {error}")
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_token_of_any_lifetime_is_used_at_first_and_is_due_before_it_expires() {
-        let mut rng = fastrand::Rng::with_seed(3);
-        for _ in 0..1000 {
-            let lifetime = rng.u32(1..=u32::MAX >> rng.clone().u32(..31));
-            let written = if rng.bool() { json!(lifetime) } else { json!(lifetime.to_string()) };
-            let tokens =
-                Tokens::from_response(&json!({ "access_token": "a", "expires_in": written }), 1000).unwrap();
-            let end = 1000 + i64::from(lifetime);
-            assert!(!tokens.is_due(1000) && !tokens.is_due(end - 61) && !tokens.has_expired(end - 1));
-            assert!(tokens.is_due(end - i64::from(lifetime >= 4)) && tokens.has_expired(end));
-        }
-    }
 }
