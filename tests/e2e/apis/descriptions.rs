@@ -75,6 +75,16 @@ fn a_file_that_cannot_be_read_blocks_only_its_own_tools() {
 }
 
 #[test]
+fn broken_settings_do_not_make_an_api_look_missing() {
+    let fixture = shop("only = 7");
+    fixture.flow(&node("listOrders", ""));
+    fixture.write("agents/a.yaml", "instructions: Help\ntools: ['api:shop', 'mcp:wiki', missing]");
+    let problems = fixture.project.json(2, &["check"])["problems"].take();
+    let said = json!(["this setting cannot be the integer `7`", "there is no tool `missing`"]);
+    assert_eq!(column(&problems, "message"), said);
+}
+
+#[test]
 fn the_whole_of_githubs_description_loads_and_is_not_pinned() {
     let (fixture, package) = (shop(""), repository().join("tests/apis/node_modules/@octokit/openapi"));
     let spec = package.join("generated/api.github.com.json");

@@ -1,6 +1,7 @@
 //! The operations of OpenAPI files, as tools.
 
 mod descriptions;
+mod paging;
 mod refs;
 mod requests;
 

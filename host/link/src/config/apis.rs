@@ -33,6 +33,9 @@ pub struct ApiTable {
     require_approval: Option<Vec<String>>,
     #[serde(default)]
     pub skip_approval: Vec<Spanned<IdPattern>>,
+    /// The operations whose results also have the arguments of the next page.
+    #[serde(default)]
+    pub paged: Vec<Spanned<IdPattern>>,
 }
 
 /// An operation's id, in which `*` stands for any text.
@@ -59,6 +62,10 @@ impl ApiTable {
     /// Whether `only` and `exclude` let the operation through.
     pub fn offers(&self, id: &str) -> bool {
         self.only.as_ref().is_none_or(|only| lists(only, id)) && !lists(&self.exclude, id)
+    }
+
+    pub fn is_paged(&self, id: &str) -> bool {
+        lists(&self.paged, id)
     }
 
     pub fn requires_approval(&self, id: &str, method: &str) -> bool {

@@ -71,9 +71,14 @@ fn belongs_to_no_table(name: &str) -> bool {
 fn wrong_type(message: &str) -> Option<(String, &str)> {
     let mismatch = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "))?;
     let (found, wanted) = mismatch.trim_end().rsplit_once(", expected ")?;
+    let is_number = found.starts_with("integer") || found.starts_with("floating point");
     let found = match found {
         "sequence" => "a list".to_owned(),
         "map" => "a table".to_owned(),
+        // A number where text belongs may be a password. The parser wants "any value" in place of a huge one.
+        _ if is_number && matches!(wanted, "a string" | "any value") => {
+            return Some(("a number".to_owned(), "text in quotes"));
+        }
         other => format!("the {other}"),
     };
     let form = match wanted {
