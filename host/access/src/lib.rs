@@ -12,6 +12,7 @@ mod effect;
 mod egress;
 mod files;
 mod grant;
+mod hmac;
 mod mask;
 mod message;
 mod needs;
@@ -33,6 +34,7 @@ pub use files::{
     FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestFileSystem, GuestPath,
 };
 pub use grant::ceiling::{Ceiling, TenantGrant};
+pub use hmac::{BinaryEncoding, HmacAlgorithm};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
 pub use needs::{NeedItem, NeedsUpdate, UnmetNeed};

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use crate::connection::{Connection, Deadline};
 use crate::endpoint::ServerEndpoint;
-use crate::failure::{McpError, printable};
+use crate::failure::{Challenge, McpError, printable};
 use crate::{McpTool, ServerConfig, tool};
 
 const MAX_CANDIDATES: usize = 50;
@@ -123,15 +123,21 @@ impl Servers {
     ) -> Result<T, McpError> {
         let Some(auth) = &config.auth else { return work(None).await };
         let credential = self.credential(config, auth, None).await?;
-        let failure = match work(Some(credential.clone())).await {
-            Err(failure) if failure.is_unauthorized && !failure.maybe_delivered => failure,
-            result => return result,
-        };
-        let renewed = self.credential(config, auth, Some(&credential)).await?;
-        if renewed.authorization() == credential.authorization() {
-            return Err(failure);
+        let mut result = work(Some(credential.clone())).await;
+        if let Err(McpError { challenge: Some(Challenge::ValidToken), maybe_delivered: false, .. }) = result {
+            let renewed = self.credential(config, auth, Some(&credential)).await?;
+            if renewed.authorization() != credential.authorization() {
+                result = work(Some(renewed)).await;
+            }
         }
-        work(Some(renewed)).await
+        match (result, &self.authenticator) {
+            (Err(McpError { challenge: Some(Challenge::Scopes(scopes)), .. }), Some(authenticator)) => {
+                let remedy =
+                    authenticator.step_up(auth, &scopes).await.unwrap_or_else(|fault| fault.to_string());
+                Err(McpError::config(message!("needs the scope {scopes:.300?} for this"; "{remedy}")))
+            }
+            (result, _) => result,
+        }
     }
 
     async fn credential(
@@ -233,7 +239,7 @@ impl Servers {
 pub fn needs_token(auth: &str) -> Fault {
     fault!(Config,
         "the connection `{auth}` signs requests, and an MCP server takes a token";
-        "use one of the type `oauth2`, `jwt` or `basic`"
+        "use one of the type `oauth2`, `jwt`, `basic` or `gcp_metadata`"
     )
 }
 

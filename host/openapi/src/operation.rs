@@ -25,6 +25,9 @@ pub struct Operation {
     /// The routes of other operations, which the arguments must not spell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) narrower_routes: Vec<String>,
+    /// Whether the result also has the arguments of the next page.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_paged: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -63,7 +63,17 @@ impl<'a> OperationReader<'a> {
         let description = self.description().unwrap_or_else(|| format!("{method} {path}"));
         let narrower_routes = self.routes.narrower_than(&method, path);
         let (path, accept) = (path.to_owned(), self.accept());
-        Ok(Operation { method, path, description, input_schema, parameters, body, accept, narrower_routes })
+        Ok(Operation {
+            method,
+            path,
+            description,
+            input_schema,
+            parameters,
+            body,
+            accept,
+            narrower_routes,
+            is_paged: false,
+        })
     }
 
     fn description(&self) -> Option<String> {

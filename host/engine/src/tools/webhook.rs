@@ -62,14 +62,14 @@ impl Call {
         if response.status >= 400 {
             return Err(fault!(ToolError, "HTTP {}: {text:.MAX_QUOTED_CHARS$}", response.status).into());
         }
+        let wrappers = if matches!(http, HttpTool::Operation(api) if api.operation.is_paged) { 3 } else { 2 };
         let is_usable = |value: &Value| {
-            (value.is_object() || value.is_array()) && tenon_graph::check_depth(value, 2).is_ok()
+            (value.is_object() || value.is_array()) && tenon_graph::check_depth(value, wrappers).is_ok()
         };
         let mut result = tenon_graph::parse_json(&text).ok().filter(is_usable).unwrap_or_else(|| text.into());
-        if is_api {
-            blank_keys(&mut result, &|key: &str| run.has_file(key) && !given.iter().any(|it| it == key));
-        }
-        Ok(result)
+        let HttpTool::Operation(api) = http else { return Ok(result) };
+        blank_keys(&mut result, &|key: &str| run.has_file(key) && !given.iter().any(|it| it == key));
+        Ok(api.operation.result(arguments, &response, result)?)
     }
 
     async fn api_request(

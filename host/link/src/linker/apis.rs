@@ -191,6 +191,9 @@ impl Api<'_> {
             )
         })?;
         operation.remove_parameters(|place, name| self.table.supplies(place, name));
+        if self.table.is_paged(id) {
+            operation.enable_paging();
+        }
         Ok(operation)
     }
 
@@ -211,7 +214,8 @@ impl Api<'_> {
     }
 
     fn warnings(&self, config: &Config) -> Vec<Problem> {
-        let patterns = self.table.only.iter().flatten().chain(&self.table.skip_approval);
+        let patterns =
+            self.table.only.iter().flatten().chain(&self.table.skip_approval).chain(&self.table.paged);
         let strays = patterns.filter_map(|pattern| {
             let (message, help) = self.check_matches(pattern.get_ref()).err()?;
             Some(config.problem(pattern, message, help))
