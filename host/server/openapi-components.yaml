@@ -224,11 +224,32 @@ components:
       type: object
       required: [runs, usage]
       properties: {runs: {type: integer}, usage: {$ref: "#/components/schemas/Usage"}}
+    Upgrade:
+      type: object
+      additionalProperties: false
+      properties:
+        runs: {type: array, items: {type: string}, description: Only these runs. The default is every unfinished run}
+        workflow: {type: [string, "null"], description: Only the runs of this workflow}
+        dry_run: {type: boolean, description: Reports what would happen and changes nothing}
+        allow_changed_tools: {type: boolean, description: Also moves runs that still wait for approval of a tool that has changed. Scope `approve`}
+    UpgradeReport:
+      type: object
+      required: [dry_run, upgraded, current, left]
+      properties:
+        dry_run: {type: boolean}
+        upgraded: {type: array, items: {type: string}, description: The ids of the runs that moved}
+        current: {type: integer, description: How many runs had the present definitions already}
+        left:
+          type: array
+          description: The runs that keep their definitions
+          items: {type: object, required: [run_id, workflow, reason], properties: {run_id: {type: string}, workflow: {type: string}, reason: {type: string}}}
     UsageReport:
       allOf: [{$ref: "#/components/schemas/Used"}]
-      required: [workflows, next, unreadable]
+      required: [workflows, models, days, next, unreadable]
       properties:
         workflows: {type: object, additionalProperties: {$ref: "#/components/schemas/Used"}}
+        models: {type: object, description: By PROVIDER/MODEL, additionalProperties: {$ref: "#/components/schemas/Used"}}
+        days: {type: object, description: By the date in UTC, additionalProperties: {$ref: "#/components/schemas/Used"}}
         next: {type: [string, "null"], description: The `after` of the runs that were left out}
         unreadable:
           type: array

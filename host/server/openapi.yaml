@@ -69,6 +69,9 @@ paths:
       summary: One page of runs, newest first. Scope `run` or `approve`
       parameters:
         - {name: status, in: query, explode: false, schema: {type: array, items: {$ref: "#/components/schemas/Status"}}}
+        - {name: message, in: query, description: Text in the message that the run began with, schema: {type: string, minLength: 1, maxLength: 1000}}
+        - {name: thread, in: query, description: The id of the run's thread, schema: {type: string, minLength: 1, maxLength: 1000}}
+        - {name: error, in: query, description: Text in the error that the run failed with, schema: {type: string, minLength: 1, maxLength: 1000}}
         - {$ref: "#/components/parameters/Workflow"}
         - {$ref: "#/components/parameters/After"}
         - {$ref: "#/components/parameters/Limit"}
@@ -146,7 +149,7 @@ paths:
   /api/events:
     post:
       operationId: sendEvent
-      summary: Sends an event to the runs that wait for it, or keeps it for the first that does. Scope `run`
+      summary: Sends an event to the runs that wait for it, or keeps it for the first that does. Scope `run`, and a token that names the event
       parameters: [{name: Idempotency-Key, in: header, description: The same as `id`, schema: {type: string}}]
       requestBody:
         required: true
@@ -165,6 +168,14 @@ paths:
       responses:
         200: {description: The event is a repeat, content: {application/json: {schema: {$ref: "#/components/schemas/SentEvent"}}}}
         202: {description: The event is stored, content: {application/json: {schema: {$ref: "#/components/schemas/SentEvent"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/upgrades:
+    post:
+      operationId: upgradeRuns
+      summary: Moves unfinished runs to the present definitions. Scopes `run` and `author`
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Upgrade"}}}}
+      responses:
+        200: {description: What became of the runs, content: {application/json: {schema: {$ref: "#/components/schemas/UpgradeReport"}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/inbox:
     get:
@@ -349,6 +360,49 @@ paths:
       summary: Deletes a variable, on the same terms as storing it
       responses:
         204: {description: Deleted}
+        default: {$ref: "#/components/responses/Error"}
+
+  /api/quotas:
+    get:
+      operationId: quotas
+      summary: How much of its quotas of disk and spending the token's tenant has used
+      responses:
+        200:
+          description: One entry for each quota
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [name, used, limit]
+                  properties:
+                    name: {enum: [disk_mb, daily_tokens, daily_cost, monthly_tokens, monthly_cost]}
+                    used: {type: number}
+                    limit: {type: [number, "null"]}
+        default: {$ref: "#/components/responses/Error"}
+  /api/tenants/{name}/export:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    get:
+      operationId: exportTenant
+      summary: All of a tenant's data but its credentials. For the operator's own token
+      responses:
+        200: {description: One JSON object a line. The last has the type `end`, content: {application/x-ndjson: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/tenants/{name}:
+    parameters: [{$ref: "#/components/parameters/Name"}]
+    delete:
+      operationId: eraseTenant
+      summary: Revokes a tenant's tokens and deletes all its data. For the operator's own token
+      responses:
+        200:
+          description: What was removed
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, tokens, bytes]
+                properties: {runs: {type: integer}, tokens: {type: integer}, bytes: {type: integer}}
         default: {$ref: "#/components/responses/Error"}
 
   /api/submissions:

@@ -5,17 +5,20 @@ mod agents;
 mod apis;
 #[path = "../e2e/support/postgres.rs"]
 mod cluster;
+mod code_mode;
 mod commands;
 #[path = "../e2e/support/python.rs"]
 mod componentize_py;
 mod fairness;
 mod guests;
 mod hooks;
+mod hostile;
 mod languages;
 mod measure;
 mod packages;
 mod php;
 mod postgres;
+mod prompts;
 mod python;
 #[path = "../e2e/support/rust.rs"]
 mod rust;
@@ -29,6 +32,7 @@ mod servers;
 mod soak;
 mod steps;
 mod store;
+mod upgrade;
 mod waits;
 
 use std::env;
@@ -53,6 +57,7 @@ fn main() {
         ("commands", commands::all),
         ("store", store::all),
         ("agents", agents::all),
+        ("code", code_mode::all),
         ("fairness", fairness::all),
         ("serve", serve::all),
         ("hooks", hooks::all),
@@ -63,6 +68,7 @@ fn main() {
         ("php", php::all),
         ("postgres", postgres::all),
         ("cluster", servers::all),
+        ("upgrade", upgrade::all),
     ];
     println!("| Work | Tenon | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
     for (_, measure) in
@@ -71,6 +77,7 @@ fn main() {
         measure();
     }
     // These take long or have a table of their own, so they run only when named.
-    let extras: [(&str, fn()); _] = [("soak", soak::all), ("scale", scale::all), ("waits", waits::all)];
+    let extras: [(&str, fn()); _] =
+        [("soak", soak::all), ("scale", scale::all), ("prompts", prompts::all), ("waits", waits::all)];
     extras.iter().filter(|(name, _)| wanted.iter().any(|wanted| wanted == name)).for_each(|(_, run)| run());
 }

@@ -116,6 +116,8 @@ END`,
     after: "tenon runs show earlier",
   },
 
+  "profiles.md": {},
+
   "python.md": {
     fetchesPackages: true,
     notRun: { "pip install": INSTALLS },

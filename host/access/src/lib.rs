@@ -23,7 +23,7 @@ mod trace_parent;
 mod vault;
 
 pub use auth::{AuthFuture, Authenticator, Credential, Proof, RequestSigner};
-pub use canned::CannedHttp;
+pub use canned::{CannedHttp, CannedReply};
 pub use capability::*;
 pub use effect::{DeadlineFuture, EffectFuture, EffectResult, Halt, Host, LogLevel, Reply};
 pub use egress::{
@@ -34,6 +34,7 @@ pub use files::{
     FileAction, FileContent, FileError, FileInfo, FileKind, FileRequest, GuestFileSystem, GuestPath,
 };
 pub use grant::ceiling::{Ceiling, TenantGrant};
+pub use grant::rate::Rate;
 pub use hmac::{BinaryEncoding, HmacAlgorithm};
 pub use mask::Masker;
 pub use message::{HttpRequest, HttpResponse};
@@ -41,4 +42,4 @@ pub use needs::{NeedItem, NeedsUpdate, UnmetNeed};
 pub use request::settable_header;
 pub use secrets::{SecretText, Secrets};
 pub use trace_parent::TraceParent;
-pub use vault::{Variable, VariableKind, Vault, key_folder};
+pub use vault::{DeclaredVariables, Variable, VariableKind, Vault, key_folder};

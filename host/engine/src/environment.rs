@@ -8,6 +8,7 @@ use tenon_access::Egress;
 use tenon_base::{Fault, MemoryAccount, MemoryReservation, QualifiedName, Result};
 use tenon_journal::{Event, EventKind, Listener, Outcome};
 use tenon_link::config::{Config, ConfigView};
+use tenon_link::mocks::Mocks;
 use tenon_link::{Bundled, OpenKnowledgeBase, Workspace};
 use tenon_store::Store;
 use tokio::sync::{Semaphore, watch};
@@ -24,6 +25,8 @@ pub struct Environment {
     /// The egress that adds the operator's credentials.
     pub(crate) egress: Arc<Egress>,
     pub mcp: Arc<tenon_mcp::Servers>,
+    /// Set for a case of a test or an evaluation.
+    pub mocks: Option<Arc<dyn Mocks>>,
     /// Setting this flag stops every run, and leaves each ready to resume.
     pub interrupted: watch::Sender<bool>,
     /// The time of the first alarm that this process knows of. A service reads the stored alarms then.
@@ -32,6 +35,8 @@ pub struct Environment {
     pub limits_load: AtomicBool,
     memory: Arc<MemoryAccount>,
     pub kv: KvQuota,
+    /// Set for a tenant.
+    pub meters: Option<tenon_quota::TenantMeters>,
     pub(crate) journal_fetches: Semaphore,
 }
 
@@ -62,18 +67,20 @@ impl Environment {
         }
     }
 
-    fn with_servers(workspace: Arc<Workspace>, mcp: Arc<tenon_mcp::Servers>) -> Self {
+    pub fn with_servers(workspace: Arc<Workspace>, mcp: Arc<tenon_mcp::Servers>) -> Self {
         Self {
             config: workspace.config.clone(),
             store: workspace.store.clone(),
             egress: workspace.egress.clone(),
             workspace,
             mcp,
+            mocks: None,
             interrupted: watch::Sender::new(false),
             next_alarm_ms: watch::Sender::new(u64::MAX),
             limits_load: false.into(),
             memory: Arc::default(),
             kv: KvQuota::default(),
+            meters: None,
             journal_fetches: Semaphore::new(MAX_CONCURRENT_FETCHES),
         }
     }
@@ -100,6 +107,10 @@ impl Environment {
     /// Reads a variable of the vault that is not a secret.
     pub(crate) fn variable(&self, name: &str) -> Result<Option<String>, Fault> {
         self.workspace.vault.generic(name)
+    }
+
+    pub(crate) fn fill_address(&self, address: &str) -> Result<String, Fault> {
+        self.workspace.fill_address(address)
     }
 
     /// Opens a knowledge base of the bundle if there is a bundle, and otherwise one of the project.

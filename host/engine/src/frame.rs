@@ -10,7 +10,7 @@ use tenon_link::LinkedWorkflow;
 
 use super::frame_memory::FrameMemory;
 use super::visit::Visit;
-use super::{CallContext, Run, Stop};
+use super::{CallContext, Conflict, Run, Stop};
 
 /// A frame that has stopped can be run again, and then continues at the same node.
 pub(super) struct Frame {
@@ -148,10 +148,10 @@ impl Frame {
         }
         // After an edit, the run still goes on at the node that it had reached.
         let begun = self.recorded.visits.get(&self.visits).and_then(|visit| visit.node.clone());
-        let Some(node) = begun.filter(|_| self.run.mode.adapts_to_edits()).or(lost_node) else {
-            return Ok(());
-        };
+        let adapts = self.run.mode.adapts_to_edits() || lost_node.is_some();
+        let Some(node) = begun.filter(|_| adapts).or(lost_node) else { return Ok(()) };
         self.next = Some(self.locate(&node).ok_or_else(|| {
+            self.run.mode.note_conflict(|| Conflict::Gone(node.clone()));
             fault!(Diverged,
                 "the run had reached the node `{node}`, which is gone"; "put it back, or start a new run"
             )
@@ -160,7 +160,11 @@ impl Frame {
     }
 
     fn locate(&self, id: &str) -> Option<NodeIndex> {
-        self.next.filter(|next| self.flow.graph.nodes[*next].id == id).or_else(|| self.flow.graph.find(id))
+        let next = self.next.map(|next| &self.flow.graph.nodes[next].id);
+        self.next.filter(|_| next.is_some_and(|next| next == id)).or_else(|| {
+            let detour = || Conflict::Path { taken: id.to_owned(), instead: next.cloned() };
+            self.flow.graph.find(id).inspect(|_| self.run.mode.note_conflict(detour))
+        })
     }
 
     fn visit(&mut self) -> Option<Arc<Visit>> {

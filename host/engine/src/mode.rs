@@ -1,7 +1,7 @@
-//! Every way in which a replay differs from a live run. No other file asks which mode a run is in.
+//! Every way in which a replay or a rehearsal differs from a live run. No other file asks for a run's mode.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tenon_access::EffectResult;
 use tenon_base::lock;
@@ -10,6 +10,7 @@ use tenon_link::Program;
 
 use crate::Stop;
 use crate::frame::Frame;
+use crate::rehearsal::{Conflict, Rehearsal};
 use crate::replay::{Comparison, is_unreproducible};
 use crate::visit::Visit;
 
@@ -18,6 +19,8 @@ pub(crate) enum Mode {
     Live(Box<Journal>),
     /// The run reads every outcome from a journal, and compares each step with the recorded step.
     Replay(Arc<Comparison>),
+    /// Like a replay, for only the steps that have not finished.
+    Rehearsal(Arc<Mutex<Rehearsal>>),
 }
 
 impl Mode {
@@ -41,13 +44,13 @@ impl Mode {
     pub fn is_edited(&self, history: &History, program: &Program) -> bool {
         match self {
             Self::Live(_) => history.pin != history.start.pin,
-            Self::Replay(_) => history.pin != program.pin.digest(),
+            Self::Replay(_) | Self::Rehearsal(_) => history.pin != program.pin.digest(),
         }
     }
 
     /// Whether the run carries on across an edit of its definitions. A replay reports the difference.
     pub fn adapts_to_edits(&self) -> bool {
-        matches!(self, Self::Live(_))
+        !matches!(self, Self::Replay(_))
     }
 
     /// The number of the last recorded step that is applied without being run. A replay applies only
@@ -58,15 +61,36 @@ impl Mode {
 
     /// Whether a nested call runs again whatever its recorded outcome. A replay runs the call so that
     /// an edit to the tool shows, unless a limit had ended the call.
-    pub fn reruns_nested_call(&self, outcome: Option<&EffectResult>) -> bool {
-        matches!(self, Self::Replay(_))
-            && !matches!(outcome, Some(Err(fault)) if is_unreproducible(fault.kind))
+    pub fn reruns_nested_call(&self, outcome: Option<&EffectResult>, is_repeatable: bool) -> bool {
+        match self {
+            Self::Live(_) => false,
+            Self::Replay(_) => {
+                is_repeatable && !matches!(outcome, Some(Err(it)) if is_unreproducible(it.kind))
+            }
+            Self::Rehearsal(_) => outcome.is_none(),
+        }
     }
 
     /// Notes how many effects a call has asked for, so that a replay notices extra and missing effects.
     pub fn note_effects_reached(&self, visit: &Visit, call: &CallKey, count: usize) {
-        if let Self::Replay(_) = self {
-            lock(&visit.log).note_replayed(call, count);
+        match self {
+            Self::Live(_) => {}
+            Self::Replay(_) => lock(&visit.log).note_replayed(call, count),
+            Self::Rehearsal(rehearsal) => drop(lock(rehearsal).reached.insert(call.clone(), count)),
+        }
+    }
+
+    /// Notes today's hash of a request that format 1 recorded in other words.
+    pub fn note_reserialised(&self, call: &CallKey, index: usize, hash: Arc<str>) {
+        if let Self::Rehearsal(rehearsal) = self {
+            lock(rehearsal).reserialised.insert((call.clone(), index), hash);
+        }
+    }
+
+    /// A rehearsal keeps the first conflict, since a guest or an `error` handle could hide it.
+    pub fn note_conflict(&self, conflict: impl FnOnce() -> Conflict) {
+        if let Self::Rehearsal(rehearsal) = self {
+            lock(rehearsal).conflict.get_or_insert_with(conflict);
         }
     }
 
@@ -80,8 +104,17 @@ impl Frame {
     /// Runs the node, applies its change, and returns the handle by which the path leaves the node.
     pub(crate) async fn run_step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
         match &visit.run.mode {
-            Mode::Live(_) => self.live_step(visit).await,
+            Mode::Live(_) => match visit.run.mocks() {
+                Some(mocks) => mocks.clock().track(Box::pin(self.live_step(visit))).await,
+                None => self.live_step(visit).await,
+            },
             Mode::Replay(comparison) => Box::pin(self.replay_step(visit, comparison)).await,
+            Mode::Rehearsal(rehearsal) => {
+                if let Some(failure) = Box::pin(self.rehearse_step(visit)).await {
+                    lock(rehearsal).failure.get_or_insert(failure);
+                }
+                Err(Stop::Suspended)
+            }
         }
     }
 }

@@ -25,6 +25,9 @@ pub struct StopNotice {
     pub questions: Vec<String>,
     /// The triggers that watched the run when it stopped.
     pub triggers: Vec<String>,
+    /// Only a server under this profile takes the notice.
+    #[serde(default)]
+    pub profile: String,
     pub time: u64,
 }
 
@@ -48,6 +51,7 @@ pub(crate) fn post(journal: &Journal, config: &Config, workflow: &str, end: &End
         error,
         questions,
         triggers,
+        profile: config.profile().to_owned(),
         time: end.time,
     };
     journal.put(KvWrite::new(STOP_NOTICES, &key, Some(serde_json::to_vec(&notice).expect("keys are text"))));

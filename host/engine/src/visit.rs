@@ -111,9 +111,15 @@ impl Visit {
         self.reserved.fetch_add(bytes, Ordering::Relaxed);
     }
 
-    pub fn spend(&self, usage: tenon_model::TokenUsage) {
+    pub fn spend(&self, model: String, usage: tenon_model::TokenUsage) {
         *lock(&self.run.usage) += usage;
-        self.record(&[Entry::Spent { frame: self.frame.clone(), visit: self.number, usage }]);
+        self.run
+            .environment
+            .meters
+            .iter()
+            .for_each(|meters| meters.spending.add(usage.total_tokens(), usage.cost));
+        let (frame, model, time) = (self.frame.clone(), Some(model), Some(now_us()));
+        self.record(&[Entry::Spent { frame, visit: self.number, usage, model, time }]);
     }
 
     /// Adds entries to the visit's log and to the journal, where they commit together.

@@ -3,6 +3,7 @@
 //! A [`Document`] is read into a typed definition. Every mistake goes to a [`Report`], so one pass finds them
 //! all.
 
+mod address;
 mod agent;
 mod body;
 mod document;
@@ -24,9 +25,10 @@ mod text;
 mod webhook;
 mod workflow;
 
+pub use address::{address_variables, fill_address};
 pub use agent::{
-    AgentSettings, ApprovalRule, Binding, Fallback, Located, MemorySettings, OutputSchema, Reasoning,
-    ToolChoice,
+    AgentSettings, ApprovalRule, Binding, CodeModeSettings, Fallback, Located, MemorySettings, OutputSchema,
+    Reasoning, ToolChoice,
 };
 pub use body::{Body, BodyDefinition, BodySpec};
 pub use document::{BodyOrigin, Document, is_php_file, php_class_name};

@@ -1,7 +1,7 @@
 //! A webhook tool's request, as its author wrote it.
 
 use crate::fields::Fields;
-use crate::{Location, Schema, is_typo_of, suggest, text_of};
+use crate::{Location, Schema, fill_address, is_typo_of, suggest, text_of};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 /// Bounds the search for typos, which compares each unknown placeholder with every field.
@@ -63,11 +63,16 @@ impl Webhook {
         let webhook = Self { method, url, headers: headers.collect() };
 
         let (location, mut checked) = (config.location.child("url"), 0);
-        if webhook.url.contains("{{") {
-            let help = "write an argument as `{name}`, and put a secret in a header or in the grant";
-            location.error("a webhook's address takes no `{{…}}`", help);
-        } else if let Err((message, help)) = webhook.check_path() {
-            location.error_unless_stored(message, help);
+        match fill_address(&webhook.url, |name| Ok(Some(name.to_owned()))) {
+            Ok(url) => {
+                if let Err((message, help)) = webhook.at(url).check_path() {
+                    location.error_unless_stored(message, help);
+                }
+            }
+            Err(_) => {
+                let help = "write an argument as `{name}`, and put a secret in a header or in the grant";
+                location.error("a webhook's address takes no `{{…}}` but `{{var.NAME}}`", help);
+            }
         }
         report_unknown(&webhook.url, arguments, &location, &mut checked);
         for (name, value) in &webhook.headers {
@@ -78,6 +83,11 @@ impl Webhook {
             }
         }
         webhook
+    }
+
+    /// The same request to another address, such as its own with the variables filled in.
+    pub fn at(&self, url: String) -> Self {
+        Self { url, method: self.method.clone(), headers: self.headers.clone() }
     }
 
     /// The address up to its query, and the query. A fragment is never sent.

@@ -86,6 +86,11 @@ pub enum Entry<'a> {
         frame: Arc<str>,
         visit: u32,
         usage: TokenUsage,
+        /// `PROVIDER/MODEL`. Format 1 had neither this nor the time.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        model: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        time: Option<u64>,
     },
     Pause {
         at: CallKey,
@@ -128,6 +133,15 @@ pub enum Entry<'a> {
     Warning(Warning),
     TrialWrite(TrialWrite),
     Resumed(Resumed),
+    /// The run moved to other definitions, under which its unfinished steps make the same requests. Its status,
+    /// its attempts and its pauses stay as they are.
+    Upgraded {
+        pin: String,
+        /// What the defaults of the new input schema add to the initial state.
+        #[serde(default, skip_serializing_if = "Map::is_empty")]
+        defaults: Map<String, Value>,
+        time: u64,
+    },
     /// The store came from a backup, which may lack what the run did next. The store adds this entry
     /// itself, as [`tenon_store::RESTORED_ENTRY`].
     Restored,
@@ -147,6 +161,10 @@ pub struct Start {
     pub workflow: String,
     /// The digest of the blob that holds the run's definitions.
     pub pin: String,
+    /// The profile that the run stays with, which is empty if it has none. A run from before profiles has `None`
+    /// until it is resumed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     /// The initial state, with the message at `input`.
     pub state: Map<String, Value>,
     /// The keys of the files that the caller gave, as attachments or as entries in the state.
@@ -219,6 +237,9 @@ pub struct Resumed {
     /// The definitions from here on, if they changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pin: Option<String>,
+    /// The profile from here on, if the run began before there were profiles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     /// For a fork, the run from which the earlier steps were copied.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub forked_from: Option<String>,

@@ -1,6 +1,6 @@
 //! Folds a stored journal into what a run needs in order to resume.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use indexmap::IndexSet;
 use tenon_base::{MemoryReservation, Result, fault, refused};
@@ -12,6 +12,8 @@ use super::{
     End, Entry, EventClock, Failed, OpenPauses, Round, RunFiles, Start, Step, TrialWrites, VisitLog,
 };
 use crate::{Failure, Warning};
+
+const DAY_US: u64 = 24 * 3600 * 1_000_000;
 
 pub struct History {
     pub start: Start,
@@ -27,6 +29,8 @@ pub struct History {
     /// How many steps were made by other definitions or another run, and so cannot be replayed.
     pub inherited_steps: u64,
     pub usage: TokenUsage,
+    /// The parts of `usage`, by the start of their day in UTC and by their model.
+    pub spending: BTreeMap<(u64, Option<String>), TokenUsage>,
     pub is_cancelling: bool,
     /// Whether the store came from a backup, so that the run may have done more than this journal holds.
     pub is_restored: bool,
@@ -91,6 +95,7 @@ impl History {
             steps: 0,
             inherited_steps: 0,
             usage: TokenUsage::default(),
+            spending: BTreeMap::new(),
             is_cancelling: false,
             is_restored: false,
             trial_writes: TrialWrites::default(),
@@ -103,6 +108,9 @@ impl History {
     }
 
     pub fn read(batches: &[Vec<u8>], purpose: Purpose) -> Result<Self> {
+        if batches.is_empty() {
+            return Err(refused!(Missing, "there is no such run"; "it may just have been pruned"));
+        }
         let mut entries = parse(batches);
         let Some(Entry::Start(start)) = entries.next().transpose()? else {
             return Err(refused!(Invalid, "this journal does not begin with the start of a run"));
@@ -169,6 +177,7 @@ impl History {
             }
             Entry::Resumed(resumed) => {
                 (self.is_cancelling, self.wakes_ms) = (false, None);
+                self.start.profile = self.start.profile.take().or(resumed.profile);
                 if resumed.pin.is_some() {
                     self.supersede_open_attempts(resumed.time);
                 }
@@ -178,9 +187,15 @@ impl History {
                 }
                 return self.pin = resumed.pin.unwrap_or_else(|| self.pin.clone());
             }
+            Entry::Upgraded { pin, defaults, .. } => {
+                (self.pin, self.inherited_steps) = (pin, self.steps);
+                return self.start.state.extend(defaults);
+            }
             Entry::Visit { ref frame, visit, .. } => (&**frame, visit),
-            Entry::Spent { ref frame, visit, usage } => {
+            Entry::Spent { ref frame, visit, usage, ref model, time } => {
                 self.usage += usage;
+                let day = time.unwrap_or(self.start.time) / DAY_US * DAY_US;
+                *self.spending.entry((day, model.clone())).or_default() += usage;
                 (&**frame, visit)
             }
             Entry::Failed(ref failed) => (&*failed.frame, failed.visit),

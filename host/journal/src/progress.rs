@@ -114,6 +114,16 @@ impl Progress {
             .to_owned()
     }
 
+    /// Adds the keys that the state lacks, as if it had begun with them.
+    pub fn add_defaults(&mut self, defaults: &Map<String, Value>) {
+        for (key, value) in defaults {
+            if self.state.get(key).is_none() {
+                // The value has passed the checks of an initial state.
+                let _ = self.state.apply(&Write::new(key, value.clone()));
+            }
+        }
+    }
+
     /// Fills in the state, the files and the reply of an outcome.
     pub fn complete(self, mut outcome: Outcome, files: &RunFiles) -> Outcome {
         if outcome.status == Status::Cancelled {

@@ -180,7 +180,7 @@ impl Tree {
                 self.describe(span, json!({ "output": detail }));
                 self.end(span, time);
             }
-            Entry::Spent { frame, visit, usage } => {
+            Entry::Spent { frame, visit, usage, .. } => {
                 let span = self.visit(&frame, visit, self.last_time);
                 let total = self.spent.entry(span).or_default();
                 *total += usage;

@@ -11,7 +11,8 @@ use std::{fs, io};
 
 use tenon_base::files::FileReader;
 use tenon_base::{Owner, Problem, QualifiedName, files};
-use tenon_graph::{Document, is_php_file, php_class_name, suggest};
+use tenon_graph::{Document, is_php_file, php_class_name, size_of_value, suggest};
+use tenon_quota::DefinitionMemory;
 
 use super::{Kind, Pin, is_project};
 use crate::config::{AuthorPolicy, Config};
@@ -25,12 +26,18 @@ pub struct Catalog {
     reader: Arc<FileReader>,
     /// Texts that stand in for files, by path.
     overrides: BTreeMap<String, String>,
+    /// An agent that the host has made, which is listed like a file.
+    generated_agent: Option<String>,
+    /// The overrides that are listed as if they were on the disk.
+    overlay: Arc<BTreeMap<String, String>>,
     snapshot: Arc<Snapshot>,
     config: Arc<Config>,
     /// The owner of the submissions.
     submitter: Owner,
     /// The owner of the definition whose refs are being resolved.
     pub referrer: Owner,
+    /// What the submitted definitions take that have been read through this catalog.
+    pub memory: DefinitionMemory,
     listings: HashMap<(Kind, Owner), Arc<[String]>>,
     documents: HashMap<String, Result<Arc<Document>, Box<Problem>>>,
 }
@@ -46,8 +53,17 @@ impl Catalog {
 
     /// Makes a catalog of the files and the submissions, as the callers of one workspace see them.
     pub fn of_project(project: &Workspace, config: Arc<Config>) -> Self {
+        let overlay =
+            project.isolation.as_ref().map(|isolation| isolation.overlay.clone()).unwrap_or_default();
         Self {
+            overrides: (*overlay).clone(),
+            overlay,
             snapshot: if config.accept_submissions { project.submissions.snapshot() } else { Arc::default() },
+            memory: DefinitionMemory::new(
+                project.submissions.memory.clone(),
+                config.author_policy.definitions_memory_mb,
+                project.tenant.is_some(),
+            ),
             config,
             reader: project.files.clone(),
             submitter: project.submitter(),
@@ -84,6 +100,16 @@ impl Catalog {
         let document = Document::generated(&self.added(file), value);
         self.replace(document.file(), document.text().to_owned());
         self.documents.insert(document.file().to_owned(), Ok(document.into()));
+    }
+
+    /// Adds an agent that only gathers tools, and so has no model.
+    pub fn add_generated_agent(&mut self, file: &str, value: serde_json::Value) {
+        self.add_generated(file, value);
+        (self.generated_agent, self.listings) = (Some(self.added(file)), HashMap::new());
+    }
+
+    pub(crate) fn is_generated_agent(&self, file: &str) -> bool {
+        self.generated_agent.as_deref() == Some(file)
     }
 
     /// Overrides the text of exactly this file, which keeps its owner.
@@ -136,6 +162,10 @@ impl Catalog {
 
     /// The other names of a definition: those that it lists, and that of the PHP class in its `source`.
     pub fn aliases(&mut self, file: &str) -> Vec<String> {
+        if let Some(item) = self.submitted(file).filter(|_| !self.overrides.contains_key(file)) {
+            let parse = || Some(Document::parse(file, str::from_utf8(&item.bytes).ok()?).ok()?.aliases());
+            return item.aliases.get_or_init(|| parse().unwrap_or_default()).clone();
+        }
         let Ok(document) = self.document(file) else { return Vec::new() };
         let source = document.value()["source"].as_str().filter(|name| is_php_file(name));
         let source = source.and_then(|name| self.source(file, name).ok());
@@ -168,17 +198,25 @@ impl Catalog {
                     let submitted = self.snapshot.list(kind.folder());
                     submitted.map(|(name, item)| format!("{name}.{}", item.extension)).collect()
                 }
-                Some(root) => visible_entries(&root.join(kind.folder())),
+                Some(root) => {
+                    let added =
+                        self.overlay.keys().filter_map(|file| Some(file.strip_prefix(&prefix)?.to_owned()));
+                    visible_entries(&root.join(kind.folder())).into_iter().chain(added).collect()
+                }
                 None => self
                     .overrides
                     .keys()
                     .filter_map(|file| Some(file.strip_prefix(&prefix)?.to_owned()))
                     .collect(),
             };
+            names.extend(
+                self.generated_agent.iter().filter_map(|file| Some(file.strip_prefix(&prefix)?.to_owned())),
+            );
             let is_definition =
                 |name: &str| has_definition_extension(name) || (kind == Kind::Schema && is_php_file(name));
             names.retain(|name| !name.starts_with('.') && is_definition(name));
             names.sort();
+            names.dedup();
             names.iter().map(|name| format!("{prefix}{name}")).collect()
         };
         self.listings.entry((kind, owner)).or_insert_with(list).clone()
@@ -244,11 +282,32 @@ impl Catalog {
 
     pub fn document(&mut self, file: &str) -> Result<Arc<Document>, Box<Problem>> {
         if !self.documents.contains_key(file) {
-            let text = self.text(file).map_err(|cause| Box::new(files::unreadable(file, cause)));
-            self.documents
-                .insert(file.to_owned(), text.and_then(|text| Document::parse(file, &text)).map(Arc::new));
+            let parsed = self.parse(file);
+            self.documents.insert(file.to_owned(), parsed.map(Arc::new));
         }
         self.documents[file].clone()
+    }
+
+    fn parse(&mut self, file: &str) -> Result<Document, Box<Problem>> {
+        self.count_memory(file, || 0)?;
+        let text = self.text(file).map_err(|cause| Box::new(files::unreadable(file, cause)))?;
+        let document = Document::parse(file, &text)?;
+        // A program holds a second copy of the text and of most values.
+        self.count_memory(file, || 2 * (text.len() + size_of_value(document.value()))).map(|()| document)
+    }
+
+    /// Counts memory that `file` has taken, if it is submitted. Fails once the author has no more.
+    pub(crate) fn count_memory(
+        &mut self,
+        file: &str,
+        bytes: impl FnOnce() -> usize,
+    ) -> Result<(), Box<Problem>> {
+        if !Owner::of_file(file).is_restricted() {
+            return Ok(());
+        }
+        self.memory.add(bytes());
+        let shortage = self.memory.check().map_err(|error| error.message());
+        shortage.map_err(|message| Problem::in_file(file, message.cause(), message.remedy_or("")).into())
     }
 
     /// The path and the text of a file that `definition` names. The file must lie within the project and in no
@@ -277,7 +336,7 @@ impl Catalog {
             .map(|root| Ok::<_, io::Error>((root, root.join(&file).canonicalize()?)))
             .transpose()?;
         let is_open = |inside: &Path| {
-            inside != Path::new(crate::config::FILE)
+            !crate::config::is_settings_file(&inside.to_string_lossy())
                 && inside.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."))
         };
         if real.is_some_and(|(root, real)| !real.strip_prefix(root).is_ok_and(is_open)) {

@@ -18,7 +18,10 @@ pub(crate) struct ProjectConnections(pub Arc<ConfigView>);
 
 impl ConnectionSource for ProjectConnections {
     fn find(&self, name: &str) -> Result<Arc<Connection>, Fault> {
-        self.0.recent().connection(name).cloned()
+        // A command may come here before it has read the settings with their variables.
+        let config = self.0.current().unwrap_or_else(|_| self.0.recent());
+        config.check_connection_addresses(name)?;
+        config.connection(name).cloned()
     }
 
     fn grant_for(&self, url: &str) -> Result<Grant, Fault> {

@@ -53,6 +53,7 @@ impl ApiOperation {
     ) -> Result<(), Fault> {
         let Self { api, id, .. } = self;
         bundle.map_or(Ok(()), |bundle| config.check_bundle_permission(bundle, BundlePermission::Api(api)))?;
+        config.check_api_address(api)?;
         match self.table(config) {
             None => Err(fault!(Config, "there is no API `{api}`"; "[apis.{api}] in tenon.toml adds it")),
             Some(table) if !table.offers(id) => {

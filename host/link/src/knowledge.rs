@@ -117,10 +117,18 @@ impl Workspace {
         &self,
         config: &Config,
         name: &str,
-        settings: KnowledgeSettings,
+        mut settings: KnowledgeSettings,
         folder: PathBuf,
-        index: PathBuf,
+        mut index: PathBuf,
     ) -> Result<OpenKnowledgeBase, Fault> {
+        if let Some(scratch) = self.isolation.as_ref().and_then(|isolation| isolation.offline_folder.as_ref())
+        {
+            index = scratch.join(tenon_base::digest(index.as_os_str().as_encoded_bytes()));
+            if settings.embeddings_provider.is_some() {
+                settings.embeddings_provider = Some("scripted".to_owned());
+                settings.embeddings_model = Some("words".to_owned());
+            }
+        }
         let embedder = settings.embeddings_provider.clone().map(|provider| {
             let models = config.models(&self.egress).clone();
             let model = settings.embeddings_model.as_deref().or(models.default_embedding_model(&provider)).map(str::to_owned);
@@ -157,8 +165,9 @@ impl OpenKnowledgeBase {
     }
 
     /// The tokens that embeddings have used since the base was opened.
-    pub fn usage(&self) -> Option<TokenUsage> {
-        *lock(&self.embedder.as_ref()?.usage)
+    pub fn usage(&self) -> Option<(String, TokenUsage)> {
+        let ProviderEmbedder { provider, model, usage, .. } = self.embedder.as_ref()?;
+        lock(usage).map(|usage| (format!("{provider}/{model}"), usage))
     }
 
     fn embedder(&self) -> Option<&dyn Embedder> {

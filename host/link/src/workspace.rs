@@ -17,7 +17,7 @@ use tenon_store::Store;
 use super::refresh::SharedRead;
 use super::submissions::{FRESH_FOR, SubmissionStore};
 use crate::component::Components;
-use crate::config::{ConfigFile, ConfigView};
+use crate::config::{ConfigFile, ConfigView, SettingsVariables};
 use crate::connections::{ProjectConnections, TenantConnections};
 use crate::descriptions::Descriptions;
 
@@ -41,6 +41,8 @@ pub struct Workspace {
     pub(crate) descriptions: Arc<Descriptions>,
     /// Plugins that the embedding program supplied, by name.
     pub registered: BTreeMap<String, Arc<[u8]>>,
+    /// Set for a test or an evaluation.
+    pub isolation: Option<Isolation>,
     /// Whether the vaults are in the store, so that this process only caches them.
     is_vault_in_store: bool,
     pub(super) own_refresh: SharedRead,
@@ -60,6 +62,15 @@ pub struct Tenant {
     pub operators_vault: Vault,
 }
 
+/// How the workspace of a test or an evaluation differs from the project's.
+#[derive(Clone, Default)]
+pub struct Isolation {
+    /// Texts that replace or add to the project's definitions, by file.
+    pub overlay: Arc<BTreeMap<String, String>>,
+    /// Set for a test, which sends nothing. It keeps its knowledge bases' indexes in this folder.
+    pub offline_folder: Option<PathBuf>,
+}
+
 impl Workspace {
     pub fn new(
         root: PathBuf,
@@ -70,8 +81,10 @@ impl Workspace {
     ) -> Self {
         let vault = Vault::of_project(&root);
         let vault = if is_vault_in_store { vault.stored_in_database() } else { vault };
-        let secrets = Secrets::from_environment().with_vault(vault.clone());
+        config.read_variables_from(vault.clone());
         let config = Arc::new(ConfigView::of_project(config));
+        let vault = vault.beneath(Arc::new(SettingsVariables(config.clone())));
+        let secrets = Secrets::from_environment().with_vault(vault.clone());
         let source = Arc::new(ProjectConnections(config.clone()));
         let connections = Arc::new(Connections::new(source, secrets.clone(), vault.clone(), store.clone()));
         Self {
@@ -88,6 +101,7 @@ impl Workspace {
             components: Arc::default(),
             descriptions: Arc::default(),
             registered,
+            isolation: None,
             is_vault_in_store,
             own_refresh: SharedRead::default(),
             operators_refresh: Arc::default(),
@@ -122,9 +136,53 @@ impl Workspace {
             components: self.components.clone(),
             descriptions: self.descriptions.clone(),
             registered: self.registered.clone(),
+            isolation: self.isolation.clone(),
             is_vault_in_store: self.is_vault_in_store,
             operators_refresh: self.operators_refresh.clone(),
         }
+    }
+
+    /// The same definitions, settings and secrets, with the runs and their data in another store.
+    pub fn isolated(&self, store: Arc<dyn Store>, isolation: Isolation) -> Self {
+        Self {
+            store,
+            isolation: Some(isolation),
+            tenant: None,
+            submissions: Arc::default(),
+            // The vault must not be looked for in the new store.
+            is_vault_in_store: false,
+            own_refresh: SharedRead::default(),
+            operators_refresh: Arc::default(),
+            root: self.root.clone(),
+            config: self.config.clone(),
+            files: self.files.clone(),
+            vault: self.vault.clone(),
+            secrets: self.secrets.clone(),
+            egress: self.egress.clone(),
+            connections: self.connections.clone(),
+            components: self.components.clone(),
+            descriptions: self.descriptions.clone(),
+            registered: self.registered.clone(),
+        }
+    }
+
+    /// Like [`Workspace::isolated`], with these variables in place of every secret, and no way out.
+    pub fn offline(
+        &self,
+        store: Arc<dyn Store>,
+        isolation: Isolation,
+        variables: BTreeMap<String, String>,
+    ) -> Self {
+        let vault = Vault::fixed(variables);
+        // The settings are read anew, because those that are loaded hold the project's egress.
+        let config = Arc::new(ConfigView::of_project(self.config.unloaded()));
+        config.read_variables_from(vault.clone());
+        let vault = vault.beneath(Arc::new(SettingsVariables(config.clone())));
+        let secrets = Secrets::from_map(BTreeMap::<String, String>::new()).with_vault(vault.clone());
+        let source = Arc::new(ProjectConnections(config.clone()));
+        let connections = Arc::new(Connections::new(source, secrets.clone(), vault.clone(), store.clone()));
+        let egress = Egress::offline(secrets.clone()).into();
+        Self { config, vault, secrets, egress, connections, ..self.isolated(store, isolation) }
     }
 
     /// `None` for the project itself.
@@ -150,14 +208,23 @@ impl Workspace {
         }
     }
 
+    /// Fills in a webhook's address. It reads only the operator's variables, whoever calls the webhook.
+    pub fn fill_address(&self, address: &str) -> Result<String, tenon_base::Fault> {
+        let vault = self.tenant.as_ref().map_or(&self.vault, |tenant| &tenant.operators_vault);
+        tenon_graph::fill_address(address, |name| vault.generic(name))
+    }
+
     /// Reads what other processes have submitted, and the vault of a shared store.
     pub async fn refresh_submissions(&self) -> Result<()> {
-        let accepts_submissions = self.config.current()?.accept_submissions;
+        let config = self.config.current();
         if self.is_vault_in_store {
-            // An unreadable vault is reported later, to whatever needs a secret.
+            // An unreadable vault is reported later, to whatever needs a secret. The settings are read again,
+            // since their addresses may name its variables.
             let refreshed = self.refresh_from_store(FRESH_FOR).await;
-            refreshed.or_else(|error| if accepts_submissions { Err(error) } else { Ok(()) })?;
-        } else if accepts_submissions {
+            if self.config.current()?.accept_submissions {
+                refreshed?;
+            }
+        } else if config?.accept_submissions {
             self.submissions.refresh(&*self.store).await?;
         }
         Ok(())

@@ -75,7 +75,7 @@ pub async fn build_plugin(folder: &Path, output: Option<&Path>, options: &BuildO
 
 impl TrialSetup {
     /// Opens the project in `dir` for trying tools and nodes. Its store and its models are the real ones.
-    pub fn open(&self, dir: impl AsRef<Path>) -> Result<Project> {
+    pub fn open(&self, dir: impl Into<crate::ProjectDir>) -> Result<Project> {
         let name = self.plugin_name().unwrap_or_default();
         let read = |file: &PathBuf| {
             let unreadable =

@@ -44,7 +44,10 @@ impl Workflow {
         let runs = lines.take_while(|_| !*self.project.environment().interrupted.borrow()).map(
             move |(line, text)| {
                 let start = input_of(text, base).and_then(|input| self.start_of(input)).map(|mut start| {
-                    let content = digest(json!([base.id, start.given]).to_string());
+                    let content = digest(
+                        json!([base.id, start.given]).to_string()
+                            + self.project.profile().unwrap_or_default(),
+                    );
                     let repeat = repeats.entry(content.clone()).and_modify(|count| *count += 1).or_default();
                     start.run_id = format!("each-{}-{repeat}", &content[..24]);
                     start

@@ -73,6 +73,7 @@ impl Bundles<'_> {
             classes,
             apis,
             knowledge,
+            imports: contents.imports.iter().map(|(key, it)| (key.clone(), it.hex().to_owned())).collect(),
             provenance: plugins.iter().map(|(name, plugin)| (name.clone(), provenance(plugin))).collect(),
             plugins: plugins
                 .into_iter()
@@ -117,7 +118,7 @@ impl Bundles<'_> {
                 Err(error) => error.problems(),
             };
             problems.extend(inside.iter().map(|problem| match &*problem.file {
-                tenon_link::config::FILE => problem.clone(),
+                file if tenon_link::config::is_settings_file(file) => problem.clone(),
                 file => Problem { file: format!("{shown}:{file}"), ..problem.clone() },
             }));
             if let Some(message) = found.as_ref().err().filter(|_| inside.is_empty()).map(Error::message) {
@@ -144,6 +145,11 @@ impl Bundles<'_> {
         let mut contents = Contents { require_approval, ..Contents::default() };
         for (file, body) in bodies {
             contents.bodies.insert(file, bundle.add(self.project.guests().export(&body).await?.into()));
+        }
+        // A body's imports are within its component. Those of a model's programs are needed as files.
+        for (key, hex) in pin.imports.iter().filter(|(key, _)| !pin.files.contains_key(*key)) {
+            let archive = pin.components[hex].read(hex, &*self.workspace.store).await?;
+            contents.imports.insert(key.clone(), bundle.add(archive));
         }
         for name in pin.knowledge.values().collect::<std::collections::BTreeSet<_>>() {
             let documents =

@@ -108,7 +108,8 @@ impl Events<'_> {
 
     /// `keeps_receipt` says that the event's id is never forgotten.
     pub(crate) async fn post(self, event: NewEvent, keeps_receipt: bool) -> Result<Posted> {
-        let (address, ttl) = (EventAddress::new(event.name, event.key)?, event.ttl.unwrap_or(DEFAULT_TTL));
+        let address = EventAddress::new(event.name, event.key, self.project.profile())?;
+        let ttl = event.ttl.unwrap_or(DEFAULT_TTL);
         check_depth(&event.data, 1)?;
         if event.data.to_string().len() > MAX_DATA_BYTES {
             return Err(
@@ -121,6 +122,7 @@ impl Events<'_> {
         if event.id.as_ref().is_some_and(String::is_empty) {
             return Err(refused!(Invalid, "the event's id is empty"; "give each event its own, or none"));
         }
+        self.project.quotas().check_disk(0).await?;
         self.project.make_own_folder()?;
         let until_us = if keeps_receipt { u64::MAX } else { now_us() + MAX_TTL.as_micros() as u64 };
         let (mailbox, receipt) =

@@ -27,6 +27,7 @@ mod plugins;
 mod profiles;
 mod project;
 mod question_id;
+mod quotas;
 mod registry;
 mod replay;
 mod resume;
@@ -36,6 +37,7 @@ mod search;
 mod start;
 mod store;
 mod submissions;
+mod tenant_data;
 mod threads;
 mod tokens;
 mod triggers;
@@ -59,12 +61,15 @@ pub use self::project::{
     Capacity, Connections, Definitions, Events, Grants, Guests, Journals, Knowledge, Project, Registry,
     Replays, StoreAdmin, Submissions, Threads, Triggers, Uploads, Variables,
 };
+pub use self::project::{Quotas, TenantData};
+pub use self::quotas::QuotaUse;
 pub use self::registry::{PluginStatus, Registered, Services};
 pub use self::replay::Replayed;
 pub use self::resume::Resume;
 pub use self::search::RunQuery;
 pub use self::start::{Input, Workflow};
 pub use self::submissions::Submission;
+pub use self::tenant_data::{Erased, TenantExport};
 pub use self::tokens::{Scope, Token, TokenDigest, Tokens};
 pub use self::triggers::TriggerSummary;
 pub use self::upgrade::{Left, Upgrade, UpgradeReport};

@@ -1,16 +1,52 @@
 //! Queries over many runs: open questions and usage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Mutex;
 
 use serde::Serialize;
-use tenon_base::{Error, Refusal, Result};
-use tenon_journal::{History, Pause, Usage};
+use tenon_base::{Error, Refusal, Result, lock};
+use tenon_journal::{History, Pause, Usage, now_us};
+use tenon_model::TokenUsage;
 use tenon_store::{RunFilter, RunSummary, Status};
 
 use crate::project::Journals;
 
 const PAGE: usize = 200;
 const MAX_RUNS_SUMMED: usize = 10_000;
+/// The name of the model in journals that do not say which it was.
+const UNKNOWN_MODEL: &str = "unknown";
+/// This bounds the memory of [`RunsWithoutQuestions`] at about 5 MB.
+const MAX_REMEMBERED: usize = 400_000;
+
+/// The stopped runs that the inbox has found to wait only for events and timers. A run gets a new summary before it
+/// can ask anything, so its journal need not be read again until then.
+#[derive(Default)]
+pub(crate) struct RunsWithoutQuestions {
+    hasher: RandomState,
+    summaries: Mutex<HashSet<u64>>,
+}
+
+impl RunsWithoutQuestions {
+    fn has(&self, run: &RunSummary) -> bool {
+        lock(&self.summaries).contains(&self.key(run))
+    }
+
+    fn add(&self, run: &RunSummary) {
+        let mut summaries = lock(&self.summaries);
+        if summaries.len() == MAX_REMEMBERED {
+            summaries.clear();
+        }
+        summaries.insert(self.key(run));
+    }
+
+    fn key(&self, run: &RunSummary) -> u64 {
+        self.hasher.hash_one((&run.run_id, run.status, run.updated_ms))
+    }
+}
+
+/// A number of runs, and their usage.
+type Sum = (u64, TokenUsage);
 
 /// A run with questions that wait for an answer.
 #[derive(Clone, Debug, Serialize)]
@@ -44,7 +80,7 @@ pub struct Used {
     pub usage: Usage,
 }
 
-/// What runs have used, in all and by workflow.
+/// What runs have used, in all and by workflow, model and day.
 #[derive(Clone, Debug, Serialize)]
 pub struct UsageReport {
     /// The total of all workflows.
@@ -52,6 +88,10 @@ pub struct UsageReport {
     pub total: Used,
     /// The total of each workflow.
     pub workflows: BTreeMap<String, Used>,
+    /// The total of each `PROVIDER/MODEL`. A run counts under each model that it used.
+    pub models: BTreeMap<String, Used>,
+    /// The total of each day in UTC, as in `2027-01-04`. A run counts under each day on which it used a model.
+    pub days: BTreeMap<String, Used>,
     /// If runs were left out, the value of `after` that selects them.
     pub next: Option<String>,
     /// The runs that could not be counted.
@@ -63,17 +103,25 @@ impl Journals<'_> {
     pub async fn inbox(self, after: Option<String>, limit: usize) -> Result<Vec<Waiting>> {
         let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
         let mut filter = RunFilter { statuses, after, limit: Some(PAGE), ..RunFilter::default() };
-        let mut waiting = Vec::new();
+        let (mut waiting, quiet) = (Vec::new(), &self.project.shared.runs_without_questions);
         loop {
+            let listed_ms = now_us() / 1000;
             let runs = self.project.runs(&filter).await?;
             filter.after = runs.get(PAGE - 1).map(|last| last.run_id.clone());
-            for run in runs {
+            for run in runs.into_iter().filter(|run| !quiet.has(run)) {
                 if waiting.len() == limit {
                     return Ok(waiting);
                 }
                 let (pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
                     Some(Ok(history)) => {
-                        (history.pauses.list().into_iter().filter(Pause::is_question).collect(), None)
+                        let questions =
+                            Vec::from_iter(history.pauses.list().into_iter().filter(Pause::is_question));
+                        let is_stopped = history.status() == Status::Paused || history.wakes_ms.is_some();
+                        // A summary from this very millisecond could be replaced by an equal one.
+                        if questions.is_empty() && is_stopped && run.updated_ms < listed_ms {
+                            quiet.add(&run);
+                        }
+                        (questions, None)
                     }
                     Some(Err(message)) => (Vec::new(), Some(message)),
                     None => continue,
@@ -90,29 +138,40 @@ impl Journals<'_> {
 
     /// Sums the newest 10,000 runs that match and began at `since_ms` or later.
     pub async fn usage(self, filter: RunFilter, since_ms: u64) -> Result<UsageReport> {
-        let mut runs = self.project.runs(&RunFilter { limit: Some(MAX_RUNS_SUMMED + 1), ..filter }).await?;
+        self.usage_of_newest(MAX_RUNS_SUMMED, filter, since_ms).await
+    }
+
+    /// Like [`Journals::usage`], for any number of runs.
+    pub async fn total_usage(self, filter: RunFilter, since_ms: u64) -> Result<UsageReport> {
+        self.usage_of_newest(usize::MAX, filter, since_ms).await
+    }
+
+    async fn usage_of_newest(self, most: usize, filter: RunFilter, since_ms: u64) -> Result<UsageReport> {
+        let mut runs = self.project.runs(&RunFilter { limit: most.checked_add(1), ..filter }).await?;
         runs.retain(|run| run.started_ms >= since_ms);
-        let next = (runs.len() > MAX_RUNS_SUMMED).then(|| runs[MAX_RUNS_SUMMED - 1].run_id.clone());
-        let (mut total, mut workflows, mut unreadable) = (Default::default(), BTreeMap::new(), Vec::new());
-        for run in runs.into_iter().take(MAX_RUNS_SUMMED) {
-            let usage = match self.history_if_readable(&run.run_id).await? {
-                Some(Ok(history)) => history.usage,
+        let next = (runs.len() > most).then(|| runs[most - 1].run_id.clone());
+        let (mut total, mut unreadable) = (Sum::default(), Vec::new());
+        let [mut workflows, mut models, mut days] = <[BTreeMap<String, Sum>; 3]>::default();
+        for run in runs.into_iter().take(most) {
+            let History { usage, spending, .. } = match self.history_if_readable(&run.run_id).await? {
+                Some(Ok(history)) => history,
                 Some(Err(message)) => {
                     unreadable.push(Unreadable { run_id: run.run_id, message });
                     continue;
                 }
                 None => continue,
             };
-            let sums: [&mut (u64, tenon_model::TokenUsage); 2] =
-                [&mut total, workflows.entry(run.workflow).or_default()];
-            for (runs, sum) in sums {
-                *runs += 1;
-                *sum += usage;
-            }
+            total.0 += 1;
+            total.1 += usage;
+            add_run(&mut workflows, [(run.workflow, usage)]);
+            let model = |model: &Option<String>| model.as_deref().unwrap_or(UNKNOWN_MODEL).to_owned();
+            add_run(&mut models, spending.iter().map(|((_, name), usage)| (model(name), *usage)));
+            add_run(&mut days, spending.iter().map(|((day, _), usage)| (date_of(*day), *usage)));
         }
-        let used = |(runs, usage): (u64, tenon_model::TokenUsage)| Used { runs, usage: usage.into() };
-        let workflows = workflows.into_iter().map(|(name, sum)| (name, used(sum))).collect();
-        Ok(UsageReport { total: used(total), workflows, next, unreadable })
+        let used = |(runs, usage): Sum| Used { runs, usage: usage.into() };
+        let [workflows, models, days] = [workflows, models, days]
+            .map(|sums| sums.into_iter().map(|(name, sum)| (name, used(sum))).collect());
+        Ok(UsageReport { total: used(total), workflows, models, days, next, unreadable })
     }
 
     /// `None` if the run has just been pruned. An error is one that concerns more than this run.
@@ -123,4 +182,21 @@ impl Journals<'_> {
             Err(error) => Ok(self.workspace.store.summary(run_id).await?.map(|_| Err(error.to_string()))),
         }
     }
+}
+
+/// Adds the parts of one run's usage, and counts the run once under each name.
+fn add_run(sums: &mut BTreeMap<String, Sum>, parts: impl IntoIterator<Item = (String, TokenUsage)>) {
+    let mut counted = HashSet::new();
+    for (name, usage) in parts {
+        let sum = sums.entry(name.clone()).or_default();
+        sum.0 += u64::from(counted.insert(name));
+        sum.1 += usage;
+    }
+}
+
+fn date_of(time_us: u64) -> String {
+    jiff::Timestamp::from_microsecond(time_us.cast_signed())
+        .unwrap_or_default()
+        .strftime("%Y-%m-%d")
+        .to_string()
 }

@@ -103,6 +103,7 @@ impl Replays<'_> {
             Ok((History::read(batches, Purpose::Resume)?, steps, turns, agent_files))
         });
         let ((source, mut kept, turns, mut agent_files), held) = read.await?;
+        crate::profiles::check_same_profile(self.project, &source.start)?;
         if !(1..=source.steps + 1).contains(&step) {
             return Err(refused!(
                 Invalid, "run {run_id} has {} steps", source.steps; "`tenon runs show` numbers them"
@@ -115,6 +116,7 @@ impl Replays<'_> {
             format: Default::default(),
             run_id: tenon_base::new_id(),
             pin: blobs[0].clone(),
+            profile: Some(self.workspace.config.profile().to_owned()),
             traceparent: tenon_access::TraceParent::current(),
             time: now_us(),
             ..source.start

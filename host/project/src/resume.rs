@@ -16,6 +16,7 @@ use tenon_link::{Linker, Pin, Program};
 use tenon_sandbox::Permit;
 use tenon_store::{Durability, Status};
 
+use crate::profiles::check_same_profile;
 use crate::project::Resumer;
 
 /// How often a run that another process is advancing is polled at first.
@@ -89,7 +90,8 @@ impl<'a> Resumer<'a> {
         });
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {
-                let pauses = self.project.journals().history(run_id).await?.pauses;
+                let History { pauses, start, .. } = self.project.journals().history(run_id).await?;
+                check_same_profile(self.project, &start)?;
                 let pause = match pauses.closed_by(&token) {
                     Some(closed) => closed,
                     None => {
@@ -185,6 +187,8 @@ impl<'a> Resumer<'a> {
         latest: Option<Arc<Program>>,
         unattended: bool,
     ) -> Result<Reopened> {
+        check_same_profile(self.project, &history.start)?;
+        let profile = history.start.profile.is_none().then(|| self.workspace.config.profile().to_owned());
         let answering =
             answer.as_ref().map(|(pause, given)| history.pauses.answer(pause, given)).transpose()?;
         let permit = self.project.capacity().admit().await?;
@@ -200,7 +204,7 @@ impl<'a> Resumer<'a> {
             program.check_nothing_missing()?;
         }
         let entries: Vec<_> =
-            [Entry::Resumed(Resumed { pin, unattended, time: now_us(), ..Resumed::default() })]
+            [Entry::Resumed(Resumed { pin, profile, unattended, time: now_us(), ..Resumed::default() })]
                 .into_iter()
                 .chain(
                     (!history.is_restored && self.project.store().was_moved(history.start.time))

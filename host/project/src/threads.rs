@@ -5,17 +5,21 @@ use std::borrow::Cow;
 use tenon_base::{Error, Refusal, Result, StoreError, refused};
 use tenon_journal::{Conversation, End, Entry, History, Journal, Start, Step, Thread, Warning, now_us};
 use tenon_store::Status;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use crate::project::Threads;
 
 /// The name of the one step that replaces all the steps of an erased run.
 const DELETED: &str = "deleted";
+/// After a deletion, the next waits this many times as long as that one took.
+const REST_FACTOR: u32 = 3;
 
 /// What stays of an erased run, so that its id cannot start a new run and its usage is still counted.
 struct Tombstone {
     start: Start,
     status: Status,
-    usage: tenon_model::TokenUsage,
+    spent: Vec<Entry<'static>>,
 }
 
 impl Threads<'_> {
@@ -24,9 +28,26 @@ impl Threads<'_> {
     ///
     /// Like pruning, this reads the whole store. If it fails part way, calling it again does the rest.
     pub async fn delete(self, thread: &str) -> Result<usize> {
-        /// Several deletions at once would starve other work of the disk.
-        static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-        let (_guard, store) = (ONE_AT_A_TIME.lock().await, &*self.workspace.store);
+        /// When the next deletion may begin. Several at once would starve other work of the disk.
+        static NEXT: Mutex<Option<Instant>> = Mutex::const_new(None);
+        let (queued, mut next) =
+            (self.project.shared.deletions.clone().lock_owned().await, NEXT.lock().await);
+        if let Some(time) = *next {
+            tokio::time::sleep_until(time).await;
+        }
+        // The work has a task of its own, so that a caller who leaves cannot skip the rest after it.
+        let (project, thread, began) = (self.project.clone(), thread.to_owned(), Instant::now());
+        let deleting = tokio::spawn(async move {
+            let deleted = Box::pin(project.threads().delete_now(&thread)).await;
+            *next = Some(Instant::now() + began.elapsed() * REST_FACTOR);
+            drop(queued);
+            deleted
+        });
+        deleting.await.map_err(|cause| Error::System(cause.to_string().into()))?
+    }
+
+    async fn delete_now(self, thread: &str) -> Result<usize> {
+        let store = &*self.workspace.store;
         let mut runs = self.runs_of_thread(thread).await?;
         for (run_id, tombstone) in &mut runs {
             if store.summary(run_id).await?.is_some_and(|summary| summary.status == Status::Running) {
@@ -41,6 +62,7 @@ impl Threads<'_> {
                 *tombstone = history.inspect_err(log).ok().map(Tombstone::from);
             }
         }
+        self.project.environment().kv.clear(store, &tenon_journal::thread::values_scope(thread)).await?;
         let turns = tenon_journal::thread::delete(store, thread).await?;
         if turns == 0 && runs.is_empty() {
             return Err(no_thread(thread));
@@ -74,16 +96,15 @@ impl Threads<'_> {
         Ok(runs)
     }
 
-    async fn write_tombstone(self, Tombstone { start, status, usage }: Tombstone) -> Result<()> {
+    async fn write_tombstone(self, Tombstone { start, status, spent }: Tombstone) -> Result<()> {
         let journal = match Journal::claim(self.workspace.store.clone(), &start.run_id).await {
             Err(StoreError::Busy { .. }) => return Ok(()),
             claimed => claimed?,
         };
         if journal.is_new().await {
             let message = "its thread was deleted, and only its status and its usage are kept".to_owned();
+            journal.add([&Entry::Start(Cow::Borrowed(&start))].into_iter().chain(&spent));
             journal.add(&[
-                Entry::Start(Cow::Borrowed(&start)),
-                Entry::Spent { frame: "".into(), visit: 0, usage },
                 Entry::Step(Step {
                     frame: "".into(),
                     visit: 0,
@@ -111,7 +132,9 @@ impl Threads<'_> {
 
     /// Everything that has been said in a thread, whatever has since been summarized or left out of prompts.
     pub async fn transcript(self, thread: &str) -> Result<Vec<Conversation>> {
-        let conversations = tenon_journal::thread::conversations(&*self.workspace.store, thread).await?;
+        let memory = self.project.environment().hold();
+        let conversations =
+            tenon_journal::thread::conversations(&*self.workspace.store, thread, &memory).await?;
         if conversations.is_empty() { Err(no_thread(thread)) } else { Ok(conversations) }
     }
 }
@@ -130,7 +153,14 @@ impl From<History> for Tombstone {
             canned_http: None,
             ..history.start
         };
-        Self { start, status, usage: history.usage }
+        let spent = history.spending.into_iter().map(|((day, model), usage)| Entry::Spent {
+            frame: "".into(),
+            visit: 0,
+            usage,
+            model,
+            time: Some(day),
+        });
+        Self { start, status, spent: spent.collect() }
     }
 }
 

@@ -47,6 +47,8 @@ pub use tenon_project::{
     Unreadable, Uploads, UsageReport, Used, Variables, Waiting, Workflow, authoring, is_bundle,
     publish_plugin, scaffold, write_file,
 };
+pub use tenon_project::{Erased, QuotaUse, Quotas, TenantData, TenantExport};
+pub use tenon_project::{Left, ProjectDir, RunQuery, Upgrade, UpgradeReport};
 pub use tenon_sandbox::Load;
 pub use tenon_service::{
     Activity, Answering, CallEnd, Change, Chat, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream,
@@ -55,6 +57,7 @@ pub use tenon_service::{
 };
 pub use tenon_store::{Pruned, RunFilter, RunSummary, Status};
 pub use tenon_telemetry::{continue_trace, flush_traces};
+pub use tenon_testing as testing;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tenon_base::files::{RACY, Stamp};
-use tenon_base::{Error, Result, lock};
+use tenon_base::{Error, Refusal, Result, lock};
 use tenon_journal::now_us;
 use tenon_link::{Catalog, Kind, Linker, Program, Snapshot};
 use tenon_project::internals::{program_of, wrapper_of};
@@ -18,7 +18,6 @@ use tenon_project::{Project, Tool};
 
 use super::{Change, Service};
 
-const SETTINGS: [&str; 2] = [tenon_link::config::FILE, "tenon.lock"];
 /// How long a link error is cached. The error must expire, because its cause may not be in any file.
 const ERROR_LIFETIME: Duration = Duration::from_secs(2);
 
@@ -41,6 +40,7 @@ pub(super) struct LinkCache {
     /// The refs that have a slot, though they name no file in `tools/`.
     exposed: Mutex<BTreeSet<String>>,
     pub exposed_names: Mutex<Option<super::exposure::Names>>,
+    pub exposed_agent: Mutex<Option<Arc<super::exposure::ExposedAgent>>>,
     /// The broken definitions that are served as they last worked.
     stale: Mutex<BTreeSet<(&'static str, String)>>,
 }
@@ -194,12 +194,16 @@ impl Service {
                 (name.clone(), lock(&cache.slots).entry((kind, name)).or_default().clone())
             }
             // Only files get a slot, so that callers cannot fill the cache with spellings.
-            None => match project.internals().catalog().find(kind, reference, &[]) {
+            None => match project
+                .submissions()
+                .in_turn(async { project.internals().catalog().find(kind, reference, &[]) })
+                .await
+            {
                 Ok(file) => {
                     let name = Catalog::name_of(&file).to_owned();
                     (name.clone(), lock(&cache.slots).entry((kind, name)).or_default().clone())
                 }
-                Err(_) => return Box::pin(link(project, kind, reference)).await,
+                Err(_) => return Box::pin(self.link(kind, reference)).await,
             },
         };
         let mut slot = slot.lock().await;
@@ -210,10 +214,46 @@ impl Service {
         }
     }
 
+    /// Cached submissions give way if they take more than half of their memory, or leave too little for this link.
+    async fn link(&self, kind: Kind, reference: &str) -> Result<Linked> {
+        let (project, workspace) = (self.project(), self.internals().workspace);
+        let limit = (workspace.config.recent().author_policy.definitions_memory_mb as usize) << 20;
+        let attempt = || project.submissions().in_turn(link(project, kind, reference));
+        let mut linked = attempt().await;
+        if matches!(linked, Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _))) {
+            self.evict_submissions();
+            linked = attempt().await;
+        }
+        if workspace.submissions.memory.bytes() > limit / 2 {
+            self.evict_submissions();
+        }
+        linked
+    }
+
+    fn evict_submissions(&self) {
+        let slots: Vec<_> = lock(&self.0.linked.slots).values().cloned().collect();
+        for mut slot in slots.iter().filter_map(|slot| slot.try_lock().ok()) {
+            if slot.last_good.as_ref().is_some_and(|good| good.linked.program().memory.bytes() > 0) {
+                *slot = Slot::default();
+            }
+        }
+    }
+
     async fn relink(&self, slot: &mut Slot, kind: Kind, name: String, generation: u64) -> Result<Linked> {
         let (project, cache, began) = (self.project(), &self.0.linked, now_us());
         let linked_with = (stamps_of(settings(project)), cache.submissions_version.load(Ordering::Relaxed));
-        let mut served = link(project, kind, &name).await;
+        let exposed_agent = lock(&cache.exposed_agent).clone().filter(|_| kind == Kind::Tool);
+        let mut served = if let Some(agent) = exposed_agent
+            && let Some(tool) = agent.link(project, &name).await
+        {
+            tool.map(Linked::Tool)
+        } else {
+            self.link(kind, &name).await
+        };
+        // A shortage passes, so it is not cached.
+        if served.as_ref().is_err_and(Error::is_shortage) {
+            return served;
+        }
         let error = served.as_ref().err().map(Error::to_string);
         let mut read = plugin_files(project);
         read.extend(bundle_files(project, name.rsplit(':').next().unwrap_or(&name)).into_iter().flatten());
@@ -319,8 +359,8 @@ fn has(catalog: &Catalog, file: &str) -> bool {
     !catalog.text(file).is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
 }
 
-fn settings(project: &Project) -> [PathBuf; 2] {
-    SETTINGS.map(|file| project.root().join(file))
+fn settings(project: &Project) -> Vec<PathBuf> {
+    project.internals().workspace.config.paths().cloned().chain([project.root().join("tenon.lock")]).collect()
 }
 
 fn stamps_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Stamps {

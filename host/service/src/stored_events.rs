@@ -70,6 +70,9 @@ impl JournalCursor {
             }
             if let Some((history, progress)) = &mut known {
                 history.apply(entry.clone(), Purpose::Resume);
+                if let Entry::Upgraded { defaults, .. } = &entry {
+                    progress.add_defaults(defaults);
+                }
                 // Steps are dropped as they are applied, because a long run has written far more than its
                 // state holds.
                 if let Entry::Step(step) = &entry {

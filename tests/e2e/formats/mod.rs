@@ -39,6 +39,39 @@ fn a_database_of_version_1_goes_on() {
     everything_goes_on(&Samples::open(Source::Dump));
 }
 
+#[test]
+fn runs_of_version_1_are_upgraded_and_go_on_under_a_profile() {
+    let samples = Samples::open(Source::LocalStore);
+    samples.project.write("tenon.prod.toml", "# The same settings");
+    for file in std::fs::read_dir(samples.project.path().join("workflows")).unwrap() {
+        let path = file.unwrap().path();
+        std::fs::write(&path, std::fs::read_to_string(&path).unwrap() + "\n# Edited\n").unwrap();
+    }
+    let sent = samples.sent_by(|| {
+        let report = samples.tenon(&["--profile", "prod", "runs", "upgrade", "--json"]).json();
+        let moved = json!(["branch", "files", "gated", "js", "lost", "python", "sleeping"]);
+        assert_eq!(report["upgraded"], moved, "{report:#}");
+        // This request has the target of the recorded one, which is all that format 1 lets a resume compare.
+        let path = samples.project.path().join("workflows/lost.yaml");
+        let before = std::fs::read_to_string(&path).unwrap();
+        samples.project.write("workflows/lost.yaml", before.replace("path: lost", "path: 'lost?again'"));
+        assert_has(
+            samples.json(1, &["runs", "upgrade", "lost"])["left"][0]["reason"].take(),
+            &["another request"],
+        );
+        samples.project.write("workflows/lost.yaml", before);
+    });
+    assert!(sent.is_empty(), "{sent:?}");
+    samples.resume("paused", &["branch", "yes", "--pause", "p1", "--profile", "prod"]);
+    samples.tenon(&["resume", "branch", "yes", "--profile", ""]).expect(2);
+    samples.resume("completed", &["branch", "yes"]);
+    bodies_go_on(&samples);
+    approvals_go_on(&samples);
+    stopped_runs_go_on(&samples);
+    attachments_are_kept(&samples);
+    assert!(samples.json(0, &["runs", "usage"])["models"]["unknown"]["runs"].as_u64() > Some(0));
+}
+
 fn everything_goes_on(samples: &Samples) {
     assert_eq!(samples.json(0, &["runs", "list"]).as_array().unwrap().len(), 14);
     for run in ["js", "python", "branch", "gated", "agent", "edited", "done", "failed"] {

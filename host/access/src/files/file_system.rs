@@ -26,7 +26,11 @@ pub struct GuestFileSystem {
     /// Real paths, with their case folded.
     hidden: HashSet<PathBuf>,
     hidden_as_given: Vec<PathBuf>,
+    stand_in: Option<Box<StandInFolder>>,
 }
+
+/// Gives the folder that replaces a granted one in a test, from the path in the grant.
+type StandInFolder = dyn Fn(&str) -> Option<Result<PathBuf, Fault>> + Send + Sync;
 
 /// The guest that makes a request, and its grant.
 #[derive(Clone, Copy)]
@@ -43,7 +47,15 @@ impl GuestFileSystem {
         let all = hidden.into_iter().chain(own).chain(crate::vault::key_folder()).chain(env::current_exe());
         let hidden_as_given: Vec<_> = all.map(|path| project.join(path)).collect();
         let both_forms = hidden_as_given.iter().flat_map(|path| [folded(path), folded(&real_path(path))]);
-        Self { project: project.to_owned(), hidden: both_forms.collect(), hidden_as_given }
+        Self { project: project.to_owned(), hidden: both_forms.collect(), hidden_as_given, stand_in: None }
+    }
+
+    /// Uses other folders in place of some granted ones. What is allowed still depends on the real paths.
+    pub fn with_stand_ins(
+        self,
+        find: impl Fn(&str) -> Option<Result<PathBuf, Fault>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { stand_in: Some(Box::new(find)), ..self }
     }
 
     /// Performs the request if `grant` allows it. This blocks until any change is on the disk.
@@ -156,7 +168,11 @@ impl GuestFileSystem {
         let Some(entry) = guest.grant.dir_for(path).filter(|entry| entry.write || !write) else {
             return Err(guest.denial(path, write));
         };
-        let top = fs::canonicalize(self.project.join(&entry.path)).ok().filter(|top| top.is_dir());
+        let stand_in = self.stand_in.as_ref().and_then(|find| find(&entry.path)).transpose()?;
+        let top = match stand_in {
+            Some(_) => Some(real_path(&self.project.join(&entry.path))),
+            None => fs::canonicalize(self.project.join(&entry.path)).ok().filter(|top| top.is_dir()),
+        };
         let top = top.ok_or_else(|| {
             let (who, folder) = (guest.who, &entry.path);
             fault!(
@@ -176,7 +192,10 @@ impl GuestFileSystem {
                 );
             }
         }
-        ResolvedPath::find(&top, beneath)?.ok_or_else(|| guest.refusal(path, IS_LINK))
+        let found = ResolvedPath::find(stand_in.as_ref().unwrap_or(&top), beneath)?;
+        let mut found = found.ok_or_else(|| guest.refusal(path, IS_LINK))?;
+        found.real = top.join(beneath);
+        Ok(found)
     }
 
     /// The real paths of the read-only folders, which a writable mount may also contain.
@@ -186,7 +205,9 @@ impl GuestFileSystem {
     }
 
     fn is_hidden(&self, real: &Path) -> bool {
-        let is_hidden_name = |part: &str| HIDDEN_NAMES.contains(&part) || part.starts_with(".env.");
+        let is_profile = |part: &str| part.starts_with("tenon.") && part.ends_with(".toml");
+        let is_hidden_name =
+            |part: &str| HIDDEN_NAMES.contains(&part) || part.starts_with(".env.") || is_profile(part);
         let folded = folded(real);
         folded.iter().filter_map(OsStr::to_str).any(is_hidden_name)
             || folded.ancestors().any(|above| self.hidden.contains(above))

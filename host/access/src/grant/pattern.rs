@@ -134,7 +134,11 @@ impl TryFrom<String> for UrlPattern {
         /// Takes the place of `*` while the URL parser normalises the rest.
         const STAND_IN: &str = "wildcard";
         if written.contains("{{") {
-            return Err("a URL cannot hold `{{…}}`; put a credential in `headers`, `query` or `path`".into());
+            return Err(
+                "a URL cannot hold `{{…}}`, except a generic `{{var.NAME}}` in the operator's settings; \
+                        put a credential in `headers`, `query` or `path`"
+                    .into(),
+            );
         }
         if written.contains(['?', '#']) {
             return Err("a URL here has no query or fragment; put parameters to add in `query`".into());

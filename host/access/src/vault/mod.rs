@@ -28,6 +28,15 @@ pub struct Vault {
     key: KeySource,
     /// The copy that replaces the file, for a vault that is stored in a database.
     copy: Option<Arc<database::DatabaseCopy>>,
+    /// The generic variables that replace the file, for a test.
+    fixed: Option<Arc<BTreeMap<String, String>>>,
+    declared: Option<Arc<dyn DeclaredVariables>>,
+}
+
+/// Generic variables that the settings declare. They take precedence over stored ones.
+pub trait DeclaredVariables: std::fmt::Debug + Send + Sync {
+    /// The value of the variable, if it is declared.
+    fn value(&self, name: &str) -> Option<String>;
 }
 
 /// Where a variable may be used.
@@ -64,7 +73,24 @@ impl Vault {
     /// The vault in a project's `.tenon` folder, which need not exist. Its key is `TENON_VAULT_KEY`,
     /// or else the file `vault.key` in `TENON_CONFIG_DIR` or in the user's configuration folder.
     pub fn of_project(project: impl AsRef<Path>) -> Self {
-        Self { folder: project.as_ref().join(".tenon"), key: KeySource::from_environment(), copy: None }
+        let (folder, key) = (project.as_ref().join(".tenon"), KeySource::from_environment());
+        Self { folder, key, copy: None, fixed: None, declared: None }
+    }
+
+    /// A vault of these generic variables, which has neither a file nor a key, and cannot be changed.
+    pub fn fixed(variables: BTreeMap<String, String>) -> Self {
+        Self {
+            folder: PathBuf::new(),
+            key: KeySource::Nowhere,
+            copy: None,
+            fixed: Some(variables.into()),
+            declared: None,
+        }
+    }
+
+    /// Looks each name up in `declared` first. Tenants' vaults do not.
+    pub fn beneath(self, declared: Arc<dyn DeclaredVariables>) -> Self {
+        Self { declared: Some(declared), ..self }
     }
 
     /// Whether this is a tenant's vault, which the `tenon` command cannot change.
@@ -76,7 +102,8 @@ impl Vault {
     pub fn of_tenant(&self, name: &str) -> Self {
         // The folder's name is in hex, since some file systems ignore case.
         let folder = self.folder.join(TENANTS).join(hex::encode(name));
-        let own = Self { folder, key: self.key.clone(), copy: None };
+        let own =
+            Self { folder, key: self.key.clone(), copy: None, fixed: self.fixed.clone(), declared: None };
         if self.copy.is_some() { own.stored_in_database() } else { own }
     }
 
@@ -131,6 +158,15 @@ impl Vault {
         Ok(self.read()?.contains_key(name) && self.change(|entries| entries.remove(name))?.is_some())
     }
 
+    /// Deletes a tenant's vault with its folder, and says whether there was one. This needs no key.
+    pub fn delete_of_tenant(&self, name: &str) -> Result<bool, Fault> {
+        let folder = self.of_tenant(name).folder;
+        match fs::remove_dir_all(&folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            removed => removed.map(|()| true).map_err(|error| io_fault("delete", &folder, &error)),
+        }
+    }
+
     /// All variables, by name.
     pub fn list(&self) -> Result<Vec<Variable>, Fault> {
         let shown = |(name, StoredVariable { kind, value })| Variable {
@@ -143,9 +179,12 @@ impl Vault {
 
     /// A value for a prompt or a template, or `None` if the name is not stored. A credential is denied.
     pub fn generic(&self, name: &str) -> Result<Option<String>, Fault> {
+        if let Some(value) = self.declared_value(name) {
+            return Ok(Some(value));
+        }
         match self.read()?.remove(name) {
             Some(StoredVariable { kind: VariableKind::Credential, .. }) => Err(fault!(Denied,
-                "the variable {name} is a credential, which never goes into a prompt or the state";
+                "the variable {name} is a credential, which never goes into a prompt or the state, or into an address";
                 "if it is no secret, remove it and store it as a generic variable"
             )),
             entry => Ok(entry.map(|entry| entry.value)),
@@ -168,7 +207,16 @@ impl Vault {
     }
 
     pub(crate) fn value(&self, name: &str) -> Result<Option<String>, Fault> {
-        Ok(self.read()?.remove(name).map(|entry| entry.value))
+        match self.declared_value(name) {
+            None => Ok(self.read()?.remove(name).map(|entry| entry.value)),
+            declared => Ok(declared),
+        }
+    }
+
+    fn declared_value(&self, name: &str) -> Option<String> {
+        // A test's own variables come first.
+        let is_fixed = self.fixed.as_ref().is_some_and(|fixed| fixed.contains_key(name));
+        self.declared.as_ref().filter(|_| !is_fixed)?.value(name)
     }
 
     fn path(&self) -> PathBuf {
@@ -185,6 +233,11 @@ impl Vault {
     }
 
     fn read(&self) -> Result<StoredVariables, Fault> {
+        if let Some(fixed) = &self.fixed {
+            let generic =
+                |value: &String| StoredVariable { kind: VariableKind::Generic, value: value.clone() };
+            return Ok(fixed.iter().map(|(name, value)| (name.clone(), generic(value))).collect());
+        }
         let Some(sealed) = self.sealed()? else { return Ok(StoredVariables::new()) };
         if self.copy.is_some() {
             return self.open_shared(sealed);
@@ -204,6 +257,9 @@ impl Vault {
     }
 
     fn change<T>(&self, edit: impl FnOnce(&mut StoredVariables) -> T) -> Result<T, Fault> {
+        if self.fixed.is_some() {
+            return Err(fault!(Denied, "a test cannot store a variable"));
+        }
         if let Some(copy) = &self.copy {
             return self.change_copy(copy, edit);
         }

@@ -4,7 +4,10 @@ mod agents;
 mod authoring;
 mod connect;
 mod plugin;
+mod runs;
 mod serve;
+mod tenant;
+mod testing;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -16,7 +19,10 @@ pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
 pub use self::authoring::{AuthoringCommand, InstallArgs, MockArgs};
 pub use self::connect::ConnectArgs;
 pub use self::plugin::{ConsentArgs, PluginCommand};
+pub use self::runs::{SearchArgs, UpgradeArgs, UsageArgs, UsageGroup};
 pub use self::serve::{SendArgs, ServeArgs, StudioArgs, TokenCommand, TriggerCommand};
+pub use self::tenant::TenantCommand;
+pub use self::testing::{EvalArgs, TestArgs};
 
 const AFTER_HELP: &str = "\
 Start here:
@@ -33,6 +39,9 @@ pub struct Args {
     /// The project's folder
     #[arg(short = 'C', value_name = "DIR", global = true, default_value = ".", display_order = 100)]
     pub project: PathBuf,
+    /// Lay tenon.NAME.toml over tenon.toml; the default is TENON_PROFILE
+    #[arg(long, value_name = "NAME", global = true, display_order = 100)]
+    pub profile: Option<String>,
     /// Print JSON, for programs
     #[arg(long, global = true, display_order = 101)]
     pub json: bool,
@@ -75,6 +84,16 @@ pub enum Command {
         after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"
     )]
     Run(RunArgs),
+    /// Run the cases in tests/, offline and on a store of their own
+    #[command(
+        after_help = "Examples:\n  tenon test\n  tenon test refund --watch\n  tenon test --from-run RUN"
+    )]
+    Test(TestArgs),
+    /// Score what real models make of a data set, and compare variants
+    #[command(
+        after_help = "Examples:\n  tenon eval support\n  tenon eval support --baseline latest --fail-if-worse\n  tenon eval support --show latest --baseline previous"
+    )]
+    Eval(EvalArgs),
     /// Answer a pause, or continue after a crash or a failure
     Resume(ResumeArgs),
     /// Talk to an agent: one turn, or a conversation
@@ -138,6 +157,9 @@ pub enum Command {
         /// What to offer, in place of `expose` under [mcp_server] in tenon.toml
         #[arg(value_name = "REF")]
         refs: Vec<String>,
+        /// Offer `run_code` and `find_tools` in place of the tools, so that the client's model calls them from programs
+        #[arg(long, value_name = "LANG", num_args = 0..=1, require_equals = true, default_missing_value = "js", value_parser = ["js", "python"])]
+        code_mode: Option<String>,
     },
     /// Send an event, and continue the runs that wait for it
     #[command(after_help = "Example:\n  tenon send paid order-17 '{\"amount\": 40}'")]
@@ -150,6 +172,9 @@ pub enum Command {
     /// Make, list and revoke the server's tokens
     #[command(subcommand)]
     Token(TokenCommand),
+    /// Show a tenant's quotas, and export or erase its data
+    #[command(subcommand)]
+    Tenant(TenantCommand),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tenon completions bash)")]
     Completions {
@@ -268,10 +293,12 @@ pub struct ResumeArgs {
 
 #[derive(Subcommand)]
 pub enum RunsCommand {
-    /// List runs, newest first
+    /// List or search runs, newest first
     List {
         #[command(flatten)]
         filter: Filter,
+        #[command(flatten)]
+        search: SearchArgs,
         /// How many
         #[arg(long, value_name = "N", default_value = "50")]
         limit: NonZeroUsize,
@@ -294,6 +321,10 @@ pub enum RunsCommand {
         #[command(flatten)]
         filter: Filter,
     },
+    /// Move unfinished runs to the present definitions, keeping their ids; exits with 1 if any does not fit
+    Upgrade(UpgradeArgs),
+    /// Sum the tokens and the cost of runs, by model, day or workflow
+    Usage(UsageArgs),
     /// Start a new run from one of a run's steps; effects from there on are made again
     Fork {
         /// The run's id

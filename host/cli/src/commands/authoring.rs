@@ -11,7 +11,7 @@ use crate::args::{AuthoringCommand, Command, InstallArgs, MockArgs, NodeCommand,
 use crate::{Exit, input, view};
 
 /// Opens the project. A call gets the stand-ins that it asks for, and the full ref of what it names.
-pub(super) fn open(dir: &Path, command: &mut Command) -> Result<Project> {
+pub(super) fn open(dir: tenon::ProjectDir, command: &mut Command) -> Result<Project> {
     let (Command::Tool(ToolCommand::Call { name, mocks, .. })
     | Command::Node(NodeCommand::Call { name, mocks, .. })) = command
     else {

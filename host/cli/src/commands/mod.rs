@@ -6,6 +6,7 @@ mod authoring;
 mod batch;
 mod check;
 mod connect;
+mod eval;
 mod files;
 mod guests;
 mod import;
@@ -17,7 +18,11 @@ mod send;
 mod serve;
 mod signals;
 mod studio;
+mod tenant;
+mod test;
 mod triggers;
+mod upgrade;
+mod usage;
 
 use std::path::{Path, PathBuf};
 
@@ -39,7 +44,7 @@ pub struct CommandContext {
     pub tenon: String,
 }
 
-pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<Exit> {
+pub async fn run(Args { project: dir, profile, json: is_json, command }: Args) -> Result<Exit> {
     let mut command = match command {
         Command::Init { dir: inner, template } => {
             return init(&within(&dir, inner), template.as_deref(), is_json);
@@ -54,8 +59,11 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
         }
         command => command,
     };
-    let context =
-        CommandContext { project: authoring::open(&dir, &mut command)?, is_json, tenon: invocation(&dir) };
+    let project =
+        authoring::open(tenon::ProjectDir { dir: dir.clone(), profile: profile.clone() }, &mut command)?;
+    let project = if profile.is_none() { under_profile_of_run(project, &command).await? } else { project };
+    let flag = project.profile().map(|name| format!(" --profile {name}")).unwrap_or_default();
+    let context = CommandContext { project, is_json, tenon: invocation(&dir) + &flag };
     // A plugin's source is often a folder within a project.
     if dir == Path::new(".")
         && !matches!(command, Command::Plugin(_))
@@ -82,6 +90,21 @@ pub async fn run(Args { project: dir, json: is_json, command }: Args) -> Result<
     exit
 }
 
+/// A command that continues one run, and was given no profile, takes that of the run.
+async fn under_profile_of_run(project: Project, command: &Command) -> Result<Project> {
+    let run = match command {
+        _ if project.profile().is_some() => return Ok(project),
+        Command::Resume(resume) => &resume.run,
+        Command::Runs { tenant: None, command: crate::args::RunsCommand::Fork { run, .. } } => run,
+        _ => return Ok(project),
+    };
+    // The command itself reports a run that cannot be read.
+    let Ok(Some(profile)) = project.journals().profile_of(run).boxed().await else { return Ok(project) };
+    project.close().await;
+    view::note(format_args!("Using the profile `{profile}`, which the run began under."));
+    Project::open_profile(project.root(), &profile)
+}
+
 /// This function is not async, so the futures of all the commands are off the stack while one of them runs.
 fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> BoxFuture<'a, Result<Exit>> {
     match command {
@@ -94,6 +117,8 @@ fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> Bo
         Command::Check { live } => context.check(live).boxed(),
         Command::Install(install) => context.install(install).boxed(),
         Command::Run(run) => context.run(run).boxed(),
+        Command::Test(test) => context.test(test).boxed(),
+        Command::Eval(eval) => context.eval(eval).boxed(),
         Command::Resume(resume) => context.resume(resume).boxed(),
         Command::Chat(chat) => context.chat(chat).boxed(),
         Command::Transcript { thread } => async move { context.transcript(&thread).await }.boxed(),
@@ -102,8 +127,9 @@ fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> Bo
         Command::Connect(connect) => context.connect(connect).boxed(),
         Command::Serve(serve) => context.serve(serve).boxed(),
         Command::Studio(studio) => context.studio(studio).boxed(),
-        Command::Mcp { refs } => context.mcp(refs).boxed(),
+        Command::Mcp { refs, code_mode } => context.mcp(refs, code_mode).boxed(),
         Command::Token(command) => context.token(command).boxed(),
+        Command::Tenant(command) => context.tenant(command).boxed(),
         Command::Send(send) => context.send(send).boxed(),
         Command::Trigger(command) => context.trigger(command).boxed(),
         Command::Kb(command) => context.kb(command).boxed(),

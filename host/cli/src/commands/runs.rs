@@ -18,10 +18,16 @@ impl CommandContext {
     async fn runs(&self, command: RunsCommand) -> Result<Exit> {
         let project = &self.project;
         match command {
-            RunsCommand::List { filter, limit, after } => {
+            RunsCommand::List {
+                filter,
+                search: crate::args::SearchArgs { message, thread, error },
+                limit,
+                after,
+            } => {
                 let filter = run_filter(filter)?;
+                let page = RunFilter { after, limit: Some(limit.get()), ..filter.clone() };
                 let runs =
-                    project.runs(&RunFilter { after, limit: Some(limit.get()), ..filter.clone() }).await?;
+                    project.journals().search(&page, &tenon::RunQuery { message, thread, error }).await?;
                 self.list_runs(&runs, limit.get());
                 // Runs that were not moved would be listed last, so only the last page warns of them.
                 if runs.len() < limit.get() {
@@ -30,6 +36,8 @@ impl CommandContext {
                 self.note_tenant_runs(filter).await?;
                 Ok(Exit::Completed)
             }
+            RunsCommand::Upgrade(upgrade) => self.upgrade(upgrade).await,
+            RunsCommand::Usage(usage) => self.usage(usage).await,
             RunsCommand::Show { run } => {
                 let trace = project.trace(&run).await?;
                 if self.is_json {
@@ -96,7 +104,7 @@ impl CommandContext {
     }
 
     /// Says that tenants have runs too, so that nobody takes the project's own runs for all of them.
-    async fn note_tenant_runs(&self, filter: RunFilter) -> Result<()> {
+    pub(super) async fn note_tenant_runs(&self, filter: RunFilter) -> Result<()> {
         if self.project.tenant_name().is_some() {
             return Ok(());
         }
@@ -123,15 +131,14 @@ impl CommandContext {
     }
 }
 
+/// The time this long ago, in Unix milliseconds.
+pub(super) fn time_ago(age: jiff::Span) -> Result<u64> {
+    let time = jiff::ZonedDateTime::now().checked_sub(age);
+    let time = time.map_err(|cause| refused!(Invalid, "{cause}"; "give an age such as 30d"))?;
+    Ok(time.timestamp().as_millisecond().max(0) as u64)
+}
+
 fn run_filter(Filter { status, workflow, older_than }: Filter) -> Result<RunFilter> {
-    let cutoff = |age| {
-        jiff::ZonedDateTime::now()
-            .checked_sub(age)
-            .map(|time| time.timestamp().as_millisecond().max(0) as u64)
-    };
-    let updated_before_ms = older_than
-        .map(cutoff)
-        .transpose()
-        .map_err(|cause| refused!(Invalid, "{cause}"; "give an age such as 30d"))?;
+    let updated_before_ms = older_than.map(time_ago).transpose()?;
     Ok(RunFilter { statuses: status, workflow, updated_before_ms, ..RunFilter::default() })
 }

@@ -141,7 +141,7 @@ impl Call {
         options: &ModelOptions<'_>,
         on_token: Option<OnToken<'_>>,
     ) -> Result<(Response, PromptReport), CompletionError> {
-        let visit = self.visit();
+        let (visit, name) = (self.visit(), format!("{provider}/{model}"));
         let api_key = options.api_key.filter(|_| *is_own_provider);
         let capacity = models.prompt_capacity(provider, model, parameters);
         // A summarizer may be another model than the agent's, so neither learns from the other.
@@ -159,23 +159,31 @@ impl Call {
                     FittedPrompt::of_summary(self, request, history, through, capacity, own_limit),
                     &mut own_limit,
                 ),
-                None => (FittedPrompt::of_turn(self, request, history, capacity).await?, &mut history.limit),
+                None => (
+                    FittedPrompt::of_turn(self, request, history, capacity, options.has_code_mode).await?,
+                    &mut history.limit,
+                ),
             };
             if let Some((_, error)) =
                 last_overflow.take_if(|(refused, _)| prompt.request.tokens() >= *refused)
             {
                 return Err(error);
             }
-            let completed = Box::pin(models.complete(&prompt.request, api_key, on_token)).await;
+            let is_scripted = || models.is_scripted(&prompt.request.provider);
+            let completed =
+                match visit.run.mocks().and_then(|mocks| mocks.model(&prompt.request, is_scripted())) {
+                    Some(mocked) => mocked,
+                    None => Box::pin(models.complete(&prompt.request, api_key, on_token)).await,
+                };
             completed
                 .as_ref()
                 .err()
                 .and_then(|error| error.usage)
                 .into_iter()
-                .for_each(|usage| visit.spend(usage));
+                .for_each(|usage| visit.spend(name.clone(), usage));
             match completed {
                 Ok(response) => {
-                    visit.spend(response.usage);
+                    visit.spend(name.clone(), response.usage);
                     // A prompt that only just fits leaves no room for the reply, and would do so at every turn.
                     let is_large = || {
                         prompt.request.tokens() >= capacity.map_or(LEAST_FULL_PROMPT, |capacity| capacity / 2)

@@ -112,7 +112,9 @@ impl Call {
             Some(record) if record.hash == hash => {
                 Ok(PendingEffect { call: self.clone(), index, occurrence, request, request_match, record })
             }
-            Some(_) => {
+            Some(EffectRecord { class: recorded, .. }) => {
+                let node = self.visit().node().id.clone();
+                run.mode.note_conflict(|| crate::Conflict::Request { node, asked: kind, recorded });
                 let asked: String = request.get().chars().take(300).collect();
                 let message = format!(
                     "its effect number {} is not what the journal holds, so it was not sent: {asked}",
@@ -155,6 +157,11 @@ impl PendingEffect {
             && self.call.visit().run.mode.performs_effects()
     }
 
+    /// Whether the outcome was taken from an earlier attempt.
+    pub fn is_reused(&self) -> bool {
+        self.record.is_reused
+    }
+
     /// Whether this is a branch that an earlier run of the call cancelled.
     pub(super) fn was_cancelled(&self) -> bool {
         self.record.outcome.is_none()
@@ -168,7 +175,7 @@ impl PendingEffect {
         Call::new(&self.call.attempt, self.nested_path().into(), self.call.enclose(call_context))
     }
 
-    fn nested_path(&self) -> String {
+    pub fn nested_path(&self) -> String {
         format!("{}{}", tenon_journal::nested_prefix(self.call.path(), &self.record.hash), self.occurrence)
     }
 
@@ -190,7 +197,7 @@ impl PendingEffect {
     ) -> Result<EffectResult, Halt> {
         let visit = self.call.visit();
         let is_repeatable = !self.record.is_reused && self.request_match == RequestMatch::Exact;
-        if !(is_repeatable && visit.run.mode.reruns_nested_call(self.record.outcome.as_deref())) {
+        if !visit.run.mode.reruns_nested_call(self.record.outcome.as_deref(), is_repeatable) {
             return self.local(work).await;
         }
         let mut place = self.call.place.clone();
@@ -228,6 +235,7 @@ impl PendingEffect {
             let prompt = format!("{} may or may not have arrived{why}", describe(&self.request()));
             return Err(self.pause(Pause::new(PauseKind::UnknownOutcome, prompt), ToolSchemas::new()));
         }
+        let _busy = visit.run.mocks().map(|mocks| mocks.clock().busy());
         let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
         let permit = match allowed().and_then(|permit| self.call.check_still_ungated().map(|()| permit)) {
             Ok(permit) => permit,

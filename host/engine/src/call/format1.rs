@@ -53,6 +53,10 @@ impl Call {
             }
             Similarity::SameTarget | Similarity::SameContent => RequestMatch::Reserialised,
         };
-        (if request_match == RequestMatch::Exact { hash } else { recorded.clone() }, request_match)
+        if request_match == RequestMatch::Exact {
+            return (hash, request_match);
+        }
+        run.mode.note_reserialised(&self.place, index, hash);
+        (recorded.clone(), request_match)
     }
 }

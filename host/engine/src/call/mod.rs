@@ -22,9 +22,10 @@ use tenon_journal::{
     Annotations, CallKey, EarlierAttempts, EffectClass, EffectKind, Entry, EventAddress, EventKind,
     ObservationRecorder, Observations, Pause, PauseKind, now_us,
 };
+use tenon_link::mocks;
 
 use self::background_commit::BackgroundCommit;
-pub(super) use self::capability::{GuestHost, Sender};
+pub(super) use self::capability::{CodeRequest, GuestHost, Sender};
 pub use self::direct::{ARGUMENTS, DirectCall, WaitingGuest, call_directly};
 pub(super) use self::effect::PendingEffect;
 use super::tools::Callee;
@@ -33,7 +34,7 @@ use super::{CallContext, Stop, is_fatal};
 
 pub(super) struct Call {
     pub attempt: Attempt,
-    place: CallKey,
+    pub place: CallKey,
     pub call_context: Arc<CallContext>,
     /// The tool or node that the call runs, if it started without approval.
     pub unapproved: OnceLock<Callee>,
@@ -155,7 +156,10 @@ impl Call {
     }
 
     pub fn now(&self) -> u64 {
-        lock(&self.cursor).now()
+        match self.visit().run.mocks() {
+            Some(mocks) => lock(&self.cursor).tapes.clock.read(|| mocks.clock().now_ms()),
+            None => lock(&self.cursor).now(),
+        }
     }
 
     /// Reads a value from outside the run's definitions. A later read of the name gives the recorded value.
@@ -243,9 +247,9 @@ impl Call {
                     }
                     if sleeper == Sleeper::Node {
                         let _timer = run.activity.timer((since / 1000).saturating_add(milliseconds));
-                        run.activity.idle(tokio::time::sleep(left)).await;
+                        run.activity.idle(mocks::sleep(run.mocks(), left, true)).await;
                     } else {
-                        tokio::time::sleep(left).await;
+                        mocks::sleep(run.mocks(), left, false).await;
                     }
                 }
                 Ok(Ok(Reply::Value(Value::Null)))
@@ -281,7 +285,7 @@ impl Call {
             Owner::Submitter => Owner::Submitter.file(&name),
             _ => name,
         };
-        let event = EventAddress::new(run.own_name(name).into(), key)
+        let event = EventAddress::new(run.own_name(name).into(), key, run.start.profile.as_deref())
             .map_err(|error| fault!(InvalidInput, error.to_string()))?;
         let prompt = format!("Waiting for the event `{}` with the key `{}`", event.name, event.key);
         let effect = self.begin(EffectKind::Event, EffectClass::Idempotent, &event)?;

@@ -45,13 +45,16 @@ impl Call {
                 visit.emit(|| EventKind::Indexing { knowledge_base_id: name.into(), done, total })
             };
             let searched = async {
+                if let Some(mocked) = run.mocks().and_then(|mocks| mocks.search(name, query)) {
+                    return Ok(Searched { hits: mocked?, skipped: Vec::new() });
+                }
                 Ok(Searched {
                     skipped: base.refresh(&report).await?.skipped,
                     hits: base.search(query, top_k, threshold).await?,
                 })
             }
             .await;
-            base.usage().into_iter().for_each(|usage| visit.spend(usage));
+            base.usage().into_iter().for_each(|(model, usage)| visit.spend(model, usage));
             searched.map(|searched| Reply::Value(json!(searched)))
         };
         let Searched { hits, skipped } =

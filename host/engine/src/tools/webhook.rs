@@ -7,8 +7,9 @@ use encoding_rs::{Encoding, UTF_8};
 use serde_json::{Value, json};
 use tenon_access::{HttpRequest, HttpResponse, Reply};
 use tenon_base::{Fault, fault};
-use tenon_graph::FileEntry;
+use tenon_graph::{FileEntry, Webhook, address_variables};
 use tenon_journal::{Attachment, EffectClass, EffectKind};
+use tenon_link::config::BundlePermission;
 use tenon_link::{ApiOperation, HttpTool, LinkedTool, charset_of, check_restored, webhook_request};
 
 use super::mcp_files::blank_keys;
@@ -31,6 +32,8 @@ impl Call {
         let (mut memory, given) = (FileMemory::new(run), FileEntry::keys_in([arguments]));
         let (request, headers) = match http {
             HttpTool::Webhook(webhook) => {
+                let filled = webhook.url.contains("{{").then(|| self.fill_address(webhook)).transpose()?;
+                let webhook = filled.as_ref().unwrap_or(webhook);
                 let (request, headers) = webhook_request(webhook, &tool.spec.input_schema, arguments)?;
                 let restored = webhook.headers.iter().try_for_each(|(_, value)| check_restored(value));
                 (request, restored.map(|()| headers))
@@ -70,6 +73,19 @@ impl Call {
         let HttpTool::Operation(api) = http else { return Ok(result) };
         blank_keys(&mut result, &|key: &str| run.has_file(key) && !given.iter().any(|it| it == key));
         Ok(api.operation.result(arguments, &response, result)?)
+    }
+
+    /// The journal keeps the address, so that a resumed call makes the same request.
+    fn fill_address(&self, webhook: &Webhook) -> Result<Webhook, Fault> {
+        let (run, names) = (&self.visit().run, address_variables(&webhook.url).unwrap_or_default());
+        let fill = || {
+            names
+                .iter()
+                .try_for_each(|name| run.check_bundle_permission(BundlePermission::Variable(name)))?;
+            run.current_config().and_then(|_| run.environment.fill_address(&webhook.url))
+        };
+        let url = self.present_setting(&format!("url {}", webhook.url), || fill().unwrap_or_default());
+        Ok(webhook.at(if url.is_empty() { fill()? } else { url }))
     }
 
     async fn api_request(

@@ -22,7 +22,9 @@ impl ConfigFile {
         let config = match self.current() {
             Ok(config) => config,
             // A mistake in the settings must not make a command use the wrong store.
-            Err(error) if variable.is_some() || may_name_store(&self.path) => return Err(error),
+            Err(error) if variable.is_some() || self.paths().any(|path| may_name_store(path)) => {
+                return Err(error);
+            }
             Err(_) => return Ok(None),
         };
         let (url, source) = match (&variable, &config.store) {

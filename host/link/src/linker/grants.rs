@@ -10,6 +10,22 @@ pub(super) const FILES_HELP: &str =
     "remove `dirs`, and pass the content as input, or use a guest that opens files";
 
 impl Linker<'_> {
+    /// These are warnings, because a variable may be stored only where the project is served.
+    fn check_variables(&mut self) {
+        let config = &self.config;
+        for address in &config.unfilled_addresses {
+            let ((message, help), at) = (unresolved(address.fault.clone()), address.span.clone());
+            self.problems.push(config.problem(&toml::Spanned::new(at, ()), message, help).into_warning());
+        }
+        let has_own = self.project.tenant.is_none() && !config.variables.is_empty();
+        let stored = has_own.then(|| self.project.vault.list().ok()).flatten().unwrap_or_default();
+        for (key, _) in stored.iter().filter_map(|it| config.variables.get_key_value(it.name.as_str())) {
+            let message = format!("this hides the stored variable {}", key.get_ref());
+            self.problems
+                .push(config.problem(key, message, "remove one of the two".to_owned()).into_warning());
+        }
+    }
+
     /// `names` are those of all tools, node types and plugins, which have been loaded.
     pub(crate) async fn check_grants(&mut self, names: &[QualifiedName]) {
         let known: Vec<_> = names.iter().map(ToString::to_string).collect();
@@ -39,6 +55,7 @@ impl Linker<'_> {
         self.problems.extend(
             found.into_iter().map(|(key, (message, help))| config.problem(key, message, help).into_warning()),
         );
+        self.check_variables();
         for name in names.iter().filter(|name| config.grant(name).has_dirs()) {
             if !self.may_open_files(name) {
                 self.problems.extend(self.unusable_dirs(name));

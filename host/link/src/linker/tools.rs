@@ -10,7 +10,7 @@ use tenon_graph::{Document, Graph, HostTool, Schema, ToolSpec, Webhook, suggest}
 use super::{Found, Linker};
 use crate::catalog::Unresolved;
 use crate::component::Component;
-use crate::{Catalog, HttpTool, Kind, LinkedTool, ToolBody};
+use crate::{AgentTool, Catalog, HttpTool, Kind, LinkedTool, ToolBody};
 
 impl Linker<'_> {
     /// The one tool that `reference` names.
@@ -18,7 +18,13 @@ impl Linker<'_> {
         let reference = reference.strip_prefix("tool:").unwrap_or(reference);
         let mut tool = match reference.split_once(':') {
             Some(("workflow", name)) => Some(self.workflow_tool(name)?),
-            Some(("agent", name)) => Box::pin(self.agent_tool(name)).await?,
+            Some(("agent", rest)) => {
+                let own = |tool: AgentTool| Some((rest.strip_suffix(tool.name())?.strip_suffix(':')?, tool));
+                match AgentTool::ALL.into_iter().find_map(own) {
+                    Some((name, tool)) => Box::pin(self.tool_of_agent(name, tool)).await?,
+                    None => Box::pin(self.agent_tool(rest)).await?,
+                }
+            }
             Some(("mcp", rest)) => Some(self.mcp_tool(rest)?),
             Some(("api", rest)) => Some(self.api_tool(rest)?),
             Some(("toolkit", rest)) => return self.toolkit_member(rest).await,
@@ -120,7 +126,7 @@ impl Linker<'_> {
         Ok(LinkedTool::of_server(server, ToolSpec::new(tool, "", Schema::default())))
     }
 
-    pub(super) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
+    pub(crate) fn mcp_server(&self, server: &str, tools: &[impl AsRef<str>]) -> Result<(), Unresolved> {
         self.check_shared_members("mcp", server, tools)?;
         match self.config.mcp.get(server) {
             // A resumed run checks the server only if it still has to make the call.
@@ -181,9 +187,17 @@ impl Linker<'_> {
                 self.problems.push(document.problem("/config/headers", message, help));
             }
         }
-        let url = webhook.url.replace(['{', '}'], "");
-        let request = HttpRequest { method: webhook.method.clone(), url, ..HttpRequest::default() };
-        if let Err(fault) = self.config.grant(name).check_http(name, &request) {
+        // Only the project's own authors may learn what its variables hold.
+        let is_own = self.bundle().is_none() && !tenon_base::Owner::of_file(document.file()).is_restricted();
+        if !is_own && webhook.url.contains("{{") {
+            return;
+        }
+        let checked = self.project.fill_address(&webhook.url).and_then(|url| {
+            let url = url.replace(['{', '}'], "");
+            let request = HttpRequest { method: webhook.method.clone(), url, ..HttpRequest::default() };
+            self.config.grant(name).check_http(name, &request)
+        });
+        if let Err(fault) = checked {
             let (message, help) = super::unresolved(fault);
             self.problems.push(document.problem("/config/url", message, help).into_warning());
         }

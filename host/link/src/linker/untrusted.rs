@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use tenon_access::SecretText;
 use tenon_base::{Owner, Problem, QualifiedName, Result};
 use tenon_graph::{AgentSettings, Document, Webhook};
 
 use super::{Linker, Unresolved};
 use crate::component::{Component, Identity};
+use crate::config::is_settings_file;
 use crate::config::{AuthorPolicy, ConfigView};
 use crate::{Agent, COMPONENTS, Submittable, Wasm};
 
@@ -44,8 +46,8 @@ impl Linker<'_> {
         let key = self.plugin_key(name)?;
         if !self.components.contains_key(key.as_str()) {
             let component = match key.is_restricted() {
-                true => Box::pin(self.load_submitted(&key)).await,
-                false => Box::pin(self.load_installed(name)).await,
+                true => self.load_submitted(&key).boxed().await,
+                false => self.load_installed(name).boxed().await,
             };
             self.components.insert(key.to_string(), component);
         }
@@ -72,6 +74,7 @@ impl Linker<'_> {
             ));
             return None;
         }
+        self.catalog.count_memory(&file, || 0).map_err(|problem| self.problems.push(*problem)).ok()?;
         let (digest, wasm) = match &self.pinned {
             Some(pin) => {
                 (pin.plugins[key.as_str()].clone(), pin.components[&pin.plugins[key.as_str()]].clone())
@@ -89,6 +92,8 @@ impl Linker<'_> {
             self.has_compile_error = true;
         });
         let component = loaded.ok()?;
+        let counted = self.catalog.count_memory(&file, || component.schema_bytes());
+        counted.map_err(|problem| self.problems.push(*problem)).ok()?;
         self.pin.plugins.insert(key.to_string(), digest.clone());
         self.pin.components.insert(digest, wasm);
         self.follow_grant(&component, |message, help| Problem::in_file(&file, message, help));
@@ -154,6 +159,10 @@ impl Linker<'_> {
                 "remove `tool_choice` from the node",
             ));
         }
+        if let Some(setting) = settings.code_mode.as_ref().filter(|_| agent.owner != author) {
+            let message = format!("the shared agent `{}` keeps its own `code_mode`", agent.name);
+            self.problems.push(document.problem(&setting.pointer, message, "remove it from the node"));
+        }
         let memory = &settings.memory;
         let models = [&settings.model, &memory.summarizer_provider, &memory.summarizer_model];
         if settings.provider.is_some()
@@ -177,14 +186,19 @@ impl Linker<'_> {
             );
             self.problems.push(document.problem("/config/headers", message, "add it in the tool's grant"));
         }
+        // An address reads the operator's variables, and a run's trace would show them to the author.
+        if Owner::of_file(document.file()).is_restricted() && webhook.url.contains("{{") {
+            let message = "the address names a variable, which no submitted definition may";
+            self.problems.push(document.problem("/config/url", message, "write the address in full"));
+        }
     }
 
     /// Hides the problems of `tenon.toml` from a tenant, since they may quote the file or name what is not
     /// shared.
     pub(super) fn hide_settings_from_tenants(&mut self) {
         if self.project.caller().is_restricted() {
-            self.problems.retain(|problem| problem.is_error() || problem.file != crate::config::FILE);
-            let of_settings = self.problems.iter_mut().filter(|problem| problem.file == crate::config::FILE);
+            self.problems.retain(|problem| problem.is_error() || !is_settings_file(&problem.file));
+            let of_settings = self.problems.iter_mut().filter(|problem| is_settings_file(&problem.file));
             of_settings.for_each(|problem| *problem = ConfigView::hidden_problem());
         }
     }

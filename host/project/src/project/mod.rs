@@ -20,6 +20,7 @@ use tenon_sandbox::FairSemaphore;
 pub use self::groups::*;
 use crate::Workflow;
 use crate::backend::Backend;
+use crate::profiles::ProjectDir;
 
 /// A folder of definitions, with its store. Cloning is cheap, and clones share everything.
 ///
@@ -41,42 +42,61 @@ pub(crate) struct Shared {
     pub tenants: Mutex<BTreeMap<String, Arc<Shared>>>,
     /// Limits the runs of the project and all its tenants together.
     pub runs: Arc<FairSemaphore>,
+    /// The queue of deletions of threads, which keeps one caller's many from delaying another's.
+    pub deletions: Arc<tokio::sync::Mutex<()>>,
+    pub runs_without_questions: crate::overview::RunsWithoutQuestions,
     /// The canned replies that answer the HTTP requests of a trial's runs.
     pub canned_http: OnceLock<Arc<CannedHttp>>,
 }
 
 impl Project {
     /// Opens the project in `dir`. Only the choice of its store is read now, and nothing is written.
-    pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
+    /// `TENON_PROFILE` chooses the profile, unless `dir` is a [`ProjectDir`] that names one.
+    pub fn open(dir: impl Into<ProjectDir>) -> Result<Self> {
         Self::with_plugins(dir, [])
+    }
+
+    /// Like [`Project::open`], with `tenon.PROFILE.toml` laid over `tenon.toml`. An empty name means no profile.
+    pub fn open_profile(dir: impl AsRef<Path>, profile: &str) -> Result<Self> {
+        Self::open(ProjectDir { profile: Some(profile.to_owned()), ..dir.into() })
     }
 
     /// Like [`Project::open`], with components whose tools and node types become `NAME/MEMBER`.
     /// They are treated as installed plugins, and get only what `[grants.NAME]` allows.
     pub fn with_plugins<'a>(
-        dir: impl AsRef<Path>,
+        dir: impl Into<ProjectDir>,
         plugins: impl IntoIterator<Item = (&'a str, Vec<u8>)>,
     ) -> Result<Self> {
-        let dir = dir.as_ref();
+        let dir = dir.into();
+        let (profile, dir) = (dir.chosen_profile(), &dir.dir);
         let root = fs::canonicalize(dir).ok().filter(|root| root.is_dir()).ok_or_else(
             || refused!(Invalid, "there is no folder {}", dir.display(); "`tenon init` makes a project"),
         )?;
-        let config = ConfigFile::of_project(&root, &root.join(OWN_FOLDER));
+        if !profile.is_empty() {
+            tenon_link::config::check_profile(&root, &profile)?;
+        }
+        let config = ConfigFile::of_project(&root, &root.join(OWN_FOLDER)).with_profile(&profile);
         let backend = Backend::open(&root, config.database()?.as_ref(), None);
         let is_shared = backend.database().is_some();
         let registered = plugins.into_iter().map(|(name, wasm)| (name.to_owned(), wasm.into())).collect();
         let workspace = Arc::new(Workspace::new(root, config, backend.store(), is_shared, registered));
-        let environment = Arc::new(Environment::new(workspace.clone()));
+        Ok(Self::of_parts(workspace.clone(), Environment::new(workspace), backend))
+    }
+
+    pub(crate) fn of_parts(workspace: Arc<Workspace>, environment: Environment, backend: Backend) -> Self {
+        let environment = Arc::new(environment);
         let runner = Runner::new(environment.clone());
         let shared = Shared {
             workspace,
             environment,
             backend,
             tenants: Mutex::default(),
+            deletions: Arc::default(),
             runs: Arc::default(),
+            runs_without_questions: Default::default(),
             canned_http: OnceLock::new(),
         };
-        Ok(Self { shared: shared.into(), runner, event_shift: None })
+        Self { shared: shared.into(), runner, event_shift: None }
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.
@@ -89,6 +109,11 @@ impl Project {
         &self.workspace().root
     }
 
+    /// The profile that the project was opened under.
+    pub fn profile(&self) -> Option<&str> {
+        Some(self.workspace().config.profile()).filter(|name| !name.is_empty())
+    }
+
     /// Stops every run of this project, now and later, as soon as no request that must not be
     /// repeated is in flight. Each run returns as interrupted, and can be resumed by another [`Project`].
     pub fn interrupt(&self) {
@@ -99,10 +124,10 @@ impl Project {
     /// but the next start is slower, and in a shared store runs may look busy until their leases end.
     pub async fn close(&self) {
         tenon_telemetry::flush_traces().await;
-        self.shared.finish_renewals().await;
+        self.shared.finish_writes().await;
         let tenants: Vec<_> = lock(&self.shared.tenants).values().cloned().collect();
         for tenant in tenants {
-            tenant.finish_renewals().await;
+            tenant.finish_writes().await;
             tenant.backend.close().await;
         }
         // The MCP servers belong to the project, so closing a tenant leaves them running.
@@ -117,11 +142,15 @@ impl Project {
         self.check_operator("act as a tenant")?;
         // A typo in the settings must not lock tenants out.
         let config = self.workspace().config.current().unwrap_or_else(|_| self.workspace().config.recent());
-        config.check_tenant(name)?;
+        config.check_tenant(name).map(|()| self.open_tenant(name))
+    }
+
+    /// Like [`Project::tenant`], also for a tenant that the settings no longer have.
+    pub(crate) fn open_tenant(&self, name: &str) -> Self {
         let mut tenants = lock(&self.shared.tenants);
         let shared = tenants.entry(name.to_owned()).or_insert_with(|| self.shared.of_tenant(name).into());
         let runner = Runner { environment: shared.environment.clone(), ..self.runner.clone() };
-        Ok(Self { shared: shared.clone(), runner, ..self.clone() })
+        Self { shared: shared.clone(), runner, ..self.clone() }
     }
 
     /// The tenant's name, or `None` for the project itself.
@@ -170,8 +199,11 @@ impl Project {
 }
 
 impl Shared {
-    /// A refresh token that is on its way must reach the store before that closes.
-    async fn finish_renewals(&self) {
+    /// A refresh token that is on its way, and a tenant's last spending, must reach the store before that closes.
+    async fn finish_writes(&self) {
+        if let Some(meters) = &self.environment.meters {
+            meters.spending.flush().await;
+        }
         if let Some(tenant) = &self.workspace.tenant {
             tenant.connections.close().await;
         }
@@ -181,12 +213,16 @@ impl Shared {
     fn of_tenant(&self, name: &str) -> Self {
         let backend = Backend::open(&self.workspace.root, self.backend.database(), Some(name));
         let workspace = Arc::new(self.workspace.of_tenant(name, backend.store()));
+        let mut environment = self.environment.of_tenant(name, workspace.clone());
+        environment.meters = backend.maintenance().ok().map(tenon_quota::TenantMeters::new);
         Self {
-            environment: self.environment.of_tenant(name, workspace.clone()).into(),
+            environment: environment.into(),
             workspace,
             backend,
             tenants: Mutex::default(),
+            deletions: Arc::default(),
             runs: self.runs.clone(),
+            runs_without_questions: Default::default(),
             canned_http: self.canned_http.clone(),
         }
     }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde::Deserialize;
-use tenon::{RunFilter, RunSummary, Scope, Thread, UsageReport};
+use tenon::{RunFilter, RunQuery, RunSummary, Scope, Thread, Upgrade, UpgradeReport, UsageReport};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{JsonBody, Path, Query};
@@ -22,10 +22,17 @@ pub struct RunsQuery {
     after: Option<String>,
     limit: Option<usize>,
     since_ms: Option<u64>,
+    message: Option<String>,
+    thread: Option<String>,
+    error: Option<String>,
 }
 
 impl RunsQuery {
     fn limit(&self) -> ApiResult<usize> {
+        // The listing has taken these by now, and no other route may seem to obey them.
+        if self.message.is_some() || self.thread.is_some() || self.error.is_some() {
+            return Err(ApiError::invalid("only GET /api/runs takes `message`, `thread` and `error`"));
+        }
         let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
         limit.ok_or_else(|| ApiError::invalid(format!("`limit` goes from 1 to {MAX_LIMIT}")))
     }
@@ -49,8 +56,18 @@ pub struct ReplayRequest {
     latest: bool,
 }
 
-pub async fn runs(caller: Caller, Query(selection): Query<RunsQuery>) -> ApiResult<Json<Vec<RunSummary>>> {
-    Ok(Json(caller.needs(READS_RUNS)?.project().runs(&selection.into_filter()?).await?))
+pub async fn runs(caller: Caller, Query(mut asked): Query<RunsQuery>) -> ApiResult<Json<Vec<RunSummary>>> {
+    let query =
+        RunQuery { message: asked.message.take(), thread: asked.thread.take(), error: asked.error.take() };
+    Ok(Json(caller.needs(READS_RUNS)?.project().journals().search(&asked.into_filter()?, &query).await?))
+}
+
+pub async fn upgrade(caller: Caller, JsonBody(upgrade): JsonBody<Upgrade>) -> ApiResult<Json<UpgradeReport>> {
+    caller.needs(&[Scope::Run])?.needs(&[Scope::Author])?;
+    if upgrade.allow_changed_tools {
+        caller.needs(&[Scope::Approve])?;
+    }
+    Ok(Json(caller.project().upgrade(&upgrade).await?))
 }
 
 pub async fn run(caller: Caller, Path(id): Path<String>) -> ApiResult {

@@ -9,6 +9,7 @@ mod history;
 mod hooks;
 mod registry;
 mod submissions;
+mod tenants;
 
 use axum::http::{Method, StatusCode};
 use axum::routing::{MethodRouter, delete, get, post, put};
@@ -45,6 +46,7 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         get "/api/runs/{id}/trace" history::trace,
         get "/api/runs/{id}/events" history::events,
         post "/api/runs/{id}/replay" history::replay,
+        post "/api/upgrades" history::upgrade,
         get "/api/inbox" history::inbox,
         get "/api/usage" history::usage,
         get "/api/threads" history::threads,
@@ -67,6 +69,10 @@ fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
         get "/api/variables" registry::variables,
         put "/api/variables/{name}" registry::set_variable,
         delete "/api/variables/{name}" registry::remove_variable,
+
+        get "/api/quotas" tenants::quotas,
+        get "/api/tenants/{name}/export" tenants::export,
+        delete "/api/tenants/{name}" tenants::erase,
 
         get "/api/submissions" submissions::list,
         put "/api/components/{name}" submissions::save_component,

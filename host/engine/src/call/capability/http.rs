@@ -62,19 +62,28 @@ impl Call {
             }
             // The rate limit is awaited before the intent is synced, so a crash meanwhile leaves no doubt.
             let (egress, mut permit) = (run.environment.egress_of(who), None);
-            if begun.is_due() {
+            if begun.is_due() && run.mocks().is_none_or(|mocks| mocks.is_real(who)) {
                 let config = run.environment.config.recent();
                 permit = Some(egress.wait_for_rate(who, config.grant(who), &request).await);
             }
             let allowed = || {
                 let (config, headers) = (run.current_config()?, headers?);
-                config.grant(who).check_http(who, &request)?;
+                config
+                    .grant(who)
+                    .check_http(who, &request)
+                    .map_err(|denial| config.explain_denial(who, denial))?;
                 let extended = (!headers.is_empty())
                     .then(|| config.grant(who).with_headers(who, &request, headers))
                     .transpose()?;
                 Ok((config, extended, request))
             };
             let send = |(config, extended, request): (Arc<Config>, Option<_>, _)| async move {
+                if let Some(mocked) =
+                    run.mocks().and_then(|mocks| mocks.http(who, &request, max_response_bytes))
+                {
+                    let maybe_delivered = false;
+                    return mocked.map(Reply::Http).map_err(|fault| SendError { fault, maybe_delivered });
+                }
                 let sending = egress.send_with_permit(
                     permit.expect("a request that is due has a permit"),
                     who,
