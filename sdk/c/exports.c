@@ -40,8 +40,9 @@ __attribute__((export_name("cabi_realloc"))) void *tenon_realloc_(void *old, siz
 
 static abi_string lower_or(const char *text, const char *fallback) { return tenon_lower_(text ? text : fallback); }
 
-static abi_string describe_extra(bool require_approval) {
-    return tenon_lower_(require_approval ? TENON_JSON({"require_approval": true}) : "{}");
+static abi_string describe_extra(bool require_approval, tenon_json output_schema) {
+    return tenon_lower_(tenon_format("{\"require_approval\":%s,\"output_schema\":%s}",
+                                     require_approval ? "true" : "false", output_schema ? output_schema : "null"));
 }
 
 static abi_list describe_tools(const tenon_tool *tools) {
@@ -54,7 +55,7 @@ static abi_list describe_tools(const tenon_tool *tools) {
             .description = tenon_lower_(tools[i].description),
             .input_schema = lower_or(tools[i].input_schema, ANY_OBJECT),
             .idempotent = tools[i].idempotent,
-            .extra = describe_extra(tools[i].require_approval),
+            .extra = describe_extra(tools[i].require_approval, tools[i].output_schema),
         };
     }
     return (abi_list){described, count};
@@ -84,7 +85,7 @@ static abi_list describe_nodes(const tenon_node *nodes) {
             .toolable = nodes[i].toolable,
             .tool_exposure = {nodes[i].tool_exposure != NULL, tenon_lower_(nodes[i].tool_exposure)},
             .idempotent = nodes[i].idempotent,
-            .extra = describe_extra(nodes[i].require_approval),
+            .extra = describe_extra(nodes[i].require_approval, NULL),
         };
     }
     return (abi_list){described, count};

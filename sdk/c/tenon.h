@@ -71,6 +71,7 @@ typedef struct {
     bool idempotent;         // sending its requests twice does no more than sending them once
     bool require_approval;   // each call waits for a person
     tenon_json (*run)(tenon_json input);
+    tenon_json output_schema; // a model in code mode sees it as the result's type
 } tenon_tool;
 
 typedef struct {

@@ -35,6 +35,8 @@ export interface Tool<S extends Schema = Schema> {
   description: string;
   /** The host fills in its defaults, and checks the input before the call. */
   input_schema?: S;
+  /** The schema of the result, which a model in code mode sees as a type. */
+  output_schema?: Schema;
   /** Whether sending the tool's requests twice does no more than sending them once. */
   idempotent?: boolean;
   /** Whether each call waits for a person. */
@@ -92,7 +94,7 @@ export interface Plugin {
 
 const PLUGIN_OPTIONS: (keyof Plugin)[] = ["name", "tools", "nodes", "needs"];
 const SHARED_OPTIONS = ["description", "idempotent", "require_approval", "run"] as const;
-const TOOL_OPTIONS: (keyof Tool)[] = [...SHARED_OPTIONS, "input_schema"];
+const TOOL_OPTIONS: (keyof Tool)[] = [...SHARED_OPTIONS, "input_schema", "output_schema"];
 const NODE_OPTIONS: (keyof Node)[] = [
   ...SHARED_OPTIONS,
   "config_schema",
@@ -153,6 +155,7 @@ function describe(name: string, definition: Tool | Node, options: string[]) {
   const { description, idempotent, require_approval, run } = definition;
   if (typeof description !== "string") throw new TypeError(`\`${name}\` needs a \`description\``);
   if (typeof run !== "function") throw new TypeError(`\`${name}\` needs a \`run\` function`);
-  const extra = JSON.stringify({ require_approval: Boolean(require_approval) });
+  const { output_schema } = definition as Tool;
+  const extra = JSON.stringify({ require_approval: Boolean(require_approval), output_schema });
   return { name, description, idempotent: Boolean(idempotent), extra };
 }

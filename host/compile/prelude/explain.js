@@ -12,7 +12,7 @@ const REMEDIES = new Map([
 ]);
 
 /** `lines` is the line map of a translated body: each line and column at which the author's line changes, and that line. */
-export const bodyText = { lines: [], lineCount: 0, isCompiled: false };
+export const bodyText = { lines: [], source: "", isCompiled: false };
 
 function mapLine(lines, line, column) {
   return (lines.findLast(([from, start]) => from < line || (from === line && start <= column)) ?? lines[0])?.[2] ?? line;
@@ -58,7 +58,7 @@ export function explain(thrown) {
   if (own) message = `${own.module.path}:${own.line}: ${message}`;
   const inBody = frames.find(({ module }) => !module);
   const line = imports.find(({ importer }) => !importer.path)?.request.line ??
-    (inBody && mapLine(bodyText.lines, Math.max(1, Math.min(inBody.line - 1, bodyText.lineCount)), inBody.column));
+    (inBody && mapLine(bodyText.lines, Math.max(1, Math.min(inBody.line - 1, bodyText.source.trimEnd().split("\n").length)), inBody.column));
   // After an `await` within a package, the stack has none of the author's frames.
   if (inPackage && !own && !line) message = `${inPackage.module.path}:${inPackage.line}: ${message}`;
   return toText(line ? `${message}\n    at line ${line}` : message);

@@ -1,15 +1,14 @@
 // The engine's exports, which load a body or a plugin and run it as a tool or a node.
 
+import { afterModules, compileBody } from "./body.js";
 import { bundle, evaluateBundle } from "./bundle.js";
 import { define, installHooks, toText } from "./core.js";
 import { bodyText, explain } from "./explain.js";
 import { results, state } from "./host.js";
 import { parse, toJson } from "./json.js";
 import { progress, settle } from "./loop.js";
-import { defineModules, exposeLoader, loadPackage, modules } from "./modules.js";
+import { defineModules, exposeLoader, loadPackage } from "./modules.js";
 
-const evaluate = eval;
-const sourceOf = Function.prototype.call.bind(Function.prototype.toString);
 /** Comments, strings, and the text of templates. */
 const PROSE = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\$]|\$(?!\{))*`|`[^`\n]*?\$\{/g;
 const BALLAST_BYTES = 1 << 20;
@@ -54,26 +53,10 @@ installHooks();
 makeBuiltIns();
 
 function loadBody(source, about) {
-  const { header, lines, requests } = about;
   manifest = about.manifest;
-  Object.assign(bodyText, { lines, lineCount: source.trimEnd().split("\n").length });
-  // An async function costs a promise and a turn of the loop, which most bodies do not need.
-  const text = `${/\bawait\b/.test(source) ? "async " : ""}function () {${header}\n${source.replace(/^#!/, "//")}\n}`;
   results.arePromises = /\b(?:await|async|Promise)\b|\.(?:then|catch)\s*\(/.test(source.replace(PROSE, ""));
-  try {
-    body = evaluate(afterModules(`(${text})`));
-  } catch (thrown) {
-    // An error past the body's last line is in the wrapper that was put around the body.
-    if (String(thrown?.stack).match(/<input>:(\d+)/)?.[1] - modules.lineCount > source.split("\n").length + 1) {
-      thrown.message = "the body ends before a bracket, a string or a statement does";
-    }
-    throw thrown;
-  }
-  if (typeof body !== "function" || sourceOf(body) !== text) {
-    throw new SyntaxError("the body has a `}` that closes its own function");
-  }
-  if (requests.length || source.includes("__tenon")) exposeLoader(requests);
-  bodyText.isCompiled = true;
+  // An async function costs a promise and a turn of the loop, which most bodies do not need.
+  body = compileBody(source, about, /\bawait\b/.test(source));
   // As globals, these names can be declared again in the body.
   define(manifest.nodes.length ? { data: undefined, state } : { input: undefined });
 }
@@ -82,11 +65,6 @@ function loadPlugin(source, places) {
   exposeLoader([]);
   manifest = evaluateBundle(afterModules(source), places);
   bodyText.isCompiled = true;
-}
-
-/** All evaluated text has one file name, so a frame's line must tell the modules from what follows them. */
-function afterModules(text) {
-  return "\n".repeat(modules.lineCount) + text;
 }
 
 /** Runs one step of building a snapshot. */

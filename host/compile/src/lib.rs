@@ -3,6 +3,7 @@
 //! A mistake in a body is a `compile` fault that ends with its line: see [`locate`]. A fault of
 //! kind `config` or `denied` is about the machine, and reads "cause; remedy".
 
+pub mod code_mode;
 pub mod confine;
 mod image;
 mod imports;
@@ -61,9 +62,9 @@ pub struct BuildPolicy {
 pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
     let BodySource { language, body, manifest, .. } = source;
     match language {
-        Language::Js | Language::Ts => js::compile(source, policy).await,
+        Language::Js | Language::Ts => js::compile(source, policy).boxed().await,
         Language::Php => php::compile(source).boxed().await,
-        Language::Python => python::compile(source).await,
+        Language::Python => python::compile(source).boxed().await,
         Language::Rust => rust::compile(body, manifest, policy).await,
     }
 }

@@ -11,7 +11,7 @@ pub(crate) fn wit_manifest(manifest: &Manifest) -> Value {
             "description": tool.description,
             "inputSchema": json!(tool.input_schema).to_string(),
             "idempotent": tool.idempotent,
-            "extra": json!({ "require_approval": tool.require_approval }).to_string(),
+            "extra": json!({ "require_approval": tool.require_approval, "output_schema": tool.output_schema }).to_string(),
         })
     });
     let nodes = manifest.nodes.iter().map(|node| {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tenon_access::Halt;
 use tenon_base::{Fault, fault, lock};
-use tenon_graph::FileEntry;
+use tenon_graph::{FileEntry, State};
 use tenon_journal::{Attachment, Entry};
 use tenon_store::Store;
 
@@ -33,6 +33,12 @@ impl Run {
 
     pub(crate) fn has_file(&self, key: &str) -> bool {
         lock(&self.files).has(key)
+    }
+
+    /// The files of the run that the state lists under `attachments`.
+    pub(crate) fn attachments_in(&self, state: &State) -> Vec<FileEntry> {
+        let listed = state.get("attachments").map(|listed| FileEntry::all_in(&listed)).unwrap_or_default();
+        listed.into_iter().filter(|file| self.has_file(&file.storage_key)).collect()
     }
 
     /// Refuses an entry whose file the run was never given. The wording does not tell whether it exists.

@@ -23,9 +23,11 @@ pub(super) fn parse_result(
     name: &str,
     json: Result<String, Halt>,
 ) -> Result<Value, Halt> {
-    let not_json = |cause| fault!(GuestError, "its result is not JSON: {cause}");
-    let value = json.and_then(|json| Ok(tenon_graph::parse_guest_value(&json, not_json)?));
-    value.map_err(|halt| attribute(component, name, halt))
+    parse_json(json).map_err(|halt| attribute(component, name, halt))
+}
+
+pub(super) fn parse_json(json: Result<String, Halt>) -> Result<Value, Halt> {
+    Ok(tenon_graph::parse_guest_value(&json?, |cause| fault!(GuestError, "its result is not JSON: {cause}"))?)
 }
 
 fn attribute(component: &Component, name: &str, halt: Halt) -> Halt {

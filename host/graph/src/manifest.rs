@@ -32,6 +32,9 @@ pub struct ToolSpec {
     pub description: String,
     /// The schema of the tool's input.
     pub input_schema: Schema,
+    /// The schema of the tool's result, if the tool declares one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Schema>,
     /// Whether the tool's requests are safe to send twice.
     pub idempotent: bool,
     /// Whether every call waits for a person's approval.
@@ -46,6 +49,7 @@ impl ToolSpec {
             name: name.into(),
             description: description.into(),
             input_schema,
+            output_schema: None,
             idempotent: false,
             require_approval: false,
         }
@@ -58,6 +62,7 @@ impl ToolSpec {
             name: name.to_owned(),
             description: fields.name("description").unwrap_or_default(),
             input_schema: fields.schema("input_schema"),
+            output_schema: fields.get("output_schema").map(|_| fields.schema("output_schema")),
             idempotent: fields.flag("idempotent").unwrap_or(false),
             require_approval: fields.flag("require_approval").unwrap_or(false),
         }

@@ -116,6 +116,8 @@ pub enum EventKind {
         node_id: SmolStr,
         name: SmolStr,
         call_id: SmolStr,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        parent_call_id: Option<SmolStr>,
         inputs: Arc<RawValue>,
     },
     ToolResult {
@@ -234,7 +236,7 @@ impl Event {
                 let size = |it: &Citation| size_of::<Citation>() + texts(&[&it.url, &it.title, &it.quote]);
                 annotations.reasoning.len() + annotations.citations.iter().map(size).sum::<usize>()
             }
-            ToolCall { node_id, name, call_id, inputs } => texts(&[node_id, name, call_id, inputs.get()]),
+            ToolCall { node_id, name, call_id, inputs, .. } => texts(&[node_id, name, call_id, inputs.get()]),
             ToolResult { node_id, name, call_id, result, .. } => {
                 let text_bytes = result.get().and_then(Value::as_str).map(str::len);
                 texts(&[node_id, name, call_id]) + text_bytes.unwrap_or_else(|| result.compact())

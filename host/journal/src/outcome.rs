@@ -145,6 +145,16 @@ pub struct PendingTool {
     pub arguments: Value,
     /// The call's id, which is unique in its pause.
     pub call_id: String,
+    /// The id of the call of `run_code` whose program makes this call, if a program makes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent_call_id: Option<String>,
+}
+
+impl PendingTool {
+    /// A call that no program makes.
+    pub fn new(name: &str, arguments: Value, call_id: &str) -> Self {
+        Self { name: name.to_owned(), arguments, call_id: call_id.to_owned(), parent_call_id: None }
+    }
 }
 
 /// A person's decision on the calls of an approval.
@@ -169,6 +179,11 @@ impl Decision {
         self.approved != self.except.contains(call_id)
     }
 
+    /// Whether a recorded decision keeps any call from running.
+    pub fn rejects_any(&self) -> bool {
+        !self.approved || !self.except.is_empty()
+    }
+
     /// Whether the decision changes the arguments of the call with this id.
     pub fn changes(&self, call_id: &str) -> bool {
         self.edits.contains_key(call_id) || self.arguments.contains_key(call_id)
@@ -181,7 +196,7 @@ impl Decision {
             if let (Value::Object(arguments), Some(edit)) = (&mut arguments, self.edits.get(&call.call_id)) {
                 arguments.extend(edit.clone());
             }
-            PendingTool { name: call.name.clone(), arguments, call_id: call.call_id.clone() }
+            PendingTool { arguments, ..call.clone() }
         };
         calls.iter().filter(|call| self.approves(&call.call_id)).map(change).collect()
     }

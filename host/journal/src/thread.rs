@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tenon_base::StoreError;
+use tenon_base::{MemoryReservation, StoreError};
 use tenon_model::{BYTES_PER_TOKEN, Message};
 use tenon_store::{Durability, KvWrite, Store};
 
@@ -178,6 +178,11 @@ impl Turn {
     }
 }
 
+/// The store's scope for the values that a thread's programs keep.
+pub fn values_scope(thread: &str) -> String {
+    format!("thread:{thread}")
+}
+
 /// Keys count down, so that a scan meets the newest first.
 fn key_of(thread: &str, agent: &str, number: u64) -> String {
     format!("{thread}{SEPARATOR}{agent}{SEPARATOR}{:016x}", u64::MAX - number)
@@ -190,19 +195,27 @@ fn lost_turn(key: &str) -> Turn {
     Turn { number: u64::MAX - countdown.unwrap_or(u64::MAX), messages, summary: None, ended_us: None }
 }
 
-pub async fn conversations(store: &dyn Store, thread: &str) -> Result<Vec<Conversation>, StoreError> {
+/// Reads a whole thread, and counts it against `memory` as it does.
+pub async fn conversations(
+    store: &dyn Store,
+    thread: &str,
+    memory: &MemoryReservation,
+) -> tenon_base::Result<Vec<Conversation>> {
     let mut conversations = Vec::<Conversation>::new();
-    for (key, value) in
-        store.kv_entries_lossy(SCOPE, &format!("{thread}{SEPARATOR}"), None, usize::MAX).await?.iter().rev()
-    {
-        let agent = key.split(SEPARATOR).nth(1).unwrap_or_default();
-        match conversations.last_mut().filter(|last| last.agent == agent) {
-            Some(conversation) => conversation.turns.push(decode(key, value)?),
-            None => {
-                conversations.push(Conversation { agent: agent.to_owned(), turns: vec![decode(key, value)?] })
+    let mut pages = store.kv_pages(SCOPE, &format!("{thread}{SEPARATOR}"), FIRST_PAGE);
+    while let Some(page) = pages.next().await? {
+        for (key, value) in page {
+            // The turn is held once as it is read, and once more as it is sent.
+            memory.reserve(2 * value.len())?;
+            let (agent, turn) = (key.split(SEPARATOR).nth(1).unwrap_or_default(), decode(&key, &value)?);
+            match conversations.last_mut().filter(|last| last.agent == agent) {
+                Some(conversation) => conversation.turns.push(turn),
+                None => conversations.push(Conversation { agent: agent.to_owned(), turns: vec![turn] }),
             }
         }
     }
+    conversations.reverse();
+    conversations.iter_mut().for_each(|conversation| conversation.turns.reverse());
     Ok(conversations)
 }
 

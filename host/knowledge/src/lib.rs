@@ -23,6 +23,7 @@ use tenon_base::{Fault, FaultKind, blocking, fault, message};
 pub use crate::extract::office::{is_office_document, office_text};
 use crate::index::{IndexError, WriteLock};
 use crate::rank::Query;
+pub use crate::rank::rank_texts;
 use crate::refresh::Rebuild;
 pub use crate::settings::KnowledgeSettings;
 

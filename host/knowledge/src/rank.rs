@@ -42,29 +42,76 @@ pub fn best_chunks(base: &KnowledgeBase, query: &Query) -> Result<Vec<Hit>, Inde
     hits(&mut segments, &scores, query)
 }
 
+/// The positions of the texts that have a term of the query, best first. It needs no index.
+pub fn rank_texts(query: &str, texts: &[String]) -> Vec<usize> {
+    let (terms, mut lengths) = (terms::of_query(query), vec![0; texts.len()]);
+    let mut counts = vec![vec![0; texts.len()]; terms.len()];
+    for (position, text) in texts.iter().enumerate() {
+        terms::for_each_word(text, |word| {
+            lengths[position] += 1;
+            // Stemming is slow, and keeps a word's first letter.
+            if terms.iter().any(|term| !word.is_ascii() || term.as_bytes()[0] == word.as_bytes()[0])
+                && let Ok(term) = terms.binary_search(&terms::stem(word).into_owned())
+            {
+                counts[term][position] += 1;
+            }
+        });
+    }
+    let (bm25, mut scores) = (Bm25::new(lengths.iter()), vec![0.0; texts.len()]);
+    for counts in counts {
+        let weight = bm25.weight(counts.iter().filter(|count| **count > 0).count());
+        for ((score, count), length) in scores.iter_mut().zip(counts).zip(&lengths) {
+            *score += weight * bm25.frequency(count, *length);
+        }
+    }
+    let mut ranked: Vec<_> = (0..texts.len()).filter(|position| scores[*position] > 0.0).collect();
+    ranked.sort_by(|left, right| scores[*right].total_cmp(&scores[*left]));
+    ranked
+}
+
+/// What BM25 needs to know of a whole collection of texts.
+struct Bm25 {
+    text_count: f64,
+    length_factor: f64,
+}
+
+impl Bm25 {
+    fn new<'a>(lengths: impl Iterator<Item = &'a u32>) -> Self {
+        let (texts, words) =
+            lengths.fold((0_u64, 0), |(texts, words), length| (texts + 1, words + u64::from(*length)));
+        Self { text_count: texts as f64, length_factor: K1 * B * texts as f64 / words as f64 }
+    }
+
+    /// The weight of a term that this many texts have.
+    fn weight(&self, matches: usize) -> f64 {
+        ((self.text_count - matches as f64 + 0.5) / (matches as f64 + 0.5)).ln_1p()
+    }
+
+    /// The part of a term's weight that a text of `length` words earns by having the term `count` times.
+    fn frequency(&self, count: u32, length: u32) -> f64 {
+        f64::from(count) / (f64::from(count) + K1 * (1.0 - B) + self.length_factor * f64::from(length))
+    }
+}
+
 /// Each chunk's BM25 score, as a fraction of the query's highest possible score.
 fn keyword_scores(segments: &mut [Segment], terms: &[String]) -> Result<Scores, IndexError> {
     let lengths = segments.iter_mut().map(Segment::lengths).collect::<Result<Vec<_>, _>>()?;
-    let chunk_count = lengths.iter().map(Vec::len).sum::<usize>() as f64;
-    let words: u64 = lengths.iter().flatten().map(|&length| u64::from(length)).sum();
-    let length_factor = K1 * B * chunk_count / words as f64;
-
+    let bm25 = Bm25::new(lengths.iter().flatten());
     let mut scores: Scores = lengths.iter().map(|lengths| vec![0.0; lengths.len()]).collect();
     let (mut known_terms, mut known_weight) = (0, 0.0);
     for term in terms {
         let postings =
             segments.iter_mut().map(|segment| segment.postings(term)).collect::<Result<Vec<_>, _>>()?;
-        let matches = postings.iter().map(|postings| postings.chunk_count()).sum::<usize>() as f64;
-        if matches == 0.0 {
+        let matches = postings.iter().map(|postings| postings.chunk_count()).sum();
+        if matches == 0 {
             continue;
         }
-        let weight = ((chunk_count - matches + 0.5) / (matches + 0.5)).ln_1p();
+        let weight = bm25.weight(matches);
         known_terms += 1;
         known_weight += weight;
         for ((postings, lengths), scores) in postings.iter().zip(&lengths).zip(&mut scores) {
             for (chunk, count) in postings.iter() {
-                let (count, length) = (f64::from(count), f64::from(lengths[chunk]));
-                scores[chunk] += weight * count / (count + K1 * (1.0 - B) + length_factor * length);
+                scores[chunk] += weight * bm25.frequency(count, lengths[chunk]);
             }
         }
     }

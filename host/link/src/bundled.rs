@@ -29,6 +29,9 @@ pub struct Bundled {
 pub struct Contents {
     /// The component of each builder tool and custom node, by file.
     pub bodies: BTreeMap<String, Digest>,
+    /// The packages of each agent's code mode, by the key of the pin's `imports`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub imports: BTreeMap<String, Digest>,
     pub bases: BTreeMap<String, BundledBase>,
     /// The `require_approval` of the project that exported the bundle.
     pub require_approval: Vec<String>,
@@ -57,6 +60,9 @@ impl Bundled {
 
 impl Contents {
     pub fn blobs(&self) -> impl Iterator<Item = &Digest> {
-        self.bodies.values().chain(self.bases.values().map(|base| &base.documents))
+        self.bodies
+            .values()
+            .chain(self.imports.values())
+            .chain(self.bases.values().map(|base| &base.documents))
     }
 }

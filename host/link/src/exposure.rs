@@ -26,11 +26,26 @@ impl Linker<'_> {
         Ok(names.map(|name| format!("{prefix}{name}")).collect())
     }
 
+    /// Checks an entry that names a whole API or MCP server, which code mode takes as one. Other entries give
+    /// `None`.
+    pub fn exposed_set(&self, entry: &str) -> Option<Result<(), Unresolved>> {
+        match entry.split_once(':').filter(|(_, name)| !name.contains(':'))? {
+            ("api", api) => Some(self.operation_ids(api).map(drop)),
+            ("mcp", server) => Some(self.mcp_server(server, &[""; 0])),
+            _ => None,
+        }
+    }
+
     pub(super) async fn check_exposure(&mut self) {
         let config = self.config.clone();
         for entry in &config.mcp_server.expose {
             let mut unresolved = Vec::new();
-            match self.exposed_by(entry.get_ref()).await {
+            let set = config.mcp_server.code_mode.and_then(|_| self.exposed_set(entry.get_ref()));
+            let references = match set {
+                Some(checked) => checked.map(|()| Vec::new()),
+                None => self.exposed_by(entry.get_ref()).await,
+            };
+            match references {
                 Err(cause) => unresolved.push(cause),
                 Ok(references) => {
                     for reference in references {

@@ -3,9 +3,11 @@
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
+mod agent_tool;
 mod bundled;
 mod catalog;
 mod check;
+mod code_mode;
 pub mod component;
 pub mod config;
 mod connections;
@@ -16,6 +18,7 @@ mod kind;
 mod knowledge;
 mod linker;
 mod misplaced;
+pub mod mocks;
 mod models;
 mod named_bundles;
 mod pin;
@@ -33,8 +36,10 @@ use serde_json::{Map, Value};
 use tenon_base::{Fault, Owner, Problem, QualifiedName, fault, refused};
 use tenon_graph::{check_depth, is_reserved};
 
+pub use self::agent_tool::AgentTool;
 pub use self::bundled::{Bundled, BundledBase, Contents};
 pub use self::catalog::{Catalog, has_definition_extension, read_text};
+pub use self::code_mode::CodeMode;
 pub use self::http_tool::{ApiOperation, HttpTool, charset_of, downloaded_file_name, webhook_request};
 pub use self::kind::{Kind, Submittable, is_project};
 pub use self::knowledge::OpenKnowledgeBase;
@@ -46,7 +51,8 @@ pub use self::redact::{check_restored, without_keys, without_secrets};
 pub use self::refresh::{SEALED_VAULT, VAULT_SCOPE};
 pub use self::submissions::{COMPONENTS, CONNECTIONS, GRANTS, Snapshot, SubmissionStore, SubmittedFile};
 pub use self::targets::{Agent, LinkedTool, NodeType, Offer, Target, ToolBody};
-pub use self::workspace::{OWN_FOLDER, Workspace, unwritable};
+pub use self::workspace::{Isolation, OWN_FOLDER, Workspace, unwritable};
+pub use tenon_compile::code_mode::explain as explain_code;
 
 pub struct Program {
     /// The name that its runs are listed under.
@@ -60,6 +66,8 @@ pub struct Program {
     pub warnings: Vec<Problem>,
     /// The keys and knowledge bases that the program needs, that are never pinned, and that this machine lacks.
     pub missing: Vec<String>,
+    /// What the program's submitted definitions take of their author's quota.
+    pub memory: tenon_quota::DefinitionMemory,
 }
 
 impl Program {

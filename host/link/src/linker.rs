@@ -6,6 +6,7 @@ mod approval;
 mod bodies;
 mod bundles;
 mod classes;
+mod code_mode;
 mod controls;
 mod grants;
 mod guests;
@@ -92,6 +93,12 @@ impl<'a> Linker<'a> {
 
     /// Links the program that a run began with, from the run's pin.
     pub async fn relink(project: &'a Workspace, pin: Pin) -> Result<Program> {
+        let has_submissions = pin.files.keys().any(|file| Owner::of_file(file).is_restricted());
+        let linking = Box::pin(Self::link_pin(project, pin));
+        if has_submissions { project.submissions.turns.run(linking).await } else { linking.await }
+    }
+
+    async fn link_pin(project: &'a Workspace, pin: Pin) -> Result<Program> {
         let main = pin.main.clone();
         project.refresh_submissions().await?;
         let config = project.config.current()?;
@@ -147,6 +154,7 @@ impl<'a> Linker<'a> {
             pin: Pin { main: main.to_owned(), ..self.pin },
             warnings: self.problems,
             missing: Vec::new(),
+            memory: self.catalog.memory,
         })
     }
 
@@ -165,6 +173,7 @@ impl<'a> Linker<'a> {
             kept
         });
         self.problems = shown.cloned().collect();
+        self.catalog.memory.check()?;
         match self.problems.iter().any(Problem::is_error) {
             true if self.has_compile_error => Err(Error::Compile(self.problems.clone())),
             true => Err(Error::Definitions(self.problems.clone())),
@@ -222,7 +231,9 @@ impl<'a> Linker<'a> {
     }
 
     fn document(&mut self, file: &str) -> Option<Arc<Document>> {
-        let document = self.catalog.document(file).map_err(|problem| self.problems.push(*problem)).ok()?;
+        // A document that is already parsed takes more memory each time that it is read.
+        let document = self.catalog.count_memory(file, || 0).and_then(|()| self.catalog.document(file));
+        let document = document.map_err(|problem| self.problems.push(*problem)).ok()?;
         let is_guest = [Kind::Tool, Kind::Node].iter().any(|kind| file.starts_with(kind.folder()));
         // Such a name would share the grant and the data of another owner's guest.
         if is_guest && self.pinned.is_none() && Catalog::grantee_of(file).owner() != Owner::Project {
@@ -261,6 +272,10 @@ impl<'a> Linker<'a> {
         });
         let mut targets = Vec::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
+            // Each node may compile schemas of its own. The shortage has been reported.
+            if self.catalog.memory.check().is_err() {
+                return;
+            }
             // The agent that has such a node resolves it, perhaps to a whole set of tools.
             let is_bound = node.is_only_a_tool && matches!(node.action, Action::Tool { .. });
             let target = if is_bound {
@@ -288,7 +303,8 @@ impl<'a> Linker<'a> {
     fn reporting<T>(&mut self, document: &Document, read: impl FnOnce(&Report) -> T) -> T {
         let report = Report::new(document);
         let read = read(&report);
-        self.problems.extend(report.finish());
+        let shortage = self.catalog.count_memory(document.file(), || report.schema_bytes()).err();
+        self.problems.extend(report.finish().into_iter().chain(shortage.map(|problem| *problem)));
         read
     }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tenon_base::{Fault, Owner, QualifiedName, fault};
 use tenon_graph::{AgentSettings, Binding, NodeSpec, RunWorkflow, Schema, ToolSpec, ValueTemplate};
 use tenon_model::{Parameters, ProviderTool, Request};
 
 use super::catalog::bare;
-use crate::HttpTool;
 use crate::component::Component;
 use crate::config::Config;
+use crate::{AgentTool, CodeMode, HttpTool};
 
 /// What a node refers to.
 pub enum Target {
@@ -63,6 +63,8 @@ pub enum ToolBody {
     /// A custom node in tool mode, with the data that its author gave.
     Node(Arc<NodeType>, ValueTemplate),
     Specialist(Arc<Agent>),
+    /// A tool that the agent's model has, called by someone else.
+    OfAgent(Arc<Agent>, AgentTool),
 }
 
 /// A model, with its prompt and its tools.
@@ -74,6 +76,7 @@ pub struct Agent {
     pub owner: Owner,
     pub settings: AgentSettings,
     pub offers: Vec<Offer>,
+    pub code_mode: Option<Arc<CodeMode>>,
     pub provider_tools: Vec<ProviderTool>,
     /// The text that the agent's toolkits add to the system prompt.
     pub guidelines: Vec<&'static str>,
@@ -142,6 +145,17 @@ impl LinkedTool {
             ToolBody::Workflow(_) => Ok(()),
             _ => self.spec.input_schema.validate(input, format_args!("the input of `{}`", self.name)),
         }
+    }
+
+    /// The JSON Schema of the tool's result, if it is known.
+    pub fn output_schema(&self) -> Option<Value> {
+        let agents = match &self.body {
+            ToolBody::Webhook(HttpTool::Operation(api), _) => return api.operation.output_schema(),
+            ToolBody::Specialist(agent) if agent.output.is_some() => agent.output.as_ref(),
+            ToolBody::Specialist(_) | ToolBody::Search { .. } => return Some(json!({ "type": "string" })),
+            _ => None,
+        };
+        agents.or(self.spec.output_schema.as_ref()).map(|schema| schema.source().clone())
     }
 
     pub fn new(name: String, spec: ToolSpec, body: ToolBody) -> Self {

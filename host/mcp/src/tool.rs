@@ -15,6 +15,9 @@ pub struct McpTool {
     pub description: String,
     /// A JSON Schema of the tool's arguments.
     pub input_schema: Value,
+    /// A JSON Schema of the tool's structured result, if the server gives one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
 }
 
 impl McpTool {
@@ -23,6 +26,7 @@ impl McpTool {
             name: masker.text(&*tool.name),
             description: masker.text(tool.description.as_deref().unwrap_or_default()),
             input_schema: masked(Value::Object((*tool.input_schema).clone()), masker),
+            output_schema: tool.output_schema.map(|schema| masked(Value::Object((*schema).clone()), masker)),
         }
     }
 

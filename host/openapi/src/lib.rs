@@ -12,6 +12,7 @@ mod paging;
 mod reader;
 mod references;
 mod request;
+mod response;
 mod routes;
 mod schema;
 mod style;

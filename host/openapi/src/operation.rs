@@ -19,6 +19,9 @@ pub struct Operation {
     pub description: String,
     /// The JSON Schema of the arguments, which has no references.
     pub input_schema: Value,
+    /// An outline of the result, as JSON Schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) output_schema: Option<Box<serde_json::value::RawValue>>,
     pub(crate) parameters: Vec<Parameter>,
     pub(crate) body: Option<Body>,
     pub(crate) accept: Option<String>,

@@ -63,8 +63,10 @@ impl<'a> OperationReader<'a> {
         let description = self.description().unwrap_or_else(|| format!("{method} {path}"));
         let narrower_routes = self.routes.narrower_than(&method, path);
         let (path, accept) = (path.to_owned(), self.accept());
+        let output_schema = crate::response::outline(self.root, self.operation);
         Ok(Operation {
             method,
+            output_schema,
             path,
             description,
             input_schema,

@@ -177,6 +177,8 @@ types:
       tool_choice: {type: string, default: auto, description: "auto, none, required, or the tool that a turn must begin with"}
       tool_max_runs: {type: integer, minimum: 1, default: 10, description: The most rounds of tool calls}
       parallel_tool_calls: {type: boolean, default: false}
+      code_mode: {description: 'Whether the model calls its tools from programs: true, python, or an object'}
+      find_tools: {type: boolean, description: Whether the model searches for its tools}
       memory_config: {type: object}
   llm:
     label: Model

@@ -47,10 +47,14 @@ pub struct Listing<T> {
 
 impl Guests<'_> {
     pub(crate) async fn tool(self, reference: &str) -> Result<Tool> {
-        let mut linker = self.project.linker().await?;
+        let linker = self.project.linker().await?;
         if let Some(named) = self.workspace.referenced_bundle(reference) {
             return Box::pin(self.project.bundles().tool(&named)).await;
         }
+        self.link_tool(linker, reference).await
+    }
+
+    pub(crate) async fn link_tool(self, mut linker: Linker<'_>, reference: &str) -> Result<Tool> {
         let found = linker.tool(reference).await;
         let tool = linker.require(found)?;
         let (name, node) = (format!("tool {}", tool.name), tool_step(reference));

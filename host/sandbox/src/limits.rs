@@ -16,8 +16,10 @@ const TABLE_ELEMENT_BYTES: usize = size_of::<usize>();
 /// The limits of one guest call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GuestLimits {
-    /// The time limit of the whole call, including waits.
+    /// The time limit of the whole call.
     pub timeout: Duration,
+    /// Whether the time limit leaves out waits for effects, each of which then needs a limit of its own.
+    pub excludes_waits: bool,
     /// The limit on the guest's memories and tables together.
     pub memory_bytes: usize,
     /// The limit on the result and the logs together.
@@ -30,6 +32,7 @@ impl Default for GuestLimits {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(30),
+            excludes_waits: false,
             memory_bytes: 128 << 20,
             output_bytes: 4096 << 10,
             share: TenantShare::default(),

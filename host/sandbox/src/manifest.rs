@@ -25,10 +25,14 @@ pub(crate) fn read(manifest: guest::Manifest) -> Result<Manifest, Fault> {
 fn tool(tool: guest::Tool) -> Result<ToolSpec, Fault> {
     let input_schema = json(&tool.input_schema, &tool.name)?;
     let require_approval = requires_approval(&tool.extra, &tool.name)?;
+    let declared =
+        json::<serde_json::Value>(&tool.extra, &tool.name)?.get("output_schema").map(ToString::to_string);
+    let output_schema = declared.map_or(Ok(None), |schema| json(&schema, &tool.name))?;
     Ok(ToolSpec {
         name: tool.name,
         description: tool.description,
         input_schema,
+        output_schema,
         idempotent: tool.idempotent,
         require_approval,
     })

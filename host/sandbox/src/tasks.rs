@@ -228,7 +228,8 @@ impl Tasks {
     }
 
     async fn advance(&mut self, usage: &mut ResourceUsage) -> Result<(), Halt> {
-        let _waiting = (self.branches > 0).then(|| self.branch_clock.start());
+        let is_untimed = self.branches > 0 || (self.busy > 0 && usage.limits.excludes_waits);
+        let _waiting = is_untimed.then(|| self.branch_clock.start());
         let next = if self.waits_only_for_branches() {
             let next = Box::pin(tokio::time::timeout(LONGEST_BRANCH_WAIT, self.running.next())).await;
             self.has_left_branches_running |= next.is_err();

@@ -1,5 +1,7 @@
 //! The tools that the operator offers to other programs' models.
 
+mod code_mode;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +9,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use serde_json::Value;
 use tenon_base::{Error, Fault, Refusal, Result, StoreError, fault, lock, refused};
-use tenon_graph::{ToolSpec, suggest};
+use tenon_graph::{Language, ToolSpec, suggest};
 use tenon_journal::{Answer, Event, EventKind, Outcome, Pause, PauseKind};
 use tenon_link::config::Config;
 use tenon_model::{ToolDeclaration, outgoing_name};
@@ -17,6 +19,7 @@ use tenon_store::Status;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
+pub(crate) use self::code_mode::ExposedAgent;
 use super::Service;
 
 /// How often to poll a run that waits for someone else.
@@ -30,6 +33,8 @@ pub struct Exposure {
     service: Service,
     /// The entries to expose. `None` means those in the settings.
     entries: Option<Arc<[String]>>,
+    /// The language of code mode. `None` means what the settings say.
+    code_mode: Option<Language>,
 }
 
 /// What [`Exposure::tools`] finds.
@@ -41,9 +46,10 @@ pub struct Exposed {
     pub errors: Vec<Error>,
 }
 
-/// The refs that are exposed now. Only the names of the declarations are filled in.
+/// What is exposed now.
 struct Chosen {
-    references: Vec<ToolDeclaration>,
+    /// Each name that callers see, with its ref.
+    tools: Vec<(String, String)>,
     errors: Vec<Error>,
 }
 
@@ -51,6 +57,7 @@ struct Chosen {
 pub(super) struct Names {
     config: Arc<Config>,
     entries: Option<Arc<[String]>>,
+    code_mode: Option<Language>,
     references: BTreeMap<String, String>,
 }
 
@@ -58,19 +65,27 @@ impl Service {
     /// Exposes what `entries` name. Without entries, it exposes what `expose` in the settings names at each
     /// use.
     pub fn exposure(&self, entries: Vec<String>) -> Exposure {
-        Exposure { service: self.clone(), entries: (!entries.is_empty()).then(|| entries.into()) }
+        Exposure {
+            service: self.clone(),
+            entries: (!entries.is_empty()).then(|| entries.into()),
+            code_mode: None,
+        }
     }
 }
 
 impl Exposure {
+    /// Offers `run_code` and `find_tools` in place of the tools. `language` is JavaScript or Python.
+    pub fn with_code_mode(self, language: Language) -> Self {
+        Self { code_mode: Some(language), ..self }
+    }
+
     /// Links every exposed tool. A broken tool does not hide the others.
     pub async fn tools(&self) -> Result<Exposed> {
         let config = self.service.internals().workspace.config.current()?;
         let (chosen, mut exposed) = (self.chosen().await?, Exposed::default());
-        let names = chosen.names();
-        self.cache_names(config, &names);
-        for (name, reference) in names {
-            match self.service.tool(reference).await {
+        self.cache_names(config, &chosen.tools);
+        for (name, reference) in chosen.tools {
+            match self.service.tool(&reference).await {
                 Ok(tool) => exposed.tools.push(ToolSpec { name, ..tool.spec().clone() }),
                 Err(error) => exposed.errors.push(error),
             }
@@ -184,25 +199,26 @@ impl Exposure {
         let (project, known) = (self.service.project(), &self.service.0.linked.exposed_names);
         project.submissions().refresh().await?;
         let config = project.internals().workspace.config.current()?;
-        let holds = |known: &&Names| Arc::ptr_eq(&known.config, &config) && known.entries == self.entries;
+        let holds = |known: &&Names| {
+            Arc::ptr_eq(&known.config, &config)
+                && (&known.entries, known.code_mode) == (&self.entries, self.code_mode)
+        };
         let kept = lock(known).as_ref().filter(holds).and_then(|known| known.references.get(name).cloned());
         if let Some(reference) = kept {
             return Ok(reference);
         }
-        let chosen = self.chosen().await?;
-        let names = chosen.names();
+        let names = self.chosen().await?.tools;
         self.cache_names(config, &names);
         let found = names.iter().find(|(known, _)| known == name);
-        found.map(|(_, reference)| (*reference).to_owned()).ok_or_else(|| {
+        found.map(|(_, reference)| reference.clone()).ok_or_else(|| {
             let (name, known) = (format!("{name:.80}"), names.iter().map(|(known, _)| known));
             refused!(Missing, "there is no tool `{name}`"; "{}", suggest(&name, known))
         })
     }
 
-    fn cache_names(&self, config: Arc<Config>, names: &[(String, &str)]) {
-        let references =
-            names.iter().map(|(name, reference)| (name.clone(), (*reference).to_owned())).collect();
-        let names = Names { config, entries: self.entries.clone(), references };
+    fn cache_names(&self, config: Arc<Config>, names: &[(String, String)]) {
+        let references = names.iter().cloned().collect();
+        let names = Names { config, entries: self.entries.clone(), code_mode: self.code_mode, references };
         *lock(&self.service.0.linked.exposed_names) = Some(names);
     }
 
@@ -211,8 +227,8 @@ impl Exposure {
     async fn check_is_exposed_run(&self, run_id: &str) -> Result<()> {
         match self.service.project().journals().summary(run_id).await {
             Ok(run) => {
-                for reference in self.chosen().await?.references {
-                    let tool = self.service.tool(&reference.name).await;
+                for (_, reference) in self.chosen().await?.tools {
+                    let tool = self.service.tool(&reference).await;
                     if tool.is_ok_and(|tool| wrapper_of(&tool).name() == run.workflow) {
                         return Ok(());
                     }
@@ -225,6 +241,10 @@ impl Exposure {
     }
 
     async fn chosen(&self) -> Result<Chosen> {
+        self.service.project().submissions().in_turn(self.choose()).await
+    }
+
+    async fn choose(&self) -> Result<Chosen> {
         let project = self.service.project();
         let config = project.internals().workspace.config.current()?;
         let entries: Vec<&String> = match &self.entries {
@@ -233,30 +253,32 @@ impl Exposure {
         };
         let (mut linker, mut references, mut errors) =
             (project.internals().linker().await?, IndexSet::new(), Vec::new());
+        let (code_mode, mut sets) = (self.code_mode.or(config.mcp_server.code_mode), Vec::new());
         for entry in entries {
-            match linker.exposed_by(entry).await {
-                Ok(found) => references.extend(found),
-                Err((cause, help)) => errors.push(refused!(Missing, "{cause}"; "{help}")),
-            }
+            let found = match code_mode.and_then(|_| linker.exposed_set(entry)) {
+                Some(checked) => checked.map(|()| sets.push(entry.clone())),
+                None => linker.exposed_by(entry).await.map(|found| references.extend(found)),
+            };
+            errors.extend(found.err().map(|(cause, help)| refused!(Missing, "{cause}"; "{help}")));
         }
         errors.extend(linker.check().err());
-        self.service.keep_linked(&references);
-        let declare = |name| ToolDeclaration { name, ..ToolDeclaration::default() };
-        Ok(Chosen { references: references.into_iter().map(declare).collect(), errors })
+        let declared: Vec<_> = references
+            .into_iter()
+            .map(|name| ToolDeclaration { name, ..ToolDeclaration::default() })
+            .collect();
+        let tools = declared
+            .iter()
+            .map(|tool| (outgoing_name(&tool.name, &declared).into_owned(), tool.name.clone()));
+        let mut chosen = Chosen { tools: tools.collect(), errors };
+        if let Some(language) = code_mode {
+            Box::pin(self.behind_code(&mut chosen, sets, language)).await;
+        }
+        self.service.keep_linked(chosen.tools.iter().map(|(_, reference)| reference));
+        Ok(chosen)
     }
 
     fn wait_timeout(&self) -> Duration {
         Duration::from_millis(self.service.internals().workspace.config.recent().mcp_server.wait_ms.into())
-    }
-}
-
-impl Chosen {
-    /// Each name that callers see, with its ref.
-    fn names(&self) -> Vec<(String, &str)> {
-        let references = self.references.iter().map(|tool| tool.name.as_str());
-        references
-            .map(|reference| (outgoing_name(reference, &self.references).into_owned(), reference))
-            .collect()
     }
 }
 

@@ -37,7 +37,7 @@ fn parse_csv(input: ParseInput) -> Result<Parsed> {
 }
 
 /// Writes a list of objects as CSV text.
-#[tool(name = "write", idempotent)]
+#[tool(name = "write", idempotent, output_schema)]
 fn write_csv(sheet: Sheet) -> Result<String> {
     sheet.to_csv()
 }

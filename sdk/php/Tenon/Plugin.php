@@ -27,6 +27,7 @@ final class Plugin
      *
      * @param bool $idempotent Whether sending its requests twice does no more than sending them once.
      * @param bool $requireApproval Whether each call waits for a person.
+     * @param ?array<string, mixed> $outputSchema The JSON Schema of its result.
      */
     public function tool(
         string $name,
@@ -34,8 +35,10 @@ final class Plugin
         ?string $description = null,
         bool $idempotent = false,
         bool $requireApproval = false,
+        ?array $outputSchema = null,
     ): self {
         $fields = ['idempotent' => $idempotent, 'require_approval' => $requireApproval];
+        $fields['output_schema'] = $outputSchema ?: null;
         return $this->add('tools', $name, $function(...), $description, $fields);
     }
 

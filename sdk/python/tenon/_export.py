@@ -94,7 +94,8 @@ def manifest_record(manifest: Mapping[str, Any]) -> Any:
 
 
 def _extra(spec: Mapping[str, Any]) -> str:
-    return _json.encode({"require_approval": bool(spec.get("require_approval"))})
+    extra = {"require_approval": bool(spec.get("require_approval")), "output_schema": spec.get("output_schema")}
+    return _json.encode(extra)
 
 
 def handle_of(returned: object) -> str:

@@ -41,7 +41,13 @@ class Plugin:
 
     @overload
     def tool(
-        self, /, *, name: str | None = None, idempotent: bool = False, require_approval: bool = False
+        self,
+        /,
+        *,
+        name: str | None = None,
+        idempotent: bool = False,
+        require_approval: bool = False,
+        output_schema: dict[str, Any] | None = None,
     ) -> Callable[[F], F]: ...
 
     def tool(
@@ -52,15 +58,18 @@ class Plugin:
         name: str | None = None,
         idempotent: bool = False,
         require_approval: bool = False,
+        output_schema: dict[str, Any] | None = None,
     ) -> F | Callable[[F], F]:
         """Makes a function a tool. Its parameters are the input, and its docstring is what models read.
 
         `idempotent` says that sending its requests twice does no more than sending them once. With
-        `require_approval`, each call waits for a person.
+        `require_approval`, each call waits for a person. `output_schema` is the JSON Schema of its result.
         """
 
         def add(function: F) -> F:
-            spec = {"idempotent": idempotent, "require_approval": require_approval}
+            spec: dict[str, Any] = {"idempotent": idempotent, "require_approval": require_approval}
+            if output_schema is not None:
+                spec["output_schema"] = output_schema
             _add(self._tools, name or function.__name__, function, "input_schema", spec)
             return function
 

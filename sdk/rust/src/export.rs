@@ -90,6 +90,16 @@ pub fn describe_tool<I: JsonSchema, R>(
 }
 
 /// The function is passed only to name its types.
+pub fn with_output_schema<I, O: JsonSchema, E>(
+    _function: impl FnOnce(I) -> Result<O, E>,
+    require_approval: bool,
+    tool: ToolDescription,
+) -> ToolDescription {
+    let extra = format!(r#"{{"require_approval":{require_approval},"output_schema":{}}}"#, schema::<O>());
+    ToolDescription { extra, ..tool }
+}
+
+/// The function is passed only to name its types.
 pub fn describe_node<D: JsonSchema, H: Handle, E>(
     _function: impl FnOnce(D) -> Result<H, E>,
     name: &str,

@@ -89,6 +89,22 @@ def monty() -> float:
         return median_us(run, WEATHER_SENTENCE)
 
 
+def monty_calls() -> float:
+    """A new session from a warm pool, and a new program that calls a function of the host ten times."""
+    from pydantic_monty import Monty
+
+    code = "total = 0\nfor n in range(1, 11):\n    total = add(number1=total, number2=n)\ntotal  # "
+    functions = {"add": lambda number1, number2: number1 + number2}
+
+    with Monty(max_checkouts_per_worker=None) as pool:
+
+        def run() -> object:
+            with pool.checkout() as session:
+                return session.feed_run(code + str(time.perf_counter_ns()), external_lookup=functions)
+
+        return median_us(run, 55)
+
+
 @contextmanager
 def checkpointer(postgres: str | None) -> Iterator["BaseCheckpointSaver[str]"]:
     """On the database with this URL, or else in a new SQLite file."""
@@ -239,6 +255,7 @@ def main() -> None:
 
     case("extism", lambda arguments: extism(arguments.wasm)).add_argument("wasm", type=Path)
     case("monty", lambda _: monty())
+    case("monty-calls", lambda _: monty_calls())
     case("langgraph-step", lambda arguments: langgraph_step(arguments.postgres, 100, {"n": 0}))
     case("langgraph-step-1mb", lambda _: langgraph_step(None, 40, {"n": 0, "untouched": "x" * 2**20}))
     post = case("langgraph-post", lambda arguments: langgraph_post(arguments.postgres, arguments.url))

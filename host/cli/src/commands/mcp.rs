@@ -11,11 +11,14 @@ use crate::{Exit, view};
 const GRACE: Duration = Duration::from_secs(1);
 
 impl CommandContext {
-    pub(super) async fn mcp(&self, refs: Vec<String>) -> Result<Exit> {
+    pub(super) async fn mcp(&self, refs: Vec<String>, code_mode: Option<String>) -> Result<Exit> {
         let options = ServiceOptions { keeps_last_good: true };
         let (service, are_given) = (Service::new(self.project.clone(), options), !refs.is_empty());
         self.project.capacity().enforce();
-        let exposure = service.exposure(refs);
+        let mut exposure = service.exposure(refs);
+        if let Some(language) = code_mode.and_then(|name| name.parse().ok()) {
+            exposure = exposure.with_code_mode(language);
+        }
         let Exposed { tools, errors } = exposure.tools().await?;
         // The settings can be corrected while the server runs, but the command line cannot.
         if let Some(error) = errors.first().filter(|_| are_given) {

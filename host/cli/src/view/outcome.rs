@@ -68,7 +68,7 @@ pub fn show_question(pause: &Pause) {
 }
 
 /// Shows a tool call in full, since the person is asked to approve it.
-pub fn show_call(PendingTool { name, arguments, call_id }: &PendingTool) {
+pub fn show_call(PendingTool { name, arguments, call_id, .. }: &PendingTool) {
     note(format_args!("  {call_id}: {name} {arguments}"));
 }
 

@@ -98,10 +98,15 @@ impl ProgressView {
                 lock(&self.sources).extend(annotations.citations.clone());
             }
             EventKind::ToolApprovalRequired(_) if self.streamed.is_some() => _ = self.has_streamed(""),
-            EventKind::ToolCall { name, inputs, .. } => {
+            EventKind::ToolCall { name, inputs, parent_call_id, .. } => {
+                let indent = if parent_call_id.is_some() { "  " } else { "" };
                 self.has_streamed("");
                 self.above(|| {
-                    diagnose(&format!("{FAINT}→ {} {}{FAINT:#}", brief(name, 60), brief(inputs.get(), 100)))
+                    diagnose(&format!(
+                        "{FAINT}{indent}→ {} {}{FAINT:#}",
+                        brief(name, 60),
+                        brief(inputs.get(), 100)
+                    ))
                 });
             }
             EventKind::ToolResult { result, is_error: true, .. } => {

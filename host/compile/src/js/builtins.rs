@@ -41,6 +41,18 @@ pub(super) fn file_of_node_module(name: &str) -> Option<String> {
     Some(format!("node/{name}.js")).filter(|path| source(path).is_some())
 }
 
+/// The names of the Node.js modules that Tenon has.
+pub(super) fn node_modules() -> impl Iterator<Item = &'static str> {
+    let names =
+        engine::BUILT_INS.iter().filter_map(|(path, _)| path.strip_prefix("node/")?.strip_suffix(".js"));
+    names.filter(|name| nodejs_built_in_modules::is_nodejs_builtin_module(name))
+}
+
+/// Every word that brings in a module, in order.
+pub(super) fn words() -> Vec<&'static str> {
+    BY_WORD.keys().copied().collect::<BTreeSet<_>>().into_iter().collect()
+}
+
 /// The file that a built-in file means by a specifier that names no Node.js module.
 pub(super) fn resolve(importer: &str, specifier: &str) -> String {
     if let Some(path) = specifier.strip_prefix("vendor:") {

@@ -5,6 +5,7 @@
 //! body's image. So an edit compiles no machine code, and a call starts no interpreter.
 
 mod builtins;
+pub(crate) mod code_mode;
 pub(crate) mod engine;
 mod gather;
 mod modules;
@@ -93,7 +94,22 @@ fn may_import(body: &str) -> bool {
     body.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == "import" || word == "require")
 }
 
+/// A body that may import is translated twice, to gather its files and to compile it, so its script is cached.
 async fn script_of(language: Language, body: &str, policy: &BuildPolicy) -> Result<Script, Fault> {
+    if !may_import(body) {
+        return translated(language, body, policy).await;
+    }
+    let (sandbox, key) =
+        (Sandbox::shared()?, digest(json!([SCRIPTS_VERSION, "script", language, body]).to_string()));
+    if let Some(script) = sandbox.cached_build(&key).and_then(|cached| serde_json::from_slice(&cached).ok()) {
+        return Ok(script);
+    }
+    let script = translated(language, body, policy).await?;
+    sandbox.cache_build(&key, &serde_json::to_vec(&script).expect("it has no maps"));
+    Ok(script)
+}
+
+async fn translated(language: Language, body: &str, policy: &BuildPolicy) -> Result<Script, Fault> {
     let is_typescript = language == Language::Ts;
     let untranslated = || Script { code: body.to_owned(), ..Script::default() };
     let has_import_line = body.lines().any(|line| line.trim_start().starts_with("import "));
@@ -105,22 +121,11 @@ async fn script_of(language: Language, body: &str, policy: &BuildPolicy) -> Resu
         let limit = if cfg!(target_os = "linux") { "1 MB" } else { "64 KB" };
         return Err(compile_fault(format!("a body that imports, or is in TypeScript, has at most {limit}")));
     }
-    let (sandbox, key) =
-        (Sandbox::shared()?, digest(json!([SCRIPTS_VERSION, "script", language, body]).to_string()));
-    if let Some(script) = sandbox.cached_build(&key).and_then(|cached| serde_json::from_slice(&cached).ok()) {
-        return Ok(script);
-    }
     let text = body.to_owned();
-    let script = match confine::isolate(policy.limits, move || translate_body(&text, is_typescript)).await? {
-        Ok(script) => script,
+    match confine::isolate(policy.limits, move || translate_body(&text, is_typescript)).await? {
+        Ok(script) => Ok(script),
         // A JS body need not be valid as a module unless it imports, so the engine judges it.
-        Err(_) if !is_typescript && !has_import_line => untranslated(),
-        Err(SyntaxError { message, line }) => {
-            return Err(compile_fault(format!("{message}{LINE_PREFIX}{line}")));
-        }
-    };
-    if may_import(body) {
-        sandbox.cache_build(&key, &serde_json::to_vec(&script).expect("it has no maps"));
+        Err(_) if !is_typescript && !has_import_line => Ok(untranslated()),
+        Err(SyntaxError { message, line }) => Err(compile_fault(format!("{message}{LINE_PREFIX}{line}"))),
     }
-    Ok(script)
 }

@@ -29,6 +29,7 @@ pub(super) const PRELUDE: &[(&str, &str)] = prelude!(
     "adapters/temporary_files.py",
     "adapters/time_zones.py",
     "c_types.py",
+    "code_mode/__init__.py",
     "connection.py",
     "engine.py",
     "failures.py",

@@ -1,15 +1,18 @@
 //! Passing files to tools. A model gives a file's name for an argument with `format: file`, and the tool gets
 //! the file's entry.
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 use tenon_base::digests_in;
 use tenon_graph::{FileEntry, State, suggest};
 use tenon_model::{Message, MessageFile};
+use tenon_toolbox::is_file;
 
 use super::history::ChatHistory;
 use crate::call::Call;
 
-const HINT: &str = "The name of a file in this conversation.";
+/// A program is handed this many files, the newest first.
+const MAX_HANDED: usize = 100;
 
 /// The files that a model may name.
 pub(super) struct ConversationFiles<'a> {
@@ -17,22 +20,6 @@ pub(super) struct ConversationFiles<'a> {
     pub state: &'a State,
     pub present: &'a [Message],
     pub history: &'a ChatHistory,
-}
-
-/// Changes a tool's schema so that it asks for names in place of entries.
-pub(super) fn ask_for_names(schema: &mut Value) {
-    if is_file(schema) {
-        let own = schema["description"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
-        *schema = json!({ "type": "string", "description": own + HINT });
-    }
-    for (keyword, inner) in schema.as_object_mut().into_iter().flatten() {
-        match (keyword.as_str(), inner) {
-            ("items", inner) => ask_for_names(inner),
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(ask_for_names),
-            ("anyOf" | "oneOf", Value::Array(choices)) => choices.iter_mut().for_each(ask_for_names),
-            _ => {}
-        }
-    }
 }
 
 impl ConversationFiles<'_> {
@@ -68,22 +55,11 @@ impl ConversationFiles<'_> {
     /// The journal keeps the answer, since a replay does not read the thread.
     fn entry_named(&self, name: &str) -> Result<Value, String> {
         let find = || {
-            let in_state =
-                self.state.get("attachments").map(|listed| FileEntry::all_in(&listed)).unwrap_or_default();
-            let in_state =
-                in_state.into_iter().filter(|file| self.call.visit().run.has_file(&file.storage_key));
-            let files: Vec<_> = self.shown().cloned().chain(in_state.map(MessageFile::from)).collect();
-            let found = files.iter().find(|file| file.name == name || file.digest == name);
-            let entry =
-                found.and_then(|file| FileEntry::new(file.digest.clone(), &file.name, &file.mime_type).ok());
+            let files = self.all();
+            let entry = files.iter().find(|file| file.name == name || file.storage_key == name);
             let names = files.iter().map(|file| &file.name);
-            json!(
-                entry.ok_or_else(|| format!(
-                    "Error: there is no file `{name:.200}`; {}",
-                    suggest(name, names)
-                ))
-            )
-            .to_string()
+            json!(entry.ok_or_else(|| format!("there is no file `{name:.200}`; {}", suggest(name, names))))
+                .to_string()
         };
         let found = self.call.present_setting(&format!("file {name:.1024}"), find);
         let entry: FileEntry = serde_json::from_str(&found).unwrap_or_else(|_| Err(found.clone()))?;
@@ -91,15 +67,24 @@ impl ConversationFiles<'_> {
         Ok(json!(entry))
     }
 
+    /// The files that a program is handed. The journal keeps the list, as it keeps a name's file.
+    pub fn entries(&self) -> Vec<FileEntry> {
+        let list = || json!(Vec::from_iter(self.all().into_iter().take(MAX_HANDED))).to_string();
+        let entries: Vec<FileEntry> =
+            serde_json::from_str(&self.call.present_setting("files", list)).unwrap_or_default();
+        entries.iter().for_each(|entry| self.call.visit().run.add_file(&entry.storage_key));
+        entries
+    }
+
+    fn all(&self) -> IndexSet<FileEntry> {
+        let entry =
+            |file: &MessageFile| FileEntry::new(file.digest.clone(), &file.name, &file.mime_type).ok();
+        self.shown().filter_map(entry).chain(self.call.visit().run.attachments_in(self.state)).collect()
+    }
+
     /// The conversation's files, newest first.
     fn shown(&self) -> impl Iterator<Item = &MessageFile> {
         let earlier = self.history.recalled.turns.iter().flat_map(|turn| turn.messages.iter().rev());
         self.present.iter().rev().chain(earlier).flat_map(Message::attachments)
     }
-}
-
-/// A string with this format is a path or a name for the tool itself to interpret.
-fn is_file(schema: &Value) -> bool {
-    let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
-    schema["format"] == "file" && types.iter().any(|name| name == "object")
 }

@@ -33,6 +33,8 @@ pub(super) struct PromptFiles<'a> {
     count: usize,
     /// Whether the files are those of the present turn, which fails if one is missing or memory is short.
     is_present: bool,
+    /// Whether files other than media are left for the model's programs to read.
+    pub leaves_data: bool,
     /// The notes on the user's own files in the present turn.
     pub notes: Vec<String>,
 }
@@ -53,7 +55,15 @@ enum Omission {
 
 impl<'a> PromptFiles<'a> {
     pub fn new(run: &'a Arc<Run>) -> Self {
-        Self { run, memory: FileMemory::new(run), bytes: 0, count: 0, is_present: false, notes: Vec::new() }
+        Self {
+            run,
+            memory: FileMemory::new(run),
+            bytes: 0,
+            count: 0,
+            is_present: false,
+            leaves_data: false,
+            notes: Vec::new(),
+        }
     }
 
     /// Loads the present turn's files, and returns the size of each. The newest get room first.
@@ -109,6 +119,9 @@ impl<'a> PromptFiles<'a> {
         budget: &mut FileBudget,
         is_from_tool: bool,
     ) -> Result<Result<(), Omission>, Fault> {
+        if self.leaves_data && !file.is_media() {
+            return Ok(Err(Omission::Because("is in `attachments` for a program to read".to_owned())));
+        }
         let (bytes, has_place) = (MAX_BYTES.saturating_sub(self.bytes), self.count < MAX_FILES);
         let fits = |file: &MessageFile| match file.size.unwrap_or(0) {
             size if size > MessageFile::MAX_SHOWN_BYTES

@@ -8,6 +8,7 @@ mod history;
 mod memory;
 mod model;
 mod nodes;
+mod open_tools;
 mod prompt;
 mod sending;
 mod structured;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tenon_base::{Fault, fault};
 use tenon_graph::{Schema, State, ToolChoice, Write};
-use tenon_link::Agent;
+use tenon_link::{Agent, AgentTool};
 use tenon_model::{Message, Request};
 
 use self::file_arguments::ConversationFiles;
@@ -27,9 +28,10 @@ pub(super) use self::guest::Allowance;
 use self::memory::Memory;
 use self::model::{ModelOptions, Reporting};
 pub(super) use self::nodes::{model_node, rag_node};
+pub(super) use self::open_tools::OpenTools;
 use self::toolbox::Toolbox;
 use super::Stop;
-use super::call::Call;
+use super::call::{Call, CodeRequest};
 
 const DEFAULT_TOOL_ROUNDS: u32 = 10;
 const CORRECTIONS: usize = 1;
@@ -94,9 +96,9 @@ impl<'a> AgentTurn<'a> {
         let mut request = Request {
             system: (!prompt.is_empty()).then(|| prompt.join("\n\n")),
             messages: first_messages,
+            tool_choice: toolbox.choice()?,
             tools: toolbox.declarations(),
             provider_tools: agent.provider_tools.clone(),
-            tool_choice: toolbox.choice()?,
             output_schema: sent_schema,
             ..agent.request()
         };
@@ -130,7 +132,10 @@ impl<'a> AgentTurn<'a> {
                 memory.history.load(call).await?;
                 let files =
                     ConversationFiles { call, state, present: &request.messages, history: &memory.history };
-                let results = toolbox.run(call, &mut calls, &files).await?;
+                let (results, has_found_tools) = toolbox.run(call, &mut calls, &files).await?;
+                if has_found_tools {
+                    request.tools = toolbox.declarations();
+                }
                 // The model should see the arguments that were really used.
                 if let Some(Message::Assistant { tool_calls, .. }) = request.messages.last_mut() {
                     *tool_calls = calls;
@@ -197,6 +202,19 @@ fn check_rounds(rounds: u32, most: u32) -> Result<(), Fault> {
 }
 
 impl Call {
+    /// Runs one of the tools that an agent's model has, for another caller.
+    pub(super) async fn run_tool_of_agent(
+        self: &Arc<Self>,
+        agent: &Agent,
+        own: AgentTool,
+        input: Value,
+        state: &State,
+    ) -> Result<Value, Stop> {
+        let request =
+            CodeRequest { agent, input, call_id: None, attachments: self.visit().run.attachments_in(state) };
+        OpenTools::open(self, agent, state).await?.run_own(self, own, request).await
+    }
+
     /// Runs an agent as another's tool, with no memory of earlier turns.
     pub(super) async fn run_agent_as_tool(
         self: &Arc<Self>,

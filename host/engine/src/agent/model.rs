@@ -30,6 +30,7 @@ pub(super) struct ModelOptions<'a> {
     /// Which model is asked first: 0 for the agent's own, or the number of the fallback that last answered.
     pub first: usize,
     pub reporting: Reporting,
+    pub has_code_mode: bool,
     pub allowance: Option<&'a Allowance>,
     /// Set if the prompt is a transcript of the history up to this turn.
     pub summarizes_through: Option<u64>,
@@ -54,6 +55,7 @@ impl<'a> ModelOptions<'a> {
             fallback: agent.settings.fallback.as_deref().unwrap_or_default(),
             first: 0,
             reporting: Reporting::default(),
+            has_code_mode: agent.code_mode.is_some(),
             allowance: None,
             summarizes_through: None,
         }

@@ -62,8 +62,10 @@ impl<'a> FittedPrompt<'a> {
         mut request: Request,
         ChatHistory { window, recalled, limit, .. }: &ChatHistory,
         capacity: Option<usize>,
+        has_code_mode: bool,
     ) -> Result<Self, Fault> {
         let mut files = PromptFiles::new(&call.visit().run);
+        files.leaves_data = has_code_mode;
         let mut report = PromptReport::default();
         if request.messages.iter().any(|message| !message.attachments().is_empty()) {
             let budget = file_budget(&request, capacity, limit);

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon_base::{Fault, fault};
+use tenon_base::{Fault, fault, lock};
 use tenon_graph::Schema;
 use tenon_journal::{Decision, EffectClass, EffectKind, Pause, PauseKind, PendingTool};
 use tenon_link::{LinkedTool, NodeType};
 
 use crate::call::Call;
 use crate::{CallContext, Stop, unreadable};
+
+const MAX_CALLS_NAMED: usize = 3;
 
 /// A tool or a node type, which the operator may list in `require_approval`.
 #[derive(Clone)]
@@ -91,13 +93,35 @@ impl Call {
     ) -> Result<Decision, Stop> {
         let begun =
             self.begin(EffectKind::Approval, EffectClass::Approval, &json!({ "pending_tools": pending }))?;
-        let names: Vec<_> = pending.iter().map(|call| format!("`{}`", call.name)).collect();
         let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
+        let prompt = if pending.len() <= MAX_CALLS_NAMED {
+            format!("May `{}` run?", Vec::from_iter(pending.iter().map(|call| &*call.name)).join("` and `"))
+        } else {
+            let names = Vec::from_iter(by_name.keys().map(|name| name.as_str()));
+            format!("May these {} calls of `{}` run?", pending.len(), names.join("` and `"))
+        };
         let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));
-        let prompt = format!("May {} run?", names.join(" and "));
         let (pause, deadline) = (Pause::new(PauseKind::Approval, prompt), self.visit().node().deadline());
         let decision = begun.question(pause, deadline, schemas.collect())??;
         Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
+    }
+
+    /// The last decision within the nested call at `path`. Fails if that approval has expired.
+    pub(crate) fn last_decision_in(&self, path: &str) -> Result<Option<Decision>, Fault> {
+        let log = lock(&self.visit().log);
+        // A retry may have taken the call's result from an earlier attempt.
+        let call = log
+            .attempts
+            .iter()
+            .take(self.attempt.number + 1)
+            .rev()
+            .find_map(|attempt| attempt.calls.get(path));
+        let approval =
+            call.and_then(|call| call.effects.iter().rfind(|it| it.class == EffectClass::Approval));
+        let Some(outcome) = approval.and_then(|approval| approval.outcome.as_deref()) else {
+            return Ok(None);
+        };
+        Decision::deserialize(outcome.clone()?.into_value()).map(Some).map_err(unreadable)
     }
 
     /// Asks for approval on behalf of a caller that is not a model, and replaces `input` with the approved input.
@@ -108,10 +132,7 @@ impl Call {
         input: &mut Value,
     ) -> Result<(), Stop> {
         const CALL_ID: &str = "1";
-        let mut decision = self.approve(
-            &[PendingTool { name: name.to_owned(), arguments: input.clone(), call_id: CALL_ID.to_owned() }],
-            &[schema],
-        )?;
+        let mut decision = self.approve(&[PendingTool::new(name, input.clone(), CALL_ID)], &[schema])?;
         let Some(approved) = decision.arguments.remove(CALL_ID) else {
             let reason = decision.feedback.map(|feedback| format!(": {feedback}")).unwrap_or_default();
             return Err(fault!(Denied, "a person rejected the call of `{name}`{reason}").into());

@@ -27,7 +27,11 @@ impl Call {
         binding: &Binding,
     ) -> Result<Vec<LinkedTool>, Stop> {
         let list = |settings| async move {
-            Ok(Reply::Value(json!(self.visit().run.environment.mcp.tools(server, &settings).await?)))
+            let run = &self.visit().run;
+            Ok(Reply::Value(json!(match run.mocks().and_then(|mocks| mocks.mcp_tools(server, &settings)) {
+                Some(mocked) => mocked?,
+                None => run.environment.mcp.tools(server, &settings).await?,
+            })))
         };
         let begun = self.begin(EffectKind::Mcp, EffectClass::Read, &json!({ "server": server }))?;
         let listed = begun.external(|| self.mcp_settings(server), list).await??;
@@ -63,9 +67,10 @@ impl Call {
         }
         // The server checks its own input, whatever dialect its schemas are in.
         let tool = |tool: McpTool| {
+            let spec = ToolSpec::new(tool.name, tool.description, Schema::unchecked(tool.input_schema));
             LinkedTool::of_server(
                 server,
-                ToolSpec::new(tool.name, tool.description, Schema::unchecked(tool.input_schema)),
+                ToolSpec { output_schema: tool.output_schema.map(Schema::unchecked), ..spec },
             )
         };
         Ok(listed.into_iter().filter(|tool| binding.includes(&tool.name)).map(tool).collect())
@@ -86,7 +91,11 @@ impl Call {
         )?;
         let send = |settings| async move {
             let (run, given) = (&self.visit().run, FileEntry::keys_in([&arguments]));
-            let result = run.environment.mcp.call(server, &settings, tool, arguments).await;
+            let result =
+                match run.mocks().and_then(|mocks| mocks.mcp_call(server, &settings, tool, &arguments)) {
+                    Some(mocked) => mocked.map_err(SendError::from),
+                    None => run.environment.mcp.call(server, &settings, tool, arguments).await,
+                };
             let mut result = result.map_err(|error| SendError {
                 maybe_delivered: error.maybe_delivered && error.fault.kind != FaultKind::ToolError,
                 fault: error.fault,

@@ -3,6 +3,7 @@
 mod approval;
 mod mcp;
 mod mcp_files;
+mod report;
 mod search;
 mod webhook;
 
@@ -19,7 +20,7 @@ use tenon_sandbox::EntryPoint;
 
 pub(super) use self::approval::Callee;
 pub(super) use self::search::{CHUNK_SEPARATOR, context_of};
-use super::call::{Call, GuestHost};
+use super::call::{Call, GuestHost, PendingEffect};
 use super::children::{child_input, child_output, run_child};
 use super::guests::{parse_result, run_node};
 use super::state_view::{StateView, Writes};
@@ -54,12 +55,21 @@ impl Call {
         request: ToolRequest,
         call_context: Arc<CallContext>,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
-        let is_workflow = tool
-            .as_ref()
-            .is_ok_and(|tool| matches!(tool.body, ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)));
-        let class = if is_workflow { EffectClass::Workflow } else { EffectClass::Nested };
-        let begun = self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": request.input }));
+        let begun = self.begin_tool(name, tool.as_deref().ok(), &request.input);
         Self::nested(begun, call_context, |nested| async move { nested.run_tool(&tool?, request).await })
+    }
+
+    pub(super) fn begin_tool(
+        self: &Arc<Self>,
+        name: &str,
+        tool: Option<&LinkedTool>,
+        input: &Value,
+    ) -> Result<PendingEffect, Halt> {
+        let class = match tool.map(|tool| &tool.body) {
+            Some(ToolBody::Workflow(_) | ToolBody::WorkflowNode(..)) => EffectClass::Workflow,
+            _ => EffectClass::Nested,
+        };
+        self.begin(EffectKind::Tool, class, &json!({ "name": name, "input": input }))
     }
 
     pub(super) fn run_tool<'a>(
@@ -81,7 +91,10 @@ impl Call {
             } else if gate != Gate::Approved {
                 self.unapproved.get_or_init(|| Callee::Tool(tool.clone()));
             }
-            match &tool.body {
+            if let Some(mocked) = run.mocks().and_then(|mocks| mocks.tool(&self.place, tool, &input)) {
+                return Ok(mocked?);
+            }
+            let result = match &tool.body {
                 ToolBody::Guest(component) => {
                     let view = StateView::new(&state, Writes::Nothing);
                     let host = GuestHost::new(self, component, &tool.name, view, tool.spec.idempotent);
@@ -93,11 +106,19 @@ impl Call {
                         None => host.run(EntryPoint::Tool(&tool.spec.name), &input).await,
                     };
                     let result = parse_result(component, &tool.name, json)?;
-                    Ok(host.check_passed(&result).map(|()| result)?)
+                    host.check_passed(&result).map(|()| result)?
                 }
                 // This future is boxed, so that it does not enlarge the future of a guest's call.
-                _ => Box::pin(self.run_host_tool(tool, input, state)).await,
+                _ => Box::pin(self.run_host_tool(tool, input, state)).await?,
+            };
+            // The tool has had its effects, so failing the call would only hide them.
+            if let Some(schema) = &tool.spec.output_schema
+                && let Err(mismatch) =
+                    schema.validate(&mut result.clone(), format_args!("the result of `{}`", tool.name))
+            {
+                self.visit().warn(mismatch.to_string())?;
             }
+            Ok(result)
         })
     }
 
@@ -123,6 +144,9 @@ impl Call {
                 }
             }
             ToolBody::Specialist(agent) => self.run_agent_as_tool(agent, &message, &state).await?,
+            ToolBody::OfAgent(agent, own) => {
+                Box::pin(self.run_tool_of_agent(agent, *own, input, &state)).await?
+            }
             ToolBody::Workflow(file) => {
                 let mut input = input.as_object().cloned().unwrap_or_default();
                 input.entry("input").or_insert("".into());

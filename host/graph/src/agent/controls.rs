@@ -101,7 +101,7 @@ impl ToolChoice {
 /// A field's value and location, unless it is unset or blank. Studio's editor saves a blank field as `""`.
 ///
 /// Earlier releases ignored these fields, so a mistake in one does not stop a stored definition.
-fn given<'a>(fields: &Fields<'a>, key: &'static str) -> Option<(&'a Value, Location<'a>)> {
+pub(super) fn given<'a>(fields: &Fields<'a>, key: &'static str) -> Option<(&'a Value, Location<'a>)> {
     Some((fields.get(key).filter(|value| *value != "")?, fields.location.child(key)))
 }
 

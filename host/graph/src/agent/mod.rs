@@ -1,12 +1,14 @@
 //! An agent's settings: the fields of a file in `agents/`, which a node may also set or override.
 
 mod binding;
+mod code_mode;
 mod controls;
 mod memory;
 
 use serde_json::{Map, Value};
 
 pub use self::binding::Binding;
+pub use self::code_mode::CodeModeSettings;
 pub use self::controls::{Fallback, Located, Reasoning, ToolChoice};
 pub use self::memory::MemorySettings;
 use crate::fields::Fields;
@@ -49,6 +51,10 @@ pub struct AgentSettings {
     pub tool_max_runs: Option<u32>,
     /// Whether the calls of one round run at the same time.
     pub parallel_tool_calls: Option<bool>,
+    /// Whether and how the model calls its tools from programs.
+    pub code_mode: Option<Located<Option<CodeModeSettings>>>,
+    /// Whether the model searches for its tools, in place of being shown all.
+    pub find_tools: Option<bool>,
     /// What the agent remembers.
     pub memory: MemorySettings,
     /// The schema of the agent's answer.
@@ -120,6 +126,8 @@ impl AgentSettings {
             approval: approval(fields),
             tool_max_runs: fields.count("tool_max_runs"),
             parallel_tool_calls: fields.flag("parallel_tool_calls"),
+            code_mode: code_mode::read(fields),
+            find_tools: fields.flag("find_tools"),
             memory: MemorySettings::read(fields),
             output: output(fields),
         };
@@ -150,6 +158,8 @@ impl AgentSettings {
             approval: self.approval.or(base.approval),
             tool_max_runs: self.tool_max_runs.or(base.tool_max_runs),
             parallel_tool_calls: self.parallel_tool_calls.or(base.parallel_tool_calls),
+            code_mode: self.code_mode.or(base.code_mode),
+            find_tools: self.find_tools.or(base.find_tools),
             memory: self.memory.with_defaults(base.memory),
             output: self.output.or(base.output),
         }

@@ -43,3 +43,10 @@ impl Config {
         }
     }
 }
+
+impl Default for KvLimit {
+    /// The limit of untrusted code that has an account of its own.
+    fn default() -> Self {
+        Self { bytes: (UNTRUSTED_KV_MB as usize) << 20, is_pooled: false }
+    }
+}

@@ -61,16 +61,21 @@ impl Linker<'_> {
 
     pub(super) async fn agent_tool(&mut self, name: &str) -> Found<LinkedTool> {
         let file = self.agent_file(name)?;
-        self.enter(&file)?;
-        let agent = self.stored_agent(&file, None).await;
-        self.specialists.pop();
-        Ok(agent.map(|agent| {
+        Ok(self.specialist(&file).await?.map(|agent| {
             let default = || format!("Hands a task to the agent {}.", agent.name);
             let description = agent.settings.description.clone().unwrap_or_else(default);
             let spec = ToolSpec::new(&agent.name, description, message_schema(None, true));
             let (name, aliases) = (format!("agent:{}", agent.name), self.catalog.refs("agent:", &file));
             LinkedTool { aliases, ..LinkedTool::new(name, spec, ToolBody::Specialist(agent.into())) }
         }))
+    }
+
+    /// Links the agent in `file` for use as a tool.
+    pub(super) async fn specialist(&mut self, file: &str) -> Found<Agent> {
+        self.enter(file)?;
+        let agent = self.stored_agent(file, None).await;
+        self.specialists.pop();
+        Ok(agent)
     }
 
     fn enter(&mut self, specialist: &str) -> Result<(), super::Unresolved> {
@@ -135,11 +140,15 @@ impl Linker<'_> {
             );
             self.problems.push(document.problem(&key.pointer, message, help));
         }
+        if let Some(setting) = &settings.code_mode {
+            agent.code_mode = Box::pin(self.code_mode(setting, document)).await;
+        }
         self.check_controls(agent, &mut settings, document);
         let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());
         let chooses = settings.provider.is_some() || settings.model.is_some();
         agent.settings = settings.with_defaults(std::mem::take(&mut agent.settings));
-        if (chooses || agent.owner.is_restricted()) && self.pinned.is_none() {
+        let has_model = !self.catalog.is_generated_agent(document.file());
+        if (chooses || agent.owner.is_restricted()) && self.pinned.is_none() && has_model {
             let provider = agent.settings.provider.as_ref().map(|provider| provider.name.as_str());
             let model = agent.settings.model.as_deref();
             let chosen = self.config.choose_model_for(agent.owner, &self.project.egress, provider, model);

@@ -44,7 +44,7 @@ impl Linker<'_> {
             binding.exclude.iter().try_for_each(|id| described.check_has(id))?;
         }
         ids.retain(|id| binding.includes(id));
-        ids.iter().map(|id| self.linked_operation(api, id)?.into_checked_tool().map(Arc::new)).collect()
+        ids.iter().map(|id| Ok(self.linked_operation(api, id)?.into_tool().into())).collect()
     }
 
     /// The tools that `NAME` or `NAME:OPERATION_ID` gives a guest.

@@ -93,7 +93,7 @@ impl Linker<'_> {
     }
 
     /// The files that the body of the definition in `file` imports: from the pin, or else from the project.
-    async fn imports(
+    pub(super) async fn imports(
         &mut self,
         file: &str,
         source: BodySource<'_>,

@@ -83,8 +83,9 @@ impl ForeignTools {
                 schemas.of_function(&export.function.signature)
             };
             match schema {
-                Ok(schema) => {
-                    manifest.tools.push(tool(&name, docs.of_function(interface, &export.name), &schema)?);
+                Ok((input, output)) => {
+                    let spec = tool(&name, docs.of_function(interface, &export.name), &input)?;
+                    manifest.tools.push(ToolSpec { output_schema: output.map(Schema::unchecked), ..spec });
                     functions.insert(name, export.function);
                 }
                 Err(reason) => skipped_exports.push(SkippedExport { name, reason: reason.to_owned() }),

@@ -24,10 +24,14 @@ impl<'a> SchemaBuilder<'a> {
         Self { docs, bytes_left: MAX_BYTES }
     }
 
-    /// The schema of the function's parameters, as an object. Fails if JSON cannot carry the result.
-    pub fn of_function(&mut self, function: &ComponentFunc) -> SchemaResult {
-        function.results().try_for_each(|result| self.of_type(&result, 0).map(drop))?;
-        self.object(function.params(), &Value::Null, 0)
+    /// The schemas of the function's parameters, as an object, and of what it returns when it succeeds.
+    pub fn of_function(&mut self, function: &ComponentFunc) -> Result<(Value, Option<Value>), &'static str> {
+        let mut schema_of = |ty: Option<Type>| ty.map(|ty| self.of_type(&ty, 0)).transpose();
+        let output = match function.results().next() {
+            Some(Type::Result(result)) => schema_of(result.err()).and(schema_of(result.ok()))?,
+            other => schema_of(other)?,
+        };
+        Ok((self.object(function.params(), &Value::Null, 0)?, output))
     }
 
     pub fn of_type(&mut self, ty: &Type, depth: usize) -> SchemaResult {

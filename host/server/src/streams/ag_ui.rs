@@ -192,9 +192,13 @@ impl ChatProtocol for AgUi {
                 value["url"] = path_of(&entry).into();
                 json!({ "type": "CUSTOM", "name": "file", "value": value })
             }
-            ChatPart::Call { id, name, arguments, .. } => {
+            ChatPart::Call { id, parent, name, arguments, .. } => {
+                let mut start = json!({ "type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name });
+                if let Some(parent) = parent {
+                    start["metadata"] = json!({ "parentToolCallId": parent });
+                }
                 return vec![
-                    json!({ "type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name }),
+                    start,
                     json!({ "type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": arguments.get() }),
                     json!({ "type": "TOOL_CALL_END", "toolCallId": id }),
                 ];

@@ -163,14 +163,18 @@ impl ChatProtocol for AiSdk {
                 "type": "file", "url": path_of(&entry), "mediaType": entry.mime_type,
                 "providerMetadata": { "tenon": entry },
             }),
-            ChatPart::Call { id, name, arguments, awaits_approval } => {
+            ChatPart::Call { id, parent, name, arguments, awaits_approval } => {
                 if awaits_approval && !std::mem::replace(&mut self.is_asking, true) {
                     chunks.extend([json!({ "type": "finish-step" }), json!({ "type": "start-step" })]);
                 }
-                json!({
+                let mut chunk = json!({
                     "type": "tool-input-available", "toolCallId": id, "toolName": name, "input": arguments,
                     "providerExecuted": true,
-                })
+                });
+                if let Some(parent) = parent {
+                    chunk["providerMetadata"] = json!({ "tenon": { "parentToolCallId": parent } });
+                }
+                chunk
             }
             ChatPart::CallEnd { id, end } => match end {
                 CallEnd::Returned(output) => {

@@ -36,8 +36,8 @@ pub enum ChatPart {
     Source { id: String, citation: Citation },
     /// The response has a file.
     File { entry: FileEntry },
-    /// A tool is called, or will be called once a person approves.
-    Call { id: String, name: String, arguments: Arc<RawValue>, awaits_approval: bool },
+    /// A tool is called, or will be called once a person approves. `parent` is the program that makes the call.
+    Call { id: String, parent: Option<String>, name: String, arguments: Arc<RawValue>, awaits_approval: bool },
     /// A call is over.
     CallEnd { id: String, end: CallEnd },
     /// The run has stopped. It waits for answers to the questions in `asked`.
@@ -86,6 +86,8 @@ struct OpenCall {
     origin: EventNode,
     name: String,
     call_id: String,
+    /// The id of the part that shows the program which makes the call.
+    parent: Option<String>,
     arguments: Arc<RawValue>,
     /// The id of the approval that the call waited for.
     pause: Option<String>,
@@ -160,14 +162,17 @@ impl PartBuilder {
             EventKind::Annotations(annotations) => {
                 self.add_annotations(origin(&annotations.node_id), new_id, annotations)
             }
-            EventKind::ToolCall { node_id, name, call_id, inputs } => {
+            EventKind::ToolCall { node_id, name, call_id, parent_call_id, inputs } => {
                 let origin = origin(node_id);
+                let parent = self.part_of(&origin, parent_call_id.as_deref());
                 self.end_texts(Some(&origin));
                 let approved =
                     self.calls.iter().position(|call| !call.has_begun && call.is(&origin, name, call_id));
                 let mut call = match approved {
                     Some(index) => self.calls.remove(index),
-                    None => OpenCall::new(new_id, origin, name, call_id, inputs.clone()),
+                    None => {
+                        OpenCall { parent, ..OpenCall::new(new_id, origin, name, call_id, inputs.clone()) }
+                    }
                 };
                 call.has_begun = true;
                 self.show(&mut call, false);
@@ -262,8 +267,22 @@ impl PartBuilder {
             let id = format!("{}:{}:{position}", self.run_id, pause.id);
             let call =
                 OpenCall::new(id, origin.clone(), &tool.name, &tool.call_id, raw_json(&tool.arguments));
-            self.calls.push(OpenCall { pause: Some(pause.id.clone()), is_shown: !self.is_live, ..call });
+            let parent = self.part_of(&origin, tool.parent_call_id.as_deref());
+            self.calls.push(OpenCall {
+                parent,
+                pause: Some(pause.id.clone()),
+                is_shown: !self.is_live,
+                ..call
+            });
         }
+    }
+
+    fn part_of(&self, origin: &EventNode, call_id: Option<&str>) -> Option<String> {
+        let call_id = call_id?;
+        self.calls
+            .iter()
+            .rfind(|call| call.origin == *origin && call.call_id == call_id)
+            .map(|call| call.id.clone())
     }
 
     fn add_annotations(&mut self, origin: EventNode, new_id: String, annotations: &Annotations) {
@@ -294,7 +313,7 @@ impl PartBuilder {
     fn show(&mut self, call: &mut OpenCall, awaits_approval: bool) {
         if !std::mem::replace(&mut call.is_shown, true) {
             let (id, name, arguments) = (call.id.clone(), call.name.clone(), call.arguments.clone());
-            self.push(ChatPart::Call { id, name, arguments, awaits_approval });
+            self.push(ChatPart::Call { id, parent: call.parent.clone(), name, arguments, awaits_approval });
         }
     }
 
@@ -383,7 +402,17 @@ impl PartBuilder {
 impl OpenCall {
     fn new(id: String, origin: EventNode, name: &str, call_id: &str, arguments: Arc<RawValue>) -> Self {
         let (name, call_id) = (name.to_owned(), call_id.to_owned());
-        Self { id, origin, name, call_id, arguments, pause: None, is_shown: false, has_begun: false }
+        Self {
+            id,
+            origin,
+            name,
+            call_id,
+            parent: None,
+            arguments,
+            pause: None,
+            is_shown: false,
+            has_begun: false,
+        }
     }
 
     fn is(&self, origin: &EventNode, name: &str, call_id: &str) -> bool {
@@ -409,7 +438,7 @@ mod tests {
         let kind = match random.u8(..9) {
             0 | 1 => EventKind::Token { node_id, delta, publish_reply: true },
             2 => EventKind::Reasoning { node_id, delta, publish_reasoning: true },
-            3 => EventKind::ToolCall { node_id, name, call_id, inputs: raw_json(&()) },
+            3 => EventKind::ToolCall { node_id, name, call_id, parent_call_id: None, inputs: raw_json(&()) },
             4 => EventKind::ToolResult {
                 node_id,
                 name,

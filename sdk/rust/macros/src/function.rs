@@ -18,8 +18,17 @@ pub enum Role {
 }
 
 pub fn expand(role: Role, options: TokenStream, function: &ItemFn) -> Result<TokenStream> {
-    let Options { name, idempotent, require_approval, label, icon, category, toolable, tool_exposure } =
-        Options::parse(role, options)?;
+    let Options {
+        name,
+        idempotent,
+        require_approval,
+        output_schema,
+        label,
+        icon,
+        category,
+        toolable,
+        tool_exposure,
+    } = Options::parse(role, options)?;
     let (visibility, ident) = (&function.vis, &function.sig.ident);
     let name = name.unwrap_or_else(|| ident.unraw().to_string());
     let docs = doc_lines(function)?;
@@ -27,12 +36,18 @@ pub fn expand(role: Role, options: TokenStream, function: &ItemFn) -> Result<Tok
     let export = quote!(::tenon_sdk::export);
 
     let (implemented, description, describe, call) = match role {
-        Role::Tool => (
-            quote!(#export::Tool),
-            quote!(#export::ToolDescription),
-            quote!(#export::describe_tool(#callable, #name, &[#(#docs),*], #idempotent, #require_approval)),
-            quote!(#export::call_tool(#callable, json)),
-        ),
+        Role::Tool => {
+            let mut describe = quote!(#export::describe_tool(#callable, #name, &[#(#docs),*], #idempotent, #require_approval));
+            if output_schema {
+                describe = quote!(#export::with_output_schema(#callable, #require_approval, #describe));
+            }
+            (
+                quote!(#export::Tool),
+                quote!(#export::ToolDescription),
+                describe,
+                quote!(#export::call_tool(#callable, json)),
+            )
+        }
         Role::Node => {
             let label = label.unwrap_or_else(|| name.to_title_case());
             let icon = icon.as_deref().unwrap_or("puzzle");
@@ -79,6 +94,7 @@ struct Options {
     name: Option<String>,
     idempotent: bool,
     require_approval: bool,
+    output_schema: bool,
     label: Option<String>,
     icon: Option<String>,
     category: Option<String>,
@@ -95,8 +111,11 @@ impl Options {
                 ("name", _) => options.name = text()?,
                 ("idempotent", _) => options.idempotent = true,
                 ("require_approval", _) => options.require_approval = true,
+                ("output_schema", Role::Tool) => options.output_schema = true,
                 (_, Role::Tool) => {
-                    return Err(meta.error("expected `name`, `idempotent` or `require_approval`"));
+                    return Err(
+                        meta.error("expected `name`, `idempotent`, `require_approval` or `output_schema`")
+                    );
                 }
                 ("label", _) => options.label = text()?,
                 ("icon", _) => options.icon = text()?,
@@ -154,7 +173,7 @@ mod tests {
                 Role::Tool,
                 "toolable",
                 "/** Doc. */ fn f() {}",
-                "expected `name`, `idempotent` or `require_approval`",
+                "expected `name`, `idempotent`, `require_approval` or `output_schema`",
             ),
             (Role::Node, "lable = \"F\"", "/** Doc. */ fn f() {}", "expected `name`, `label`"),
         ];

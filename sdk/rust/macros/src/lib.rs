@@ -16,6 +16,7 @@ use syn::parse_macro_input;
 /// |---|---|---|
 /// | `name = "…"` | the function's | The tool's name within the plugin |
 /// | `require_approval` | off | Each call waits for a person |
+/// | `output_schema` | off | Declares the result's schema, for which its type must be `JsonSchema` |
 /// | `idempotent` | off | Sending its requests twice does no more than sending them once |
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -30,6 +30,8 @@ _LEFT_OUT = """
 # The engine has neither OpenSSL nor libffi, so its own files take the place of these modules.
 _REPLACED = {"ctypes": "c_types.py", "ssl": "tls.py"}
 _HERE = Path(__file__).parent
+# These parts of the engine are imported only by the bodies that need them.
+_OWN_FOLDERS = ("adapters", "code_mode")
 
 
 def load() -> None:
@@ -67,7 +69,7 @@ def close() -> None:
 
 def _module_files() -> Iterator[tuple[str, Path]]:
     library, left_out = Path(importer.STANDARD_LIBRARY), _LEFT_OUT.split()
-    for root, folder in ((library, library), (_HERE.parent, _HERE / "adapters")):
+    for root, folder in ((library, library), *((_HERE.parent, _HERE / own) for own in _OWN_FOLDERS)):
         for file in sorted(folder.rglob("*.py")):
             parts = file.relative_to(root).with_suffix("").parts
             name = ".".join(parts).removesuffix(".__init__")

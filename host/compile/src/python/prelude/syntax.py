@@ -16,13 +16,13 @@ def parse(source: str) -> list[ast.stmt]:
     return _parse(_dedented(re.split(r"\r\n?|\n", source.removeprefix("\ufeff")))).body
 
 
-def function_code(statements: list[ast.stmt], parameter: str) -> CodeType:
+def function_code(statements: list[ast.stmt], parameter: str, is_async: bool = False) -> CodeType:
     futures = [
         each for each in statements if isinstance(each, ast.ImportFrom) and each.module == "__future__"
     ]
-    module = ast.parse(f"def body({parameter}): pass")
+    module = ast.parse(f"{'async ' if is_async else ''}def body({parameter}): pass")
     function = module.body[0]
-    assert isinstance(function, ast.FunctionDef)
+    assert isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef)
     function.body = [each for each in statements if each not in futures] or function.body
     module.body[:0] = futures
     code = compile(module, FILE, "exec", dont_inherit=True)

@@ -19,8 +19,12 @@ const MAX_KEY_BYTES: usize = 1024;
 const KEYS_PER_PAGE: usize = 1000;
 
 impl GuestHost {
-    pub(super) fn kv(self: Arc<Self>, request: KvRequest) -> EffectFuture {
-        let (scope, limit) = (self.component.kv_scope(), self.meter.quotas.kv);
+    pub(super) fn kv(
+        self: Arc<Self>,
+        scope: String,
+        limit: Option<KvLimit>,
+        request: KvRequest,
+    ) -> EffectFuture {
         let is_write = matches!(request, KvRequest::Set { .. } | KvRequest::Swap { .. });
         let begun = self.call.begin(
             EffectKind::Kv,

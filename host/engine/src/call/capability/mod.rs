@@ -3,6 +3,7 @@
 //! [`Host::start`] has one row for each effect. An effect of more than a few lines has a file in this folder.
 
 mod branch;
+mod code;
 mod files;
 mod http;
 mod kv;
@@ -27,6 +28,7 @@ use tenon_link::config::Config;
 use tenon_sandbox::{EntryPoint, GuestLimits};
 
 pub(super) use self::branch::Branches;
+pub(crate) use self::code::CodeRequest;
 pub(crate) use self::http::Sender;
 use self::meter::Meter;
 use self::stored_files::HeldFiles;
@@ -84,6 +86,14 @@ impl GuestHost {
         let (call, guest) = (&self.call, &self.component.guest);
         let calling = pin!(guest.call(entry, &input, self.clone(), self.limits, call.call_context.guests));
         call.run_beside_commits(calling).await
+    }
+
+    /// Keeps a test's clock from jumping while the effect is under way.
+    fn holding_clock(&self, effect: EffectFuture) -> EffectFuture {
+        let Some(busy) = self.call.visit().run.mocks().map(|mocks| mocks.clock().busy()) else {
+            return effect;
+        };
+        Box::pin(async move { (effect.await, busy).0 })
     }
 
     fn access(&self) -> Access<'_> {
@@ -156,9 +166,11 @@ impl Host for GuestHost {
         let call = &self.call;
         match effect {
             Effect::Http(request) => self.http(request),
-            Effect::Kv(request) => self.kv(request),
-            Effect::File(request) => self.file(request),
-            Effect::StoredFile(request) => self.stored_file(request),
+            Effect::Kv(request) => {
+                self.holding_clock(self.clone().kv(self.component.kv_scope(), self.meter.quotas.kv, request))
+            }
+            Effect::File(request) => self.holding_clock(self.clone().file(request)),
+            Effect::StoredFile(request) => self.holding_clock(self.clone().stored_file(request)),
             Effect::Sign { connection, data } => self.sign(connection, data),
             Effect::Sleep { milliseconds } => Box::pin(call.sleep(milliseconds, super::Sleeper::Guest)),
             Effect::Ask { prompt } => {
@@ -184,7 +196,10 @@ impl Host for GuestHost {
     }
 
     fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
-        Some(self.call.visit().run.deadline(limit))
+        // The time for which a guest waits for its branches is not its own.
+        let call = Arc::downgrade(&self.call);
+        let counts = move || call.upgrade().is_some_and(|call| call.branches.get().is_none());
+        Some(self.call.visit().run.skippable_deadline(limit, counts))
     }
 
     fn recall_completion(&self) -> Option<u32> {

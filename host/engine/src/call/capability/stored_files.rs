@@ -183,6 +183,6 @@ fn keys_in_json(json: Option<&str>) -> Vec<String> {
     FileEntry::keys_in(&parsed)
 }
 
-fn refusal(fault: Fault) -> EffectFuture {
+pub(super) fn refusal(fault: Fault) -> EffectFuture {
     Box::pin(std::future::ready(Ok(Err(fault))))
 }

@@ -1,0 +1,59 @@
+//! Code mode for other programs' models: `run_code` and `find_tools` in front of all that is exposed.
+//!
+//! They are the tools of an agent that is made up from the entries, and that has no model.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tenon_base::{Result, digest, lock};
+use tenon_graph::Language;
+use tenon_link::AgentTool;
+use tenon_project::{Project, Tool};
+
+use super::{Chosen, Exposure};
+
+const NAME: &str = "exposed-";
+
+/// The made-up agent. Its name has a digest, so two exposures of one service never share tools by mistake.
+pub(crate) struct ExposedAgent {
+    name: String,
+    definition: Value,
+}
+
+impl ExposedAgent {
+    fn reference(&self, tool: AgentTool) -> String {
+        format!("agent:{}:{}", self.name, tool.name())
+    }
+
+    /// Links `reference`, if it is one of this agent's tools.
+    pub async fn link(&self, project: &Project, reference: &str) -> Option<Result<Tool>> {
+        AgentTool::ALL.into_iter().find(|tool| self.reference(*tool) == reference)?;
+        let file = format!("agents/{}.json", self.name);
+        Some(project.internals().tool_with(reference, &file, self.definition.clone()).await)
+    }
+}
+
+impl Exposure {
+    /// Replaces the chosen tools with the two that reach them. A bundle stays a tool of its own, because it is
+    /// linked apart from the project. `sets` are whole APIs and MCP servers.
+    pub(super) async fn behind_code(&self, chosen: &mut Chosen, mut sets: Vec<String>, language: Language) {
+        let workspace = self.service.internals().workspace;
+        for (name, reference) in std::mem::take(&mut chosen.tools) {
+            if workspace.referenced_bundle(&reference).is_some() {
+                chosen.tools.push((name, reference));
+            } else if let Err(error) = self.service.tool(&reference).await {
+                chosen.errors.push(error);
+            } else {
+                sets.push(reference);
+            }
+        }
+        if sets.is_empty() {
+            return;
+        }
+        let definition = json!({ "code_mode": language, "tools": sets });
+        let agent =
+            ExposedAgent { name: format!("{NAME}{:.12}", digest(definition.to_string())), definition };
+        chosen.tools.extend(AgentTool::ALL.map(|tool| (tool.name().to_owned(), agent.reference(tool))));
+        *lock(&self.service.0.linked.exposed_agent) = Some(Arc::new(agent));
+    }
+}

@@ -1,0 +1,12 @@
+//! What a model sees of an agent's tools, and how its arguments and their results are read. There is no I/O.
+
+mod declarations;
+mod file_schema;
+mod output;
+mod tool_set;
+mod types;
+
+pub use self::declarations::Presentation;
+pub use self::file_schema::is_file;
+pub use self::output::{Printed, code_failure, code_result};
+pub use self::tool_set::{BoundTool, ToolSet};

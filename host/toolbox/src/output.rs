@@ -1,0 +1,72 @@
+//! What a model gets back from its program, within a budget.
+
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
+use tenon_base::Fault;
+use tenon_graph::{FileEntry, text_of};
+
+const MAX_LISTED_FILES: usize = 20;
+const MAX_LISTED_TOOLS: usize = 20;
+
+/// What a program has printed. The sandbox bounds its size.
+#[derive(Default)]
+pub struct Printed(String);
+
+impl Printed {
+    /// Adds a line.
+    pub fn add(&mut self, line: &str) {
+        self.0.extend([if self.0.is_empty() { "" } else { "\n" }, line]);
+    }
+
+    /// Shares `budget` bytes with a text of `other` bytes. Each gets at least half, and what the other leaves.
+    fn beside(&self, other: usize, budget: usize) -> (String, usize) {
+        let printed = cut(&self.0, budget.saturating_sub(other).max(budget / 2));
+        (printed, budget.saturating_sub(self.0.len()).max(budget / 2))
+    }
+}
+
+/// The result of a program that returned: that value alone if nothing was printed.
+pub fn code_result(mut returned: Value, printed: &Printed, budget: usize) -> Value {
+    let text = text_of(&returned);
+    let (printed, room) = printed.beside(text.len(), budget);
+    if text.len() > room {
+        // The files are the user's, so cutting the text must not lose them.
+        let files: IndexSet<_> = FileEntry::all_in(&returned).into_iter().collect();
+        let (text, files) = (cut(&text, room), Vec::from_iter(files.into_iter().take(MAX_LISTED_FILES)));
+        returned = if files.is_empty() { text.into() } else { json!({ "text": text, "files": files }) };
+    }
+    match (printed.is_empty(), returned) {
+        (true, Value::Null) => "The program ran, and returned and printed nothing.".into(),
+        (true, returned) => returned,
+        (false, Value::Null) => json!({ "printed": printed }),
+        (false, returned) => json!({ "printed": printed, "returned": returned }),
+    }
+}
+
+/// The failure of a program. It lists the calls that succeeded, so that a corrected program need not repeat them.
+pub fn code_failure(
+    fault: &Fault,
+    printed: &Printed,
+    succeeded: &IndexMap<String, usize>,
+    budget: usize,
+) -> Fault {
+    let (printed, room) = printed.beside(fault.message.len(), budget);
+    let mut message = cut(&fault.message, room);
+    if !succeeded.is_empty() {
+        let calls = succeeded.iter().take(MAX_LISTED_TOOLS).map(|(name, count)| format!("{name} ×{count}"));
+        message +=
+            &format!("\nThese calls succeeded, and are not undone: {}", Vec::from_iter(calls).join(", "));
+    }
+    if !printed.is_empty() {
+        message += &format!("\nIt printed:\n{printed}");
+    }
+    Fault::new(fault.kind, message)
+}
+
+fn cut(text: &str, bytes: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(bytes)];
+    match text.len() - kept.len() {
+        0 => kept.to_owned(),
+        left_out => format!("{kept}… [{left_out} more bytes were cut; filter or summarise in the program]"),
+    }
+}
