@@ -89,6 +89,8 @@ END`,
     notRun: { "tenon install --php": "It needs Packagist, and the end-to-end tests install from folders" },
   },
 
+  "evaluations.md": { given: `echo 'model.provider = "scripted"' > tenon.toml` },
+
   "php.md": {
     after: `tenon plugin new leads --lang php
       cp plugin.php leads
@@ -133,7 +135,7 @@ END`,
       echo '{nodes: [{id: a, type: start, next: b}, {id: b, type: human, next: c}, {id: c, type: stop}]}' > workflows/ask.yaml
       cp workflows/hello.yaml workflows/triage.yaml
       printf '"Late"\\n{"message": "Broken"}\\n' > tickets.jsonl
-      mkdir tests`,
+      mkdir -p tests`,
     before: {
       "tenon resume RUN": "RUN() { paused_run run ask; }",
       "tenon replay RUN": "tenon run hello Hi --id done; RUN() { echo done; }",
