@@ -32,6 +32,7 @@ mod servers;
 mod soak;
 mod steps;
 mod store;
+mod testing;
 mod upgrade;
 mod waits;
 
@@ -55,6 +56,7 @@ fn main() {
         ("steps", steps::all),
         ("posts", steps::posts),
         ("commands", commands::all),
+        ("testing", testing::all),
         ("store", store::all),
         ("agents", agents::all),
         ("code", code_mode::all),

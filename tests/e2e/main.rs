@@ -3,6 +3,7 @@
 mod agents;
 mod apis;
 mod bodies;
+mod code_mode;
 mod connections;
 mod design;
 mod durability;
@@ -17,6 +18,7 @@ mod store;
 mod studio;
 mod support;
 mod tenants;
+mod testing;
 mod triggers;
 mod waits;
 mod workflows;

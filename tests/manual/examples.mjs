@@ -51,7 +51,9 @@ export async function follow(t, page, terms) {
       const file = path.join(shell.cwd, block.file);
       fs.mkdirSync(path.dirname(file), { recursive: true });
       fs.writeFileSync(file, block.isAppended ? `\n${text}` : text, { flag: block.isAppended ? "a" : "w" });
-      if (block.language === "yaml") assert.match(block.file, DEFINITION, "this is no definition");
+      if (block.language === "yaml" && !/^(tests|evals)\//.test(block.file)) {
+        assert.match(block.file, DEFINITION, "this is no definition");
+      }
       if (DEFINITION.test(block.file)) written.add(block.file);
     }
     if (block.language === "sh") await assertSound(shell, written);

@@ -13,9 +13,10 @@ use crate::{HttpRequest, HttpResponse};
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct CannedHttp(Vec<CannedReply>);
 
+/// One reply, with the requests that it answers.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-struct CannedReply {
+pub struct CannedReply {
     /// The whole URL, or its start and then `*`.
     url: String,
     method: Option<String>,
@@ -44,6 +45,17 @@ impl CannedHttp {
 }
 
 impl CannedReply {
+    /// Whether the reply is one to this request.
+    pub fn fits_request(&self, who: &QualifiedName, request: &HttpRequest) -> bool {
+        RequestHead::parse(who, request)
+            .is_ok_and(|head| self.fits(&head, &String::from_utf8_lossy(&request.body)))
+    }
+
+    /// The response to a request that the reply fits.
+    pub fn respond(&self, who: &QualifiedName, request: &HttpRequest) -> Result<HttpResponse, Fault> {
+        self.response(RequestHead::parse(who, request)?.url.into())
+    }
+
     fn fits(&self, head: &RequestHead, body: &str) -> bool {
         let fits_url = match self.url.strip_suffix('*') {
             Some(start) => head.url.as_str().starts_with(start),

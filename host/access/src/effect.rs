@@ -43,6 +43,11 @@ pub trait Host: Send + Sync {
         None
     }
 
+    /// A guard that keeps a test's clock from jumping, for a guest that only waits for a processor.
+    fn hold_clock(&self) -> Option<tenon_base::Busy> {
+        None
+    }
+
     /// The task that completed next when this call ran before.
     fn recall_completion(&self) -> Option<u32> {
         None

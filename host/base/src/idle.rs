@@ -57,6 +57,18 @@ enum WaitState {
 struct Lent(Arc<IdleWaker>);
 
 impl IdleTracker {
+    /// A tracker that begins with no guard.
+    pub fn without_main_task() -> Self {
+        let tracker = Self::default();
+        tracker.add(-1);
+        tracker
+    }
+
+    /// Whether nothing is busy.
+    pub fn is_idle(&self) -> bool {
+        lock(&self.0.counts).busy < 0
+    }
+
     /// A guard for more work.
     pub fn busy(&self) -> Busy {
         self.add(1);

@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
+mod clock;
 mod digest;
 mod error;
 mod fault;
@@ -15,6 +16,7 @@ mod store_error;
 mod sync;
 mod throttle;
 
+pub use self::clock::VirtualClock;
 pub use self::digest::{digest, digests_in, is_digest, is_hex_digit};
 pub use self::error::{Error, Refusal, Result};
 pub use self::fault::{Fault, FaultKind};

@@ -199,10 +199,11 @@ impl<'a> BranchGroup<'a> {
                     branch_id: self.branch_id(index).into(),
                 });
                 // The guard comes back with the result, so that the run never looks idle in between.
-                let busy = visit.run.activity.busy();
+                let (busy, starting) = (visit.run.activity.busy(), visit.run.hold_clock());
                 running.spawn(async move {
                     let (began, mut frame) = (Instant::now(), branch.lock().await);
                     frame.round = round;
+                    drop(starting);
                     let result = frame.run_in_turns().await.map(|()| frame.keep_only_changes());
                     drop(frame);
                     (index, answers, began.elapsed(), result.map(|()| branch), busy)

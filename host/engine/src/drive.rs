@@ -81,12 +81,14 @@ pub async fn drive(
         "run started"
     );
 
-    let mut main = Frame::main(&run);
+    let (mut main, mut clock_task) = (Frame::main(&run), tokio::task::JoinSet::new());
+    run.mocks().map(|_| clock_task.spawn(run.clone().skip_idle_time()));
     let (status, error, _no_more_effects) = tokio::select! {
         biased;
         (status, error) = run.advance(&mut main) => (status, error, None),
         (status, guard) = async { (run.until_stopped(journal).await, run.in_flight.write().await) } => (status, None, Some(guard)),
     };
+    drop(clock_task);
     let alarm_ms = run.set_alarm(status).await.map_err(|error| run.stop_for(error));
     if let Some(error) = journal.failure() {
         return Err(stopped_by_store(&id, error));
@@ -135,7 +137,7 @@ pub async fn drive(
         "run stopped"
     );
     // An unfinished run exports these spans later, when it pauses or ends.
-    if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished()) {
+    if let Some(exporter) = Exporter::get().filter(|_| !status.is_unfinished() && run.mocks().is_none()) {
         exporter.export(
             &run.start,
             trace_so_far(runner.environment.clone(), outcome.run_id.clone(), status, journal.length()),
@@ -189,7 +191,8 @@ impl Run {
             match ended {
                 Ok(()) => return (Status::Completed, None),
                 Err(Stop::Failed(failure)) => return (Status::Failed, Some(failure)),
-                Err(Stop::Suspended) if answered.has_changed().unwrap_or(false) => {}
+                Err(Stop::Suspended)
+                    if self.answer_from_mocks() || answered.has_changed().unwrap_or(false) => {}
                 Err(Stop::Suspended) => return (Status::Paused, None),
             }
         }

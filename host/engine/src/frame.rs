@@ -102,7 +102,8 @@ impl Frame {
     /// Runs the frame as the whole work of a task, sharing the processors fairly with other runs.
     pub async fn run_in_turns(&mut self) -> Result<(), Stop> {
         let run = self.run.clone();
-        run.scheduler.run(self.run()).await
+        let Some(mocks) = run.mocks() else { return run.scheduler.run(self.run()).await };
+        futures_util::FutureExt::boxed(mocks.clock().track(self.run())).await
     }
 
     /// Frees all the state that a finished branch did not write.

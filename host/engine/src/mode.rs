@@ -104,10 +104,7 @@ impl Frame {
     /// Runs the node, applies its change, and returns the handle by which the path leaves the node.
     pub(crate) async fn run_step(&mut self, visit: &Arc<Visit>) -> Result<Cow<'static, str>, Stop> {
         match &visit.run.mode {
-            Mode::Live(_) => match visit.run.mocks() {
-                Some(mocks) => mocks.clock().track(Box::pin(self.live_step(visit))).await,
-                None => self.live_step(visit).await,
-            },
+            Mode::Live(_) => self.live_step(visit).await,
             Mode::Replay(comparison) => Box::pin(self.replay_step(visit, comparison)).await,
             Mode::Rehearsal(rehearsal) => {
                 if let Some(failure) = Box::pin(self.rehearse_step(visit)).await {

@@ -147,7 +147,8 @@ impl Frame {
                 (None, Some(limit)) => {
                     // A time limit begins anew when a run is loaded, so the run stays in memory.
                     let _busy = self.run.activity.busy();
-                    let (deadline, work) = (Some(self.run.deadline(limit)), Box::pin(self.execute(attempt)));
+                    let (deadline, work) =
+                        (Some(self.run.skippable_deadline(limit, || true)), Box::pin(self.execute(attempt)));
                     Box::pin(tenon_sandbox::with_deadline(limit, deadline, work)).await.ok_or_else(
                         || {
                             let message = format!(
@@ -220,6 +221,7 @@ async fn back_off(visit: &Visit, failures: u32, last: &Failed) -> Result<(), Sto
     let backoff = base.saturating_mul(2_u32.saturating_pow(failures - 1)).min(MAX_BACKOFF.max(base));
     let wait = backoff.max(tenon_journal::retry_after(&lock(&visit.log)));
     visit.run.commit(Durability::Process).await?;
-    tokio::time::sleep(wait.saturating_sub(Duration::from_micros(now_us().saturating_sub(last.time)))).await;
+    let left = wait.saturating_sub(Duration::from_micros(now_us().saturating_sub(last.time)));
+    tenon_link::mocks::sleep(visit.run.mocks(), left, false).await;
     Ok(())
 }

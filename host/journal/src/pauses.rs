@@ -134,6 +134,11 @@ impl OpenPauses {
         overdue.map(|open| (open.pause.id.clone(), open.expiry())).collect()
     }
 
+    /// The entries that close a pause as its deadline would, although that has not passed.
+    pub fn early_expiry(&self, id: &str) -> Option<Vec<Entry<'static>>> {
+        self.open.get(id).map(OpenPause::expiry)
+    }
+
     /// The waits that their mailboxes may not list yet.
     pub fn unlisted_waits(&self, run_id: &str) -> Vec<(EventAddress, Waiter)> {
         let wait = |OpenPause { pause, since_us, .. }: &OpenPause| {

@@ -225,7 +225,7 @@ impl Workspace {
                 refreshed?;
             }
         } else if config?.accept_submissions {
-            self.submissions.refresh(&*self.store).await?;
+            self.submissions.refresh(&self.store).await?;
         }
         Ok(())
     }

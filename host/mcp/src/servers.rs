@@ -27,6 +27,7 @@ pub struct Servers {
     /// The connections that a server's `auth` can name.
     authenticator: Option<Arc<dyn Authenticator>>,
     pool: Mutex<Connections>,
+    is_offline: bool,
 }
 
 #[derive(Default)]
@@ -55,7 +56,13 @@ struct AcquiredConnection {
 impl Servers {
     /// Creates the set of servers, without starting any.
     pub fn new(project_dir: impl Into<PathBuf>, secrets: Secrets) -> Self {
-        Self { project_dir: project_dir.into(), secrets, authenticator: None, pool: Mutex::default() }
+        let (project_dir, pool) = (project_dir.into(), Mutex::default());
+        Self { project_dir, secrets, authenticator: None, pool, is_offline: false }
+    }
+
+    /// A set that fails every request, and neither starts a server nor connects to one.
+    pub fn offline(secrets: Secrets) -> Self {
+        Self { is_offline: true, ..Self::new("", secrets) }
     }
 
     /// Lets a server's `auth` name these connections.
@@ -206,6 +213,9 @@ impl Servers {
         server: &Server<'_>,
         deadline: Deadline,
     ) -> Result<AcquiredConnection, McpError> {
+        if self.is_offline {
+            return Err(McpError::config("a test reaches no server"));
+        }
         let Server { name, config, ref credential } = *server;
         // The endpoint is resolved each time, so that a changed secret takes effect as a changed setting
         // does.

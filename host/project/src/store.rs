@@ -150,6 +150,7 @@ impl<'a> StoreAdmin<'a> {
     fn local_store(self, remedy: &str) -> Result<&'a LocalStore> {
         match &self.project.shared.backend {
             Backend::Local(store) => Ok(store),
+            Backend::Memory(_) => Err(refused!(Invalid, "the store of a test is in memory")),
             Backend::Postgres(store) => Err(refused!(
                 Invalid, "the store is the PostgreSQL database {}", store.database().place(); "{remedy}"
             )),

@@ -256,10 +256,14 @@ impl Guest {
         store.set_epoch_deadline(1);
         let mut on_tick = self.sandbox.ticker.yield_callback(limits.share.tenant);
         store.epoch_deadline_callback(move |store| {
-            Ok(if store.data().tasks.running.has_just_woken() {
-                UpdateDeadline::Continue(1)
-            } else {
-                on_tick()
+            if store.data().tasks.running.has_just_woken() {
+                return Ok(UpdateDeadline::Continue(1));
+            }
+            Ok(match (on_tick(), store.data().host.hold_clock()) {
+                (UpdateDeadline::YieldCustom(ticks, wait), Some(busy)) => {
+                    UpdateDeadline::YieldCustom(ticks, Box::pin(async move { (wait.await, busy).0 }))
+                }
+                (update, _) => update,
             })
         });
 

@@ -43,6 +43,7 @@ pub struct Egress {
     connections: Option<Arc<dyn Authenticator>>,
     clients: Clients,
     rate_limiter: RateLimiter,
+    is_offline: bool,
 }
 
 /// Proof that a request has waited for its grant's `rate`.
@@ -68,7 +69,13 @@ impl From<Fault> for SendError {
 impl Egress {
     /// Does no I/O: clients are built, and trusted roots loaded, when first needed.
     pub fn new(secrets: Secrets) -> Self {
-        Self { secrets, connections: None, clients: Clients::default(), rate_limiter: RateLimiter::default() }
+        let (clients, rate_limiter) = Default::default();
+        Self { secrets, connections: None, clients, rate_limiter, is_offline: false }
+    }
+
+    /// An egress that fails every request, and opens no connection.
+    pub fn offline(secrets: Secrets) -> Self {
+        Self { is_offline: true, ..Self::new(secrets) }
     }
 
     /// Lets grants name these connections.
@@ -221,6 +228,9 @@ impl RedirectChain<'_> {
         let mut body = Bytes::from(request.body);
         let (first, first_method) = (destination(&head.url), head.method.clone());
         let mut entry = self.grant.admit(self.who, &head)?;
+        if self.egress.is_offline {
+            return Err(fault!(Denied, "a test sends nothing, so {first} was not asked"));
+        }
         // A server may echo another entry's token. That of this entry is masked once it has been obtained.
         for name in self.grant.connections().into_iter().filter(|name| Some(*name) != entry.auth.as_deref()) {
             self.mask(&self.egress.connections()?.masker(name).await);

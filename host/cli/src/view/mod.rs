@@ -1,10 +1,12 @@
 //! All terminal output. Text from definitions, guests and servers passes through [`escape_controls`] first.
 
+pub mod eval;
 mod open_pauses;
 pub mod outcome;
 pub mod plugin;
 pub mod problems;
 pub mod progress;
+pub mod test;
 pub mod trace;
 
 use std::borrow::Cow;

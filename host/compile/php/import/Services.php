@@ -9,7 +9,7 @@ final class Services
 {
     private const NOT_IMPORTED = [
         'mcp_endpoints' => ['MCP endpoint', 'list what it offers under [mcp_server] in tenon.toml'],
-        'eval_suites' => ['evaluation suite', 'run its cases as a batch, with `tenon run --each`'],
+        'eval_suites' => ['evaluation suite', 'write it as evals/NAME.yaml, for `tenon eval`'],
         'skill_definitions' => ['skill', "put its text in the agent's `instructions`, or in a knowledge base"],
     ];
 

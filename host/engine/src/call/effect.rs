@@ -235,7 +235,7 @@ impl PendingEffect {
             let prompt = format!("{} may or may not have arrived{why}", describe(&self.request()));
             return Err(self.pause(Pause::new(PauseKind::UnknownOutcome, prompt), ToolSchemas::new()));
         }
-        let _busy = visit.run.mocks().map(|mocks| mocks.clock().busy());
+        let _busy = visit.run.hold_clock();
         let _in_flight = if is_unsafe { Some(visit.run.in_flight.read().await) } else { None };
         let permit = match allowed().and_then(|permit| self.call.check_still_ungated().map(|()| permit)) {
             Ok(permit) => permit,

@@ -1,11 +1,11 @@
 //! Running a case, and comparing what happens with what the case expects.
 
 use tenon_journal::{Outcome, PauseKind};
+use tenon_store::Crash;
 use tenon_store::Status;
 
 use crate::case::{self, Action, Case};
 use crate::host::Host;
-use crate::memory::Crash;
 
 pub async fn check(case: Case) {
     run_script(case, None, false).await;

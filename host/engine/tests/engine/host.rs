@@ -11,10 +11,10 @@ use tenon_journal::{
 };
 use tenon_link::config::ConfigFile;
 use tenon_link::{Linker, OWN_FOLDER, Program, Workspace};
+use tenon_store::MemoryStore;
 use tenon_store::{Durability, Status, Store};
 
 use crate::case::{self, Action, Case};
-use crate::memory::MemoryStore;
 use crate::server::Server;
 
 const RUN: &str = "run";

@@ -20,8 +20,6 @@ mod check;
 mod crashes;
 mod guest_branches;
 mod host;
-#[path = "../../../store/tests/store/memory.rs"]
-mod memory;
 mod pauses;
 mod replay;
 mod retries;

@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex};
 
 use tenon_base::lock;
+use tenon_store::MemoryStore;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
 use crate::case::Response;
-use crate::memory::MemoryStore;
 
 type Script = &'static [(&'static str, &'static [Response])];
 

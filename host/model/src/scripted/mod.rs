@@ -60,7 +60,16 @@ pub(crate) fn complete(
     let unscripted =
         ScriptedReply { tool_calls: forced_call(request).into_iter().collect(), ..Default::default() };
     let reply = replies.iter().find(|reply| reply.applies(&prompt) && reply.obeys(&request.tool_choice));
-    let reply = reply.unwrap_or(&unscripted);
+    play(reply.unwrap_or(&unscripted), request, price, on_token)
+}
+
+fn play(
+    reply: &ScriptedReply,
+    request: &Request,
+    price: Option<Price>,
+    on_token: Option<OnToken>,
+) -> Result<Response, Fault> {
+    let prompt = ScriptInput::of(request);
     if let Some(error) = &reply.error {
         let message = format!("the provider `{}` failed, as its script says ({error})", request.provider);
         return Err(fault!(Model, message));
@@ -152,6 +161,21 @@ impl<'a> ScriptInput<'a> {
 }
 
 impl ScriptedReply {
+    /// Whether a test may give this reply. Its replies come in order, so tool calls may follow a tool's result.
+    pub fn fits(&self, request: &Request) -> bool {
+        self.meets_conditions(&ScriptInput::of(request)) && self.obeys(&request.tool_choice)
+    }
+
+    /// Whether the reply asks for tools.
+    pub fn calls_tools(&self) -> bool {
+        !self.tool_calls.is_empty()
+    }
+
+    /// The reply as the response to a request, free of charge.
+    pub fn play(&self, request: &Request) -> Result<Response, Fault> {
+        play(self, request, None, None)
+    }
+
     /// A failure may come whatever the request forces.
     fn obeys(&self, choice: &ToolChoice) -> bool {
         self.error.is_some()
@@ -159,7 +183,13 @@ impl ScriptedReply {
             || choice.allows(self.tool_calls.iter().map(|call| call.name.as_str()))
     }
 
-    fn applies(&self, ScriptInput { request, results, message }: &ScriptInput) -> bool {
+    fn applies(&self, prompt: &ScriptInput) -> bool {
+        // Otherwise a rule would answer its own tools' results, and call them for ever.
+        let may_loop = self.when.after_tool.is_none() && self.calls_tools() && !prompt.results.is_empty();
+        !may_loop && self.meets_conditions(prompt)
+    }
+
+    fn meets_conditions(&self, ScriptInput { request, results, message }: &ScriptInput) -> bool {
         let when = &self.when;
         let occurs = |wanted: &Option<String>, text: Option<&str>| {
             wanted
@@ -168,13 +198,9 @@ impl ScriptedReply {
         };
         let names = |wanted: &String, name: &String| wanted == "*" || wanted == name;
         let user = request.messages.iter().rfind(|message| matches!(message, Message::User { .. }));
-        let follows = match &when.after_tool {
-            Some(wanted) => results
-                .iter()
-                .any(|result| matches!(result, Message::Tool { name, .. } if names(wanted, name))),
-            // Otherwise a rule would answer its own tools' results, and call them for ever.
-            None => self.tool_calls.is_empty() || results.is_empty(),
-        };
+        let follows = when.after_tool.as_ref().is_none_or(|wanted| {
+            results.iter().any(|result| matches!(result, Message::Tool { name, .. } if names(wanted, name)))
+        });
         follows
             && occurs(&when.message, Some(message))
             && occurs(&when.user, user.map(Message::text))

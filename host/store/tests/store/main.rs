@@ -9,8 +9,7 @@ mod cluster;
 mod conformance;
 mod damage;
 mod folder;
-#[allow(dead_code, reason = "only the engine's tests make this store crash")]
-mod memory;
+mod maintenance;
 mod model;
 mod postgres;
 mod preallocation;

@@ -21,10 +21,13 @@ impl GuestHost {
             let environment = run.environment.clone();
             let perform = |config: Arc<Config>| async move {
                 let performing = tenon_base::blocking(move || {
-                    let folders = self.file_system.get_or_init(|| {
-                        GuestFileSystem::new(environment.root(), hidden_paths(&environment, &config))
-                    });
                     let who = &self.component.name;
+                    let folders = self.file_system.get_or_init(|| {
+                        let real =
+                            GuestFileSystem::new(environment.root(), hidden_paths(&environment, &config));
+                        let mocks = environment.mocks.clone().filter(|mocks| !mocks.is_real(who));
+                        real.with_stand_ins(move |path| mocks.as_ref()?.folder(path))
+                    });
                     folders.perform(who, config.grant(who), &request, self.limits.sent_bytes())
                 });
                 performing.await.map(Reply::Value)

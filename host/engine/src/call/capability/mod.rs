@@ -90,7 +90,7 @@ impl GuestHost {
 
     /// Keeps a test's clock from jumping while the effect is under way.
     fn holding_clock(&self, effect: EffectFuture) -> EffectFuture {
-        let Some(busy) = self.call.visit().run.mocks().map(|mocks| mocks.clock().busy()) else {
+        let Some(busy) = self.hold_clock() else {
             return effect;
         };
         Box::pin(async move { (effect.await, busy).0 })
@@ -200,6 +200,10 @@ impl Host for GuestHost {
         let call = Arc::downgrade(&self.call);
         let counts = move || call.upgrade().is_some_and(|call| call.branches.get().is_none());
         Some(self.call.visit().run.skippable_deadline(limit, counts))
+    }
+
+    fn hold_clock(&self) -> Option<tenon_base::Busy> {
+        self.call.visit().run.hold_clock()
     }
 
     fn recall_completion(&self) -> Option<u32> {

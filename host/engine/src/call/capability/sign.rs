@@ -14,7 +14,10 @@ impl GuestHost {
         let (run, who) = (self.call.visit().run.clone(), self.component.name.clone());
         let sign = move || {
             run.current_config()?.grant(&who).check_sign(&who, &connection)?;
-            let content = run.environment.egress_of(&who).connections()?.sign(&connection, &data)?;
+            let content = match run.mocks().filter(|mocks| !mocks.is_real(&who)) {
+                Some(_) => hex::decode(digest(&data)).expect("a digest is hex"),
+                None => run.environment.egress_of(&who).connections()?.sign(&connection, &data)?,
+            };
             Ok(Reply::Value(json!(FileContent { content })))
         };
         Box::pin(async move { begun?.local(async { Ok(sign()) }).await })

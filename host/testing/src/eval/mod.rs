@@ -1,0 +1,21 @@
+//! Evaluations, which score what real models make of a data set.
+//!
+//! An [`Evaluation`] is read from `evals/NAME.yaml`. Running it appends one [`Sample`] for each variant, case
+//! and repeat to a file of [`Results`], from which it can resume. A [`Summary`] and a [`Comparison`] are
+//! computed from those files alone.
+
+mod compare;
+mod data;
+mod definition;
+mod edits;
+mod results;
+mod run;
+mod scorer;
+mod statistics;
+mod summary;
+
+pub use self::compare::{CaseChange, Comparison, ScoreChange, Verdict};
+pub use self::definition::{EvalOptions, Evaluation};
+pub use self::results::{Results, Sample, Score};
+pub use self::run::Progress;
+pub use self::summary::{Summary, VariantSummary};
