@@ -102,6 +102,6 @@ pub fn load(served: &Served, run: impl Fn(&mut Client) + Sync) -> (usize, f64) {
         let clients: Vec<_> = (0..CLIENTS).map(|_| scope.spawn(ends_of_runs)).collect();
         clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
     });
-    let counted = ends.iter().filter(|end| (WARM_UP..WARM_UP + LOAD).contains(end)).count();
+    let counted = ends.iter().filter(|end| (WARM_UP..WARM_UP + LOAD).contains(*end)).count();
     (ends.len(), LOAD.as_secs_f64() * 1e6 / counted as f64)
 }

@@ -22,6 +22,7 @@ pub struct Served {
 pub struct Client {
     stream: BufReader<TcpStream>,
     address: String,
+    pub token: String,
 }
 
 impl Served {
@@ -63,7 +64,8 @@ impl Drop for Served {
 
 impl Client {
     pub fn connect(address: &str) -> Self {
-        Self { stream: BufReader::new(TcpStream::connect(address).unwrap()), address: address.to_owned() }
+        let stream = BufReader::new(TcpStream::connect(address).unwrap());
+        Self { stream, address: address.to_owned(), token: TOKEN.to_owned() }
     }
 
     /// Starts a run about Lisbon, and does not wait for it.
@@ -95,12 +97,23 @@ impl Client {
     }
 
     pub fn send(&mut self, request: &str, accept: &str, body: &str) {
-        let (address, length) = (&self.address, body.len());
+        self.try_send(request, accept, body).unwrap();
+    }
+
+    /// The status and the body of the response, or `None` if the server has closed the connection. It may do so
+    /// after it refuses a request whose body it has not read.
+    pub fn exchange(&mut self, request: &str, body: &str) -> Option<(u16, String)> {
+        self.try_send(request, "application/json", body).ok()?;
+        self.stream.fill_buf().is_ok_and(|bytes| !bytes.is_empty()).then(|| self.receive())
+    }
+
+    fn try_send(&mut self, request: &str, accept: &str, body: &str) -> std::io::Result<()> {
+        let (address, token, length) = (&self.address, &self.token, body.len());
         let message = format!(
-            "{request} HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {TOKEN}\r\naccept: {accept}\r\n\
+            "{request} HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {token}\r\naccept: {accept}\r\n\
              content-type: application/json\r\ncontent-length: {length}\r\n\r\n{body}"
         );
-        self.stream.get_mut().write_all(message.as_bytes()).unwrap();
+        self.stream.get_mut().write_all(message.as_bytes())
     }
 
     /// The status and the body of the next response.
@@ -110,6 +123,7 @@ impl Client {
         let mut body = Vec::new();
         match head.filter_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).last() {
             Some(length) => self.read(length, &mut body),
+            None if status == 204 => {}
             None => loop {
                 let length = u64::from_str_radix(&self.line(), 16).expect("the body comes in chunks");
                 self.read(length, &mut body);

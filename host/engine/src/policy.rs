@@ -43,8 +43,10 @@ impl Run {
         }
     }
 
-    /// Refuses another model call once the run has reached `max_tokens` or `max_cost`.
+    /// Refuses another model call once the run has reached `max_tokens` or `max_cost`, or its tenant a quota.
     pub(crate) fn check_spending(&self, config: &Config) -> Result<(), Fault> {
+        let (daily, monthly) = config.author_policy.spending();
+        self.environment.meters.iter().try_for_each(|meters| meters.spending.check(daily, monthly))?;
         let (usage, (max_tokens, max_cost)) = (*lock(&self.usage), config.max_spending());
         let (cause, remedy) = match (usage.cost, max_cost) {
             _ if max_tokens.is_some_and(|most| usage.total_tokens() >= most) => {
@@ -53,8 +55,8 @@ impl Run {
             (Some(cost), Some(most)) if cost >= most => {
                 (format!("has cost ${cost:.6}"), "raise `max_cost` under [limits]")
             }
-            (None, Some(_)) => (
-                "has used a model of unknown price, so `max_cost` cannot hold".to_owned(),
+            (None, most) if most.is_some() || config.author_policy.limits_cost() => (
+                "has used a model of unknown price, so `max_cost` or a quota of cost cannot hold".to_owned(),
                 "before the next run, give the provider its `prices`",
             ),
             _ => return Ok(()),
@@ -62,9 +64,10 @@ impl Run {
         Err(fault!(Budget, "the run {cause}"; "{remedy} in tenon.toml"))
     }
 
-    /// Refuses more work to a run whose memory or journal is over its limit.
+    /// Refuses more work to a run whose memory, journal or disk space is over its limit.
     pub(crate) fn check_capacity(&self) -> Result<(), Fault> {
         self.check_journal(0)?;
+        self.environment.meters.iter().try_for_each(|meters| meters.disk.check_run())?;
         self.memory.grow(0)
     }
 

@@ -38,6 +38,11 @@ impl<'a> Report<'a> {
         Location { report: self, pointer: pointer.into() }
     }
 
+    /// About how much memory the schemas take that have been compiled for this report.
+    pub fn schema_bytes(&self) -> usize {
+        self.schema_costs.bytes.get()
+    }
+
     /// The problems, in the order of their lines.
     pub fn finish(self) -> Vec<Problem> {
         let mut problems = self.problems.into_inner();

@@ -69,6 +69,11 @@ impl Attachment {
         &self.entry
     }
 
+    /// The bytes that saving the file adds to a store.
+    pub fn unstored_bytes(&self) -> usize {
+        self.blob.as_ref().map_or(0, |blob| blob.len())
+    }
+
     /// The memory that the files take, including the copies that storing them makes.
     pub fn held_bytes(attachments: &[Self]) -> usize {
         attachments.iter().flat_map(|attachment| &attachment.blob).map(|blob| 3 * blob.len()).sum()

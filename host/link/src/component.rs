@@ -15,6 +15,8 @@ use crate::config::Config;
 
 /// The size of the cache. It is enough for any project, and bounds what a long series of edits leaves behind.
 const MAX_CACHED: usize = 4096;
+/// The cache counts against no quota, so it keeps no submission whose schemas take more than this.
+const MAX_CACHED_SCHEMA_BYTES: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Component {
@@ -55,6 +57,13 @@ impl Identity {
 impl Component {
     pub fn is_plugin(&self) -> bool {
         matches!(self.origin, Origin::Plugin)
+    }
+
+    /// About how much memory the schemas of the manifest take.
+    pub fn schema_bytes(&self) -> usize {
+        let inputs = self.manifest.tools.iter().map(|tool| &tool.input_schema);
+        let settings = self.manifest.nodes.iter().map(|node| &node.config_schema);
+        inputs.chain(settings).map(tenon_graph::Schema::compiled_bytes).sum()
     }
 
     /// Interpreters probe for files that nobody meant them to have. So a guest that could ask for
@@ -240,6 +249,9 @@ impl Components {
             return Ok(component.clone());
         }
         let component = Arc::new(load.await?);
+        if component.name.is_restricted() && component.schema_bytes() > MAX_CACHED_SCHEMA_BYTES {
+            return Ok(component);
+        }
         let mut kept = lock(&self.0);
         if kept.len() == MAX_CACHED {
             kept.clear();

@@ -1,12 +1,14 @@
 //! The submissions of one workspace. The store holds them, and this module keeps a recent copy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use serde::de::IgnoredAny;
 use tenon_access::TenantGrant;
 use tenon_base::{StoreError, digest, lock};
+use tenon_quota::{DefinitionAccount, RateLimiter, Turns};
 use tenon_store::{Durability, KvWrite, Store};
 
 /// The folders of submitted components and of a tenant's grants.
@@ -25,11 +27,16 @@ pub(crate) const FRESH_FOR: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct SubmissionStore {
     snapshot: Mutex<Arc<Snapshot>>,
-    /// When the store was last read. The lock is held while the store is read or written.
-    checked: tokio::sync::Mutex<Option<Instant>>,
+    /// When the store was last read.
+    checked: Mutex<Option<Instant>>,
+    /// A lock that is held while the store is read or written.
+    access: Arc<tokio::sync::Mutex<()>>,
     /// A lock that is held while a submission is checked and stored, so that a workspace compiles one thing at
     /// a time.
     pub write_lock: tokio::sync::Mutex<()>,
+    pub rate: RateLimiter,
+    pub memory: Arc<DefinitionAccount>,
+    pub turns: Turns,
 }
 
 /// All submissions at one moment.
@@ -45,6 +52,8 @@ pub struct SubmittedFile {
     pub bytes: Arc<[u8]>,
     pub digest: String,
     pub extension: &'static str,
+    /// Looking for an unknown name needs the aliases of all files, so each file is parsed for them only once.
+    pub(crate) aliases: Arc<OnceLock<Vec<String>>>,
 }
 
 impl SubmittedFile {
@@ -54,7 +63,7 @@ impl SubmittedFile {
             text if serde_json::from_slice::<IgnoredAny>(text).is_ok() => "json",
             _ => "yaml",
         };
-        Self { digest: digest(&bytes), extension, bytes }
+        Self { digest: digest(&bytes), extension, bytes, aliases: Arc::default() }
     }
 
     /// The version, which equals the version of a project's file with the same content.
@@ -117,18 +126,36 @@ impl SubmissionStore {
         lock(&self.snapshot).clone()
     }
 
-    pub async fn refresh(&self, store: &dyn Store) -> Result<(), StoreError> {
-        let mut checked = self.checked.lock().await;
-        if checked.is_none_or(|checked| checked.elapsed() > FRESH_FOR) {
-            self.read(store).await?;
-            *checked = Some(Instant::now());
+    /// Does work that may read submitted definitions, in [`Turns`] if there are any.
+    pub async fn in_turn<T>(&self, work: BoxFuture<'_, T>) -> T {
+        if self.snapshot().items.is_empty() { work.await } else { self.turns.run(work).await }
+    }
+
+    /// A copy that is half as old as it may be is renewed in the background, so that steady requests never wait.
+    pub async fn refresh(self: &Arc<Self>, store: &Arc<dyn Store>) -> Result<(), StoreError> {
+        let is_older_than = |age| lock(&self.checked).is_none_or(|checked| checked.elapsed() > age);
+        if is_older_than(FRESH_FOR) {
+            let _reading = self.access.lock().await;
+            if is_older_than(FRESH_FOR) {
+                self.renew(&**store).await?;
+            }
+        } else if is_older_than(FRESH_FOR / 2)
+            && let Ok(reading) = self.access.clone().try_lock_owned()
+        {
+            let (submissions, store) = (self.clone(), store.clone());
+            // After a failure the copy grows old, and a caller then meets the error itself.
+            tokio::spawn(async move { drop((submissions.renew(&*store).await, reading)) });
         }
         Ok(())
     }
 
+    async fn renew(&self, store: &dyn Store) -> Result<(), StoreError> {
+        self.read(store).await.map(|()| *lock(&self.checked) = Some(Instant::now()))
+    }
+
     /// Reads the snapshot from the store, however recent the cached copy is.
     pub async fn reload(&self, store: &dyn Store) -> Result<Arc<Snapshot>, StoreError> {
-        let _reading = self.checked.lock().await;
+        let _reading = self.access.lock().await;
         self.read(store).await.map(|()| self.snapshot())
     }
 
@@ -140,7 +167,7 @@ impl SubmissionStore {
         name: &str,
         item: Option<SubmittedFile>,
     ) -> Result<(), StoreError> {
-        let (_writing, before) = (self.checked.lock().await, self.snapshot());
+        let (_writing, before) = (self.access.lock().await, self.snapshot());
         let write = |key: String, expected, value| KvWrite { scope: SCOPE.to_owned(), key, expected, value };
         let value = item.as_ref().map(|item| item.bytes.to_vec());
         store.kv_put(write(key_of(folder, name), None, value), Durability::Process).await?;

@@ -34,6 +34,7 @@ impl Capacity<'_> {
         if !self.project.environment().limits_load.load(Ordering::Relaxed) {
             return Ok(None);
         }
+        self.project.quotas().admit_run().await?;
         let limits = self.workspace.config.recent().capacity_limits(0);
         let (tenant_id, own, all) = (limits.tenant_id, limits.own, limits.all);
         let refuse = |is_own_limit: bool, what: &str| {

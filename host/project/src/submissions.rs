@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use serde::Serialize;
-use tenon_base::{Error, Owner, Problem, Result, message, refused};
+use tenon_base::{Error, Owner, Problem, Refusal, Result, message, refused};
 use tenon_graph::Document;
 use tenon_link::config::check_name;
 use tenon_link::{Kind, Linker, Snapshot, Submittable, SubmittedFile};
+use tenon_quota::DefinitionMemory;
 use tokio::sync::MutexGuard;
 
 use crate::project::Submissions;
@@ -80,6 +82,11 @@ impl<'a> Submissions<'a> {
         self.workspace.refresh_submissions().await
     }
 
+    /// Does work that reads submitted definitions on a thread that serves no requests, and on only one at a time.
+    pub fn in_turn<T: 'a>(self, work: impl Future<Output = T> + Send + 'a) -> BoxFuture<'a, T> {
+        Box::pin(self.workspace.submissions.in_turn(Box::pin(work)))
+    }
+
     /// Whether this name means a submission, and not a file of the project's.
     pub fn contains(self, kind: Kind, name: &str) -> bool {
         self.project.catalog().named(kind, name).is_some_and(|file| Owner::of_file(&file).is_restricted())
@@ -136,7 +143,10 @@ impl<'a> Submissions<'a> {
         }
         self.forget_code(name);
         linker.catalog.set_snapshot(Arc::new(snapshot));
-        linker.check_submitted(kind, name).await
+        // Only one submission is checked at a time, so it has an account of its own that no cache can fill.
+        let limit_mb = self.workspace.config.recent().author_policy.definitions_memory_mb;
+        linker.catalog.memory = DefinitionMemory::new(Arc::default(), limit_mb, false);
+        self.workspace.submissions.turns.run(Box::pin(linker.check_submitted(kind, name))).await
     }
 
     fn describe(self, kind: Submittable, name: &str, item: &SubmittedFile) -> Submission {
@@ -167,6 +177,7 @@ impl<'a> Submissions<'a> {
     ) -> Result<Snapshot> {
         self.check_accepting()?;
         check_name(what, name).map_err(Error::invalid)?;
+        self.check_rate()?;
         let before = self.workspace.submissions.reload(&*self.workspace.store).await?;
         let (after, config) = (before.with(folder, name, Some(item.clone())), self.workspace.config.recent());
         let ((count, bytes), (count_before, bytes_before), terms) =
@@ -191,6 +202,9 @@ impl<'a> Submissions<'a> {
         name: &str,
         item: Option<SubmittedFile>,
     ) -> Result<()> {
+        if let Some(item) = &item {
+            self.project.quotas().check_disk(item.bytes.len()).await?;
+        }
         self.project.make_own_folder()?;
         let (workspace, name) = (self.project.shared.workspace.clone(), name.to_owned());
         let change =
@@ -211,6 +225,18 @@ impl<'a> Submissions<'a> {
         is_there
             .then_some(guard)
             .ok_or_else(|| refused!(Missing, "there is no {what} `{name}`"; "check its name"))
+    }
+
+    fn check_rate(self) -> Result<()> {
+        if self.workspace.submissions.rate.admit(self.workspace.config.recent().author_policy.submission_rate)
+        {
+            return Ok(());
+        }
+        let refusal = if self.project.tenant_name().is_some() { Refusal::TenantBusy } else { Refusal::Busy };
+        let message = message!(
+            "as many submissions have been sent as may be"; "send them more slowly, or raise `submission_rate` in tenon.toml"
+        );
+        Err(Error::Refused(refusal, message))
     }
 
     fn check_accepting(self) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::project::Uploads;
 impl Uploads<'_> {
     /// Stores a file, and returns its entry as the state lists it, with its `storage_key`.
     pub async fn save(self, attachment: Attachment) -> Result<Value> {
+        self.project.quotas().check_disk(attachment.unstored_bytes()).await?;
         self.project.make_own_folder()?;
         let entry = json!(attachment.entry());
         Attachment::save(vec![attachment], &*self.workspace.store).await?;

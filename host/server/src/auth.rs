@@ -15,6 +15,8 @@ use crate::quota::RequestResources;
 
 /// How soon a revoked token loses its open streams.
 const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// A request beyond the rate is refused this late, so that a client which repeats at once keeps no processor busy.
+const REFUSAL_DELAY: Duration = Duration::from_millis(200);
 
 /// Either of these may read runs and threads.
 pub const READS_RUNS: &[Scope] = &[Scope::Run, Scope::Approve];
@@ -26,6 +28,8 @@ pub struct Caller {
     /// Whether this is the operator, in the studio.
     pub edits_files: bool,
     pub resources: Arc<RequestResources>,
+    /// The events that the token may send, or `None` for the operator's own token.
+    events: Option<Vec<String>>,
     app: AppState,
     digest: TokenDigest,
 }
@@ -39,6 +43,10 @@ impl FromRequestParts<AppState> for Caller {
             Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
                 let mut caller = Self::with(app, TokenDigest::of(secret.trim())).await?;
                 caller.resources = app.quotas.admit(caller.project())?.into();
+                if let Err(refusal) = caller.project().quotas().admit_request() {
+                    tokio::time::sleep(REFUSAL_DELAY).await;
+                    return Err(refusal.into());
+                }
                 // The extractors of the body count it against this quota.
                 parts.extensions.insert(caller.resources.clone());
                 // A handler that needs the store or the settings reports their failure itself.
@@ -61,16 +69,16 @@ pub fn unauthorized(message: &str) -> ApiError {
 impl Caller {
     async fn with(app: &AppState, digest: TokenDigest) -> ApiResult<Self> {
         let is_page = app.studio.as_ref().is_some_and(|studio| studio.has_token(&digest));
-        let (service, scopes, edits_files) = if is_page || app.operator.matches(&digest) {
-            (app.service.clone(), Scope::ALL.into(), app.is_studio)
+        let (service, scopes, edits_files, events) = if is_page || app.operator.matches(&digest) {
+            (app.service.clone(), Scope::ALL.into(), app.is_studio, None)
         } else {
             let unknown = || unauthorized("this token is unknown or revoked; `tenon token add` makes one");
             let token = app.tokens.find(&digest).await?.ok_or_else(unknown)?;
             let service = token.tenant.map_or(Ok(app.service.clone()), |name| app.service.tenant(&name))?;
-            (service, token.scopes, false)
+            (service, token.scopes, false, Some(token.events))
         };
         let resources = RequestResources::without_quota(service.project()).into();
-        Ok(Self { service, scopes, edits_files, resources, app: app.clone(), digest })
+        Ok(Self { service, scopes, edits_files, resources, events, app: app.clone(), digest })
     }
 
     pub fn project(&self) -> &Project {
@@ -80,6 +88,23 @@ impl Caller {
     /// Passes if the token has any of these scopes.
     pub fn needs(&self, any_of: &[Scope]) -> ApiResult<&Self> {
         Scope::check(&self.scopes, any_of).map(|()| self).map_err(ApiError::forbidden)
+    }
+
+    pub fn needs_to_be_operator(&self) -> ApiResult<&Self> {
+        let refusal = "only the operator may do this; use the token in TENON_TOKEN";
+        self.events.is_none().then_some(self).ok_or_else(|| ApiError::forbidden(refusal))
+    }
+
+    /// An event may stand for a payment or a signature, so a token sends only the events that it names.
+    pub fn needs_to_send(&self, event: &str) -> ApiResult<&Self> {
+        let allows =
+            |name: &String| name.strip_suffix('*').map_or(name == event, |start| event.starts_with(start));
+        if self.events.as_ref().is_none_or(|names| names.iter().any(allows)) {
+            return Ok(self);
+        }
+        Err(ApiError::forbidden(format!(
+            "this token may not send the event `{event:.80}`; ask the operator for one made with `--event NAME`"
+        )))
     }
 
     pub fn needs_to_edit_files(&self) -> ApiResult<&Self> {

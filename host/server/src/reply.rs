@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
 use crate::auth::Caller;
+use crate::error::ApiResult;
 use crate::quota::RequestResources;
 
 /// A response up to this size fits a connection's buffer, and is not counted.
@@ -37,6 +38,20 @@ impl Caller {
             self.reserved_body(text)
         };
         ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response()
+    }
+
+    /// Replies with what `work` makes of the definitions. A tenant may ask for many long lists and read none, so
+    /// each is refused once the earlier ones fill its memory.
+    pub async fn reply_in_turn<T: Serialize>(
+        &self,
+        work: impl Future<Output = tenon::Result<T>> + Send,
+    ) -> ApiResult {
+        let reply = async {
+            let value = work.await?;
+            self.resources.memory.reserve(0)?;
+            Ok(self.reply(value))
+        };
+        self.project().submissions().in_turn(reply).await
     }
 
     /// A body that keeps the request's memory reserved until it has been sent.

@@ -10,7 +10,9 @@ use tenon_access::TraceParent;
 use tenon_base::{Error, MemoryReservation, Refusal, Result, StoreError, lock, message};
 use tenon_journal::{Event, EventKind, Outcome, Payload, Start, now_us};
 use tenon_link::{Kind, Linker, Program};
-use tenon_project::internals::{answer_token, begin, chat_name, check_same, input_bytes, start_of};
+use tenon_project::internals::{
+    answer_token, begin, chat_name, check_same, input_bytes, program_of, start_of,
+};
 use tenon_project::{Input, Project, Resume, Scope, Workflow};
 use tenon_store::Status;
 use tokio::sync::watch;
@@ -387,7 +389,14 @@ impl RunTask {
         held: MemoryReservation,
     ) -> Result<Outcome> {
         let attachments = input.attachments.clone();
-        let start = held.compute(|| start_of(&workflow, input, trigger))?;
+        // A submitted schema can make even a small input costly to validate.
+        let program = program_of(&workflow);
+        let is_costly = program.memory.bytes() > 0 && program.main.graph.input_schema.compiled_bytes() > 0;
+        let check = || held.compute(|| start_of(&workflow, input, trigger));
+        let start = match is_costly {
+            true => self.service.project().submissions().in_turn(async { check() }).await?,
+            false => check()?,
+        };
         if !may_repeat {
             // The run makes its own reservation for its input.
             drop(held);

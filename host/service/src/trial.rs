@@ -49,9 +49,12 @@ impl Service {
     /// Runs one node of a custom type on `state`.
     pub async fn try_node(&self, name: &str, data: Value, state: Map<String, Value>) -> Result<Trial> {
         // The node is compiled first, so that the duration covers only the call.
-        let mut linker = self.internals().linker().await?;
-        let found = linker.node_type(name).await;
-        linker.require(found).map_err(Error::into_missing)?;
+        let compile = async {
+            let mut linker = self.internals().linker().await?;
+            let found = linker.node_type(name).await;
+            linker.require(found).map(drop).map_err(Error::into_missing)
+        };
+        self.project().submissions().in_turn(compile).await?;
         let name = name.to_owned();
         self.trial(|project| async move { project.guests().call_node(&name, data, state).await }).await
     }

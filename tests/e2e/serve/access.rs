@@ -51,6 +51,7 @@ fn every_operation_needs_a_token_and_its_scope() {
         "/metrics",
         "/session",
         "/changes",
+        "/quotas",
         "/workflows",
         "/agents",
         "/tools",
@@ -63,7 +64,7 @@ fn every_operation_needs_a_token_and_its_scope() {
     assert_eq!(
         beyond_anyone("run"),
         "POST /runs, /runs, /runs/r, /runs/r/trace, /runs/r/events, POST /runs/r/resume, POST /runs/r/cancel, \
-         POST /events, /inbox, /usage, POST /chat, /threads, /threads/r, DELETE /threads/r, \
+         /inbox, /usage, POST /chat, /threads, /threads/r, DELETE /threads/r, \
          POST /attachments?name=a.txt, /attachments/r, POST /mcp, POST /tools/x/ag-ui, POST /tools/x/ai-sdk, \
          /tools/x/ai-sdk/r/stream"
     );

@@ -4,10 +4,17 @@ use serde_json::{Value, json};
 
 use crate::agents::fixture::Fixture;
 use crate::serve::fixture::{Client, Served};
+use crate::support::postgres::Postgres;
 
 /// Fetches `input.url`, and gives the body.
 pub const FETCH: &str = "body: return await (await fetch(input.url)).text()";
 pub const COUNT: &str = "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')";
+
+/// Runs a test with no setting for the local store, and then with the line that names a database.
+pub fn on_both_stores(test: impl Fn(&str)) {
+    test("");
+    test(&format!("store = '{}'", Postgres::shared().database()));
+}
 
 impl Fixture {
     pub fn accepting(&self, settings: &str) -> &Self {
@@ -20,8 +27,10 @@ impl Fixture {
 
     /// A client with every scope.
     pub fn tenant(&self, served: &Served, name: &str) -> Client {
-        let added =
-            self.project.json(0, &["token", "add", name, "--scope", "run,author,approve", "--tenant", name]);
+        let added = self.project.json(
+            0,
+            &["token", "add", name, "--scope", "run,author,approve", "--tenant", name, "--event", "*"],
+        );
         served.with_token(added["token"].as_str().unwrap())
     }
 

@@ -137,6 +137,16 @@ fn a_tenant_has_a_quarter_of_the_connections_and_of_the_bodies_that_are_arriving
     drop(streams);
     wait_until("the streams have ended", || a.send("GET /api/runs", &[], "").status == 200);
 
+    // Connections that send nothing, or half a head, make way. A stream goes on.
+    let mut stream = b.send("GET /api/changes", &[STREAM], "");
+    let mut idle: Vec<_> = (0..200).map(|_| served.connect()).collect();
+    idle.iter_mut().step_by(2).for_each(|connection| connection.write_all(b"GET /api/hea").unwrap());
+    let began = std::time::Instant::now();
+    b.run("ask", "");
+    assert!(began.elapsed().as_secs() < 15, "it waited for the idle connections to time out");
+    stream.through("run");
+    drop(idle);
+
     // Eight bodies that stop just short of their end hold all but a little of 32 MB.
     let upload = "POST /api/runs";
     let stall = |()| {

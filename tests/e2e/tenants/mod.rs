@@ -1,6 +1,7 @@
 //! Submissions, tenants, quotas and fairness.
 
 mod cpu;
+mod data;
 mod fairness;
 pub mod fixture;
 mod formerly_accepted;
@@ -9,6 +10,7 @@ mod library;
 mod memory;
 mod memory_shortage;
 mod operating;
+mod over_time;
 mod quotas;
 mod refs;
 mod routes;

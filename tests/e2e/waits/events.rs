@@ -103,8 +103,11 @@ fn a_tenants_events_are_its_own() {
         Project::new(&[ORDER, ("tenon.toml", "tenants.a.shared = ['*']\ntenants.b.shared = ['*']")]);
     let served = Served::start(&project, &[]);
     let [a, b] = ["a", "b"].map(|name| {
-        served
-            .with_token(project.json(0, &["token", "add", name, "--tenant", name])["token"].as_str().unwrap())
+        served.with_token(
+            project.json(0, &["token", "add", name, "--tenant", name, "--event", "paid"])["token"]
+                .as_str()
+                .unwrap(),
+        )
     });
     a.post(200, "/api/runs", json!({ "workflow": "order", "message": "7", "id": "r" }));
     for (client, data) in [(&*served, "operator"), (&b, "b")] {

@@ -8,8 +8,10 @@ use serde::Deserialize;
 /// At most `requests` in any span of `window`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "String")]
-pub(crate) struct Rate {
+pub struct Rate {
+    /// How many requests a window allows.
     pub requests: NonZeroUsize,
+    /// A second, a minute or an hour.
     pub window: Duration,
 }
 

@@ -50,6 +50,9 @@ pub enum TokenCommand {
         /// The tenant of tenon.toml that it acts as
         #[arg(long, value_name = "NAME")]
         tenant: Option<String>,
+        /// An event that it may send; a name may end in *, and the option may be repeated
+        #[arg(long = "event", value_name = "NAME")]
+        events: Vec<String>,
     },
     /// List the tokens, without their secrets
     List,

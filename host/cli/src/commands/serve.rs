@@ -75,8 +75,8 @@ impl CommandContext {
     pub(super) async fn token(&self, command: args::TokenCommand) -> Result<Exit> {
         let tokens = self.project.tokens();
         match command {
-            args::TokenCommand::Add { name, scope, tenant } => {
-                let token = Token { tenant, ..Token::new(name, scope) };
+            args::TokenCommand::Add { name, scope, tenant, events } => {
+                let token = Token { tenant, events, ..Token::new(name, scope) };
                 let secret = tokens.add(token.clone()).await?;
                 let mut added = json!(token);
                 added["token"] = secret.as_str().into();
@@ -87,11 +87,22 @@ impl CommandContext {
             }
             args::TokenCommand::List => {
                 let none = "There are no tokens; `tenon token add NAME` makes one.";
-                Ok(self.list(&tokens.list().await?, ["NAME", "SCOPES", "TENANT", "MADE"], none, |token| {
-                    let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
-                    let tenant = token.tenant.clone().unwrap_or_default();
-                    [token.name.clone(), scopes.join(", "), tenant, view::local_time(token.created_ms * 1000)]
-                }))
+                Ok(self.list(
+                    &tokens.list().await?,
+                    ["NAME", "SCOPES", "TENANT", "EVENTS", "MADE"],
+                    none,
+                    |token| {
+                        let scopes: Vec<_> = token.scopes.iter().map(ToString::to_string).collect();
+                        let tenant = token.tenant.clone().unwrap_or_default();
+                        [
+                            token.name.clone(),
+                            scopes.join(", "),
+                            tenant,
+                            token.events.join(", "),
+                            view::local_time(token.created_ms * 1000),
+                        ]
+                    },
+                ))
             }
             args::TokenCommand::Remove { name } => {
                 tokens.remove(&name).await?;

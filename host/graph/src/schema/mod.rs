@@ -45,7 +45,7 @@ pub struct Schema(Option<Arc<(Arc<Value>, Option<Checker>)>>);
 /// The memory and time that one document's schemas have used so far.
 #[derive(Default)]
 pub(crate) struct SchemaCosts {
-    bytes: Cell<usize>,
+    pub bytes: Cell<usize>,
     checking: Cell<Duration>,
 }
 
@@ -187,6 +187,14 @@ impl Schema {
             defaults::report(source, checker, location);
         }
         schema
+    }
+
+    /// About how much memory the compiled schema takes.
+    pub fn compiled_bytes(&self) -> usize {
+        self.0
+            .as_deref()
+            .and_then(|(_, checker)| checker.as_ref())
+            .map_or(0, |checker| checker.analysis.bytes)
     }
 
     /// The schema as JSON Schema.

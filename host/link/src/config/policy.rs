@@ -1,16 +1,22 @@
 //! `[submissions]` and `[tenants.NAME]`, which say what untrusted authors may use.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
-use tenon_access::{Ceiling, Egress};
+use tenon_access::{Ceiling, Egress, Rate};
 use tenon_base::{Fault, Owner, Result, fault, refused};
+use tenon_quota::SpendingLimits;
 use toml::Spanned;
 
 use super::{CapacityTable, Config, LimitTable};
 
 pub const MAX_NAME_BYTES: usize = 64;
 const EVERYTHING: &str = "*";
+const DISK_MB: u64 = 2048;
+const DAILY_TOKENS: u64 = 10_000_000;
+const REQUEST_RATE: Rate = per_minute(12_000);
 
 /// What the operator allows an untrusted author. The default shares nothing.
 #[derive(Clone, Deserialize)]
@@ -27,6 +33,14 @@ pub struct AuthorPolicy {
     pub capacity: Option<CapacityTable>,
     pub max_definitions: usize,
     pub definitions_mb: u32,
+    pub definitions_memory_mb: u32,
+    pub submission_rate: Rate,
+    request_rate: Option<Rate>,
+    disk_mb: Option<u64>,
+    daily_tokens: Option<u64>,
+    daily_cost: Option<f64>,
+    monthly_tokens: Option<u64>,
+    monthly_cost: Option<f64>,
 }
 
 impl Default for AuthorPolicy {
@@ -40,11 +54,50 @@ impl Default for AuthorPolicy {
             capacity: None,
             max_definitions: 200,
             definitions_mb: 64,
+            definitions_memory_mb: 256,
+            submission_rate: per_minute(600),
+            request_rate: None,
+            disk_mb: None,
+            daily_tokens: None,
+            daily_cost: None,
+            monthly_tokens: None,
+            monthly_cost: None,
         }
     }
 }
 
 impl AuthorPolicy {
+    pub fn request_rate(&self) -> Rate {
+        self.request_rate.unwrap_or(REQUEST_RATE)
+    }
+
+    pub fn disk_mb(&self) -> u64 {
+        self.disk_mb.unwrap_or(DISK_MB)
+    }
+
+    /// The limits of a day, and those of a month.
+    pub fn spending(&self) -> (SpendingLimits, SpendingLimits) {
+        (
+            (self.daily_tokens.or(Some(DAILY_TOKENS)), self.daily_cost),
+            (self.monthly_tokens, self.monthly_cost),
+        )
+    }
+
+    pub fn limits_cost(&self) -> bool {
+        self.daily_cost.or(self.monthly_cost).is_some()
+    }
+
+    fn has_tenant_quota(&self) -> bool {
+        let counts = self.disk_mb.or(self.daily_tokens).or(self.monthly_tokens);
+        self.request_rate.is_some() || counts.is_some() || self.limits_cost()
+    }
+
+    /// No amount reaches `nan`, which would so turn the quota off.
+    fn check_costs(&self) -> Result<(), String> {
+        let is_amount = self.daily_cost.into_iter().chain(self.monthly_cost).all(|cost| cost >= 0.0);
+        is_amount.then_some(()).ok_or_else(|| "a cost is not an amount; give dollars from 0 up".to_owned())
+    }
+
     /// Whether `owner` may use the project's `KIND:NAME`. The list may name a tool without `tool:`.
     pub fn allows_use(&self, owner: Owner, kind: &str, name: &str) -> bool {
         let lists = |entry: &str| {
@@ -85,6 +138,10 @@ impl AuthorPolicy {
     }
 }
 
+const fn per_minute(count: usize) -> Rate {
+    Rate { requests: NonZeroUsize::new(count).expect("it is above zero"), window: Duration::from_secs(60) }
+}
+
 fn listing(owner: Owner, key: &str) -> String {
     match owner {
         Owner::Tenant => format!("ask the operator to list it in your `{key}`"),
@@ -108,7 +165,7 @@ impl Config {
         for (name, policy) in &self.tenants {
             let checked =
                 check_name("tenant", name.get_ref()).and(policy.capacity.unwrap_or_default().check());
-            checked.map_err(|cause| (cause, name.span().start))?;
+            checked.and(policy.check_costs()).map_err(|cause| (cause, name.span().start))?;
         }
         for name in self.triggers.keys() {
             check_name("trigger", name.get_ref()).map_err(|cause| (cause, name.span().start))?;
@@ -118,6 +175,11 @@ impl Config {
                 "`expose` is for tenants; set it under [mcp_server]".to_owned(),
                 entry.span().start,
             ));
+        }
+        if let Some(policy) = self.submissions.as_ref().filter(|policy| policy.get_ref().has_tenant_quota()) {
+            let message =
+                "the quotas of requests, disk and spending are for tenants; set them under [tenants.NAME]";
+            return Err((message.to_owned(), policy.span().start));
         }
         let is_for_tenants = |policy: &&Spanned<AuthorPolicy>| {
             let policy = policy.get_ref();

@@ -61,6 +61,10 @@ groups! {
     pub store() -> StoreAdmin;
     /// The limits of `[capacity]`, and the present load.
     pub capacity() -> Capacity;
+    /// A tenant's quotas of requests, disk and spending.
+    pub quotas() -> Quotas;
+    /// All that is stored for a tenant, for the operator to export and erase.
+    pub tenant_data() -> TenantData;
     /// Resumes and cancels runs.
     pub(crate) resumer() -> Resumer;
     /// Exports and opens bundles.

@@ -70,6 +70,9 @@ pub struct Token {
     /// The tenant that the token acts as, if not as the project.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
+    /// The names of the events that the token may send. A name may end in `*`, which stands for any text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<String>,
     /// When the token was created, in milliseconds since the Unix epoch.
     pub created_ms: u64,
 }
@@ -81,6 +84,7 @@ impl Token {
             name: name.into(),
             scopes: scopes.into_iter().collect(),
             tenant: None,
+            events: Vec::new(),
             created_ms: now_us() / 1000,
         }
     }
@@ -138,6 +142,11 @@ impl Tokens {
         }
         if scopes.is_empty() {
             return Err(refused!(Invalid, "a token needs a scope"; "give run, author or approve"));
+        }
+        if !token.events.is_empty() && !scopes.contains(&Scope::Run) {
+            return Err(
+                refused!(Invalid, "a token that sends events needs the scope `run`"; "add that scope"),
+            );
         }
         if let Some(tenant) = &token.tenant {
             self.project.workspace().config.current()?.check_tenant(tenant)?;

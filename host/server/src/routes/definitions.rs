@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon::{DefinitionSummary, Edit, Kind, Leftovers, LocatedProblem, Scope, Submission, Submittable};
+use tenon::{Edit, Kind, Leftovers, LocatedProblem, Scope, Submission, Submittable};
 
 use crate::AppState;
 use crate::auth::Caller;
@@ -46,13 +46,18 @@ pub struct SaveOptions {
     leftovers: Option<Leftovers>,
 }
 
-pub async fn list(caller: Caller) -> ApiResult<Json<Vec<DefinitionSummary>>> {
-    let project = caller.needs(&[Scope::Author])?.project();
-    Ok(Json(Kind::ALL.into_iter().flat_map(|kind| project.definitions().list(kind)).collect()))
+pub async fn list(caller: Caller) -> ApiResult {
+    let definitions = caller.needs(&[Scope::Author])?.project().definitions();
+    caller
+        .reply_in_turn(async {
+            Ok(Vec::from_iter(Kind::ALL.into_iter().flat_map(|kind| definitions.list(kind))))
+        })
+        .await
 }
 
-pub async fn check_all(caller: Caller) -> ApiResult<Json<Value>> {
-    Ok(Json(verdict(&caller.needs(&[Scope::Author])?.project().definitions().check_all().await)))
+pub async fn check_all(caller: Caller) -> ApiResult {
+    let definitions = caller.needs(&[Scope::Author])?.project().definitions();
+    caller.reply_in_turn(async { Ok(verdict(&definitions.check_all().await)) }).await
 }
 
 pub async fn check(
@@ -69,10 +74,14 @@ pub async fn check(
 
 pub async fn read(caller: Caller, DefinitionPath(kind, name): DefinitionPath) -> ApiResult {
     let text = caller.needs(&[Scope::Author])?.project().definitions().get(kind, &name)?;
-    let text = if caller.edits_files { text } else { text.without_keys() };
-    let mut definition = json!(text);
-    definition["value"] = text.value().into();
-    Ok(tagged(&text.version, definition))
+    let etag = [(header::ETAG, format!("\"{}\"", text.version))];
+    let describe = async {
+        let text = if caller.edits_files { text } else { text.without_keys() };
+        let mut definition = json!(text);
+        definition["value"] = text.value().into();
+        Ok(definition)
+    };
+    Ok((etag, caller.reply_in_turn(describe).await?).into_response())
 }
 
 pub async fn save(

@@ -25,7 +25,7 @@ pub struct SendRequest {
 }
 
 pub async fn send(caller: Caller, headers: HeaderMap, JsonBody(request): JsonBody<SendRequest>) -> ApiResult {
-    caller.needs(&[Scope::Run])?;
+    caller.needs(&[Scope::Run])?.needs_to_send(&request.event)?;
     let id = match (request.id, header(&headers, "idempotency-key")?) {
         (Some(id), Some(key)) if id != key => {
             return Err(ApiError::invalid("`id` and `Idempotency-Key` differ; give one of them"));

@@ -5,10 +5,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon::scaffold::{ProjectTemplate, TEMPLATES};
-use tenon::{
-    Called, DefinitionSummary, Kind, NodeSpec, PluginStatus, Registered, Scope, Services, ToolSpec, Trial,
-    Variable, VariableKind,
-};
+use tenon::{Called, Kind, Scope, Services, Trial, Variable, VariableKind};
 
 use crate::auth::Caller;
 use crate::body::{JsonBody, Path};
@@ -42,20 +39,20 @@ pub struct NewVariable {
     kind: Option<VariableKind>,
 }
 
-pub async fn workflows(caller: Caller) -> Json<Vec<DefinitionSummary>> {
-    Json(caller.project().definitions().runnable(Kind::Workflow))
+pub async fn workflows(caller: Caller) -> ApiResult {
+    caller.reply_in_turn(async { Ok(caller.project().definitions().runnable(Kind::Workflow)) }).await
 }
 
-pub async fn agents(caller: Caller) -> Json<Vec<DefinitionSummary>> {
-    Json(caller.project().definitions().runnable(Kind::Agent))
+pub async fn agents(caller: Caller) -> ApiResult {
+    caller.reply_in_turn(async { Ok(caller.project().definitions().runnable(Kind::Agent)) }).await
 }
 
-pub async fn tools(caller: Caller) -> ApiResult<Json<Vec<Registered<ToolSpec>>>> {
-    Ok(Json(caller.project().registry().tools().await?))
+pub async fn tools(caller: Caller) -> ApiResult {
+    caller.reply_in_turn(caller.project().registry().tools()).await
 }
 
-pub async fn nodes(caller: Caller) -> ApiResult<Json<Vec<Registered<NodeSpec>>>> {
-    Ok(Json(caller.project().registry().nodes().await?))
+pub async fn nodes(caller: Caller) -> ApiResult {
+    caller.reply_in_turn(caller.project().registry().nodes()).await
 }
 
 /// A token that may only run must not call a tool past the agent that asks approval for it.
@@ -94,8 +91,8 @@ fn report(Trial { called, run_id, logs, denials, duration }: Trial) -> Json<Valu
     Json(report)
 }
 
-pub async fn plugins(caller: Caller) -> ApiResult<Json<Vec<PluginStatus>>> {
-    Ok(Json(caller.needs(&[Scope::Author])?.project().registry().plugins().await?))
+pub async fn plugins(caller: Caller) -> ApiResult {
+    caller.reply_in_turn(caller.needs(&[Scope::Author])?.project().registry().plugins()).await
 }
 
 pub async fn services(caller: Caller) -> ApiResult<Json<Services>> {
