@@ -8,13 +8,13 @@ use tenon_base::fault;
 use tenon_graph::{State, Write, suggest};
 use tenon_journal::CHOSEN_KEYS;
 use tenon_link::component::Component;
+use tenon_link::state_view::{Access, StateView, Writes};
 use tenon_link::{NodeType, ToolBody};
 use tenon_sandbox::EntryPoint;
 
 use super::Stop;
 use super::call::{Call, GuestHost};
 use super::nodes::NodeContext;
-use super::state_view::{Access, StateView, Writes};
 use super::step::NodeOutput;
 
 /// Parses a tool's result, or adds the tool's name to its failure.

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_base::{Fault, IdleTracker, MemoryReservation, StoreError, fault, lock};
+use tenon_environment::StepScheduler;
 use tenon_journal::{
     Entry, Event, EventKind, FrameLog, History, Journal, Listener, OpenPauses, RunFiles, Start, Step,
     TrialWrites, Warning,
@@ -17,7 +18,6 @@ use tenon_store::{Durability, StoreFuture};
 use tokio::sync::{RwLock, watch};
 
 use crate::mode::Mode;
-use crate::step_scheduler::StepScheduler;
 use crate::store_wait::OutageClock;
 use crate::{ARGUMENTS, CrashLoopGuard, Environment, Runner, WaitingGuest};
 

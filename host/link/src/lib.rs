@@ -24,6 +24,7 @@ mod named_bundles;
 mod pin;
 mod redact;
 mod refresh;
+pub mod state_view;
 mod submissions;
 mod targets;
 mod triggers;

@@ -20,6 +20,8 @@ mod response;
 mod schema;
 mod scripted;
 mod settings;
+mod shorten;
+mod structured;
 mod transport;
 mod window;
 
@@ -31,4 +33,6 @@ pub use provider::{Api, Price, ProviderConfig, preset_names};
 pub use request::{Message, MessageFile, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
 pub use response::{Citation, Finish, Response, TokenUsage};
 pub use scripted::ScriptedReply;
+pub use shorten::{shorten_longest, shorten_results};
+pub use structured::read_structured;
 pub use window::{BYTES_PER_TOKEN, Overflow};

@@ -3,10 +3,12 @@
 mod declarations;
 mod file_schema;
 mod output;
+mod result_files;
 mod tool_set;
 mod types;
 
 pub use self::declarations::Presentation;
 pub use self::file_schema::is_file;
 pub use self::output::{Printed, code_failure, code_result};
+pub use self::result_files::{blank_keys, take_files};
 pub use self::tool_set::{BoundTool, ToolSet};

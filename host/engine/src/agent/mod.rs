@@ -11,7 +11,6 @@ mod nodes;
 mod open_tools;
 mod prompt;
 mod sending;
-mod structured;
 mod summary;
 mod toolbox;
 
@@ -143,7 +142,7 @@ impl<'a> AgentTurn<'a> {
                 request.messages.extend(results);
                 continue;
             }
-            match schema.as_ref().map(|schema| structured::read(&text, schema)) {
+            match schema.as_ref().map(|schema| tenon_model::read_structured(&text, schema)) {
                 None => break text.into(),
                 Some(Ok(value)) => break value,
                 Some(Err(errors)) if corrections.len() < CORRECTIONS => {

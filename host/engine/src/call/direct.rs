@@ -13,6 +13,7 @@ use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tenon_access::{DeadlineFuture, Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_base::{Fault, MemoryReservation, lock};
+use tenon_environment::StepScheduler;
 use tenon_journal::{EventKind, Observations};
 use tenon_link::config::Config;
 use tenon_link::{LinkedTool, Program, ToolBody};
@@ -23,7 +24,6 @@ use tokio::time::Instant;
 use super::{Call, Cursor, GuestHost};
 use crate::Runner;
 use crate::guests::parse_result;
-use crate::step_scheduler::StepScheduler;
 
 /// The state key at which the run of a direct call has the tool's input.
 pub const ARGUMENTS: &str = "__arguments";
@@ -192,7 +192,7 @@ impl Host for DeferredHost {
             return real.state_set(path, value);
         }
         lock(&self.deferred).push(Deferred::RefusedWrite(path.to_owned(), value));
-        Err(crate::state_view::tools_cannot_write())
+        Err(tenon_link::state_view::tools_cannot_write())
     }
 
     fn log(&self, level: LogLevel, message: String) {

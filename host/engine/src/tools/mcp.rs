@@ -10,8 +10,8 @@ use tenon_graph::{Binding, FileEntry, Schema, ToolSpec, is_typo_of, suggest};
 use tenon_journal::{EffectClass, EffectKind, Format};
 use tenon_link::LinkedTool;
 use tenon_mcp::{McpTool, ServerConfig};
+use tenon_toolbox::{blank_keys, take_files};
 
-use super::mcp_files::{blank_keys, take_files};
 use crate::call::Call;
 use crate::files::fault_of;
 use crate::{Stop, unreadable};

@@ -2,7 +2,6 @@
 
 mod approval;
 mod mcp;
-mod mcp_files;
 mod report;
 mod search;
 mod webhook;
@@ -15,6 +14,7 @@ use tenon_access::{EffectResult, Halt};
 use tenon_base::{Fault, lock};
 use tenon_graph::{State, text_of};
 use tenon_journal::{EffectClass, EffectKind, Progress};
+use tenon_link::state_view::{StateView, Writes};
 use tenon_link::{LinkedTool, ToolBody};
 use tenon_sandbox::EntryPoint;
 
@@ -23,7 +23,6 @@ pub(super) use self::search::{CHUNK_SEPARATOR, context_of};
 use super::call::{Call, GuestHost, PendingEffect};
 use super::children::{child_input, child_output, run_child};
 use super::guests::{parse_result, run_node};
-use super::state_view::{StateView, Writes};
 use super::{CallContext, Stop};
 
 pub(super) struct ToolRequest {

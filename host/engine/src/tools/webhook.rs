@@ -11,8 +11,8 @@ use tenon_graph::{FileEntry, Webhook, address_variables};
 use tenon_journal::{Attachment, EffectClass, EffectKind};
 use tenon_link::config::BundlePermission;
 use tenon_link::{ApiOperation, HttpTool, LinkedTool, charset_of, check_restored, webhook_request};
+use tenon_toolbox::blank_keys;
 
-use super::mcp_files::blank_keys;
 use crate::Stop;
 use crate::call::{Call, Sender};
 use crate::files::{FileMemory, not_stored};

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 use tenon_base::Owner;
 use tenon_graph::{
@@ -141,7 +142,7 @@ impl Linker<'_> {
             self.problems.push(document.problem(&key.pointer, message, help));
         }
         if let Some(setting) = &settings.code_mode {
-            agent.code_mode = Box::pin(self.code_mode(setting, document)).await;
+            agent.code_mode = self.code_mode(setting, document).boxed().await;
         }
         self.check_controls(agent, &mut settings, document);
         let chosen_at = settings.provider.as_ref().map_or(String::new(), |provider| provider.pointer.clone());

@@ -20,7 +20,7 @@ const PHP_HELP: &str = "this looks like PHP, and a body is JavaScript by default
 impl Linker<'_> {
     pub(crate) async fn builder(&mut self, kind: Kind, file: &str) -> Option<Arc<Component>> {
         if !self.components.contains_key(file) {
-            let component = Box::pin(self.compile(kind, file)).await;
+            let component = self.compile(kind, file).boxed().await;
             self.components.insert(file.to_owned(), component);
         }
         self.components[file].clone()

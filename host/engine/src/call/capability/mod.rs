@@ -25,6 +25,7 @@ use tenon_journal::{CallKey, EffectClass, EffectKind, Format};
 use tenon_link::LinkedTool;
 use tenon_link::component::Component;
 use tenon_link::config::Config;
+use tenon_link::state_view::{Access, StateView};
 use tenon_sandbox::{EntryPoint, GuestLimits};
 
 pub(super) use self::branch::Branches;
@@ -35,7 +36,6 @@ use self::stored_files::HeldFiles;
 use super::Call;
 use crate::CallContext;
 use crate::agent::Allowance;
-use crate::state_view::{Access, StateView};
 use crate::tools::{Gate, ToolRequest};
 
 pub(crate) struct GuestHost {

@@ -16,6 +16,7 @@ use tenon_access::{DeadlineFuture, Effect, EffectFuture, Halt, Host, KvRequest, 
 use tenon_base::{Fault, fault, lock};
 use tenon_graph::{FileEntry, State, text_of};
 use tenon_journal::thread;
+use tenon_link::state_view::{StateView, Writes};
 use tenon_link::{Agent, AgentTool};
 use tenon_model::BYTES_PER_TOKEN;
 use tenon_sandbox::{EntryPoint, GuestLimits};
@@ -28,7 +29,6 @@ use super::stored_files::refusal;
 use crate::Stop;
 use crate::agent::OpenTools;
 use crate::call::Call;
-use crate::state_view::{StateView, Writes};
 
 const DEFAULT_BUDGET_TOKENS: u32 = 4000;
 /// A `Promise.all` over a long list must not flood an API.
@@ -192,6 +192,10 @@ impl Host for CodeHost {
 
     fn deadline(&self, limit: Duration) -> Option<DeadlineFuture> {
         Some(self.call().visit().run.skippable_deadline(limit, || false))
+    }
+
+    fn hold_clock(&self) -> Option<tenon_base::Busy> {
+        self.guest.hold_clock()
     }
 
     fn recall_completion(&self) -> Option<u32> {

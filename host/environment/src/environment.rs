@@ -20,10 +20,10 @@ use crate::kv_quota::KvQuota;
 pub struct Environment {
     /// The engine reaches the workspace only through the methods in this file.
     workspace: Arc<Workspace>,
-    pub(crate) config: Arc<ConfigView>,
-    pub(crate) store: Arc<dyn Store>,
+    pub config: Arc<ConfigView>,
+    pub store: Arc<dyn Store>,
     /// The egress that adds the operator's credentials.
-    pub(crate) egress: Arc<Egress>,
+    pub egress: Arc<Egress>,
     pub mcp: Arc<tenon_mcp::Servers>,
     /// Set for a case of a test or an evaluation.
     pub mocks: Option<Arc<dyn Mocks>>,
@@ -90,31 +90,31 @@ impl Environment {
     }
 
     /// The folder in which granted paths are looked up.
-    pub(crate) fn root(&self) -> &Path {
+    pub fn root(&self) -> &Path {
         &self.workspace.root
     }
 
     /// Returns `None` for the project itself.
-    pub(crate) fn tenant_name(&self) -> Option<&str> {
+    pub fn tenant_name(&self) -> Option<&str> {
         self.workspace.tenant_name()
     }
 
     /// The egress that adds the credentials of whoever wrote the grant.
-    pub(crate) fn egress_of(&self, who: &QualifiedName) -> &Egress {
+    pub fn egress_of(&self, who: &QualifiedName) -> &Egress {
         self.workspace.egress_of(who)
     }
 
     /// Reads a variable of the vault that is not a secret.
-    pub(crate) fn variable(&self, name: &str) -> Result<Option<String>, Fault> {
+    pub fn variable(&self, name: &str) -> Result<Option<String>, Fault> {
         self.workspace.vault.generic(name)
     }
 
-    pub(crate) fn fill_address(&self, address: &str) -> Result<String, Fault> {
+    pub fn fill_address(&self, address: &str) -> Result<String, Fault> {
         self.workspace.fill_address(address)
     }
 
     /// Opens a knowledge base of the bundle if there is a bundle, and otherwise one of the project.
-    pub(crate) fn open_knowledge_base(
+    pub fn open_knowledge_base(
         &self,
         config: &Config,
         bundle: Option<&Bundled>,
@@ -127,7 +127,7 @@ impl Environment {
     }
 
     /// Reloads the settings, and the grants and variables that other processes have stored.
-    pub(crate) async fn reload_settings(&self) -> Result<()> {
+    pub async fn reload_settings(&self) -> Result<()> {
         self.workspace.refresh_submissions().await
     }
 

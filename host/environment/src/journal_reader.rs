@@ -6,7 +6,7 @@ use tenon_journal::{History, Journal, Purpose};
 use crate::Environment;
 
 /// A journal's size is known only after the fetch, so each tenant fetches only a few journals at a time.
-pub(crate) const MAX_CONCURRENT_FETCHES: usize = 2;
+pub const MAX_CONCURRENT_FETCHES: usize = 2;
 
 impl Environment {
     /// Fetches a run's journal and parses it with `read`, reserving memory for `copies` of its values.

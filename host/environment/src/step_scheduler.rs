@@ -32,7 +32,7 @@ thread_local! {
     static WANTS_TURN: Cell<bool> = const { Cell::new(false) };
 }
 
-pub(super) struct StepScheduler {
+pub struct StepScheduler {
     /// The limits on turns, or `None` if the load is not limited.
     limits: Option<PermitLimits>,
     /// Keeps a run's branches from filling the queue ahead of the tenant's other runs.

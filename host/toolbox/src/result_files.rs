@@ -6,7 +6,7 @@ use tenon_graph::FileEntry;
 use tenon_journal::Attachment;
 
 /// Replaces each block that holds a file with the file's entry, and adds the file to `files`.
-pub(super) fn take_files(value: &mut Value, tool: &str, files: &mut Vec<Attachment>) {
+pub fn take_files(value: &mut Value, tool: &str, files: &mut Vec<Attachment>) {
     if let Some(file) = file_in(value, tool) {
         *value = json!(file.entry());
         return files.push(file);
@@ -20,7 +20,7 @@ pub(super) fn take_files(value: &mut Value, tool: &str, files: &mut Vec<Attachme
 
 /// Blanks the key of each entry that the server wrote itself and that `is_forged` picks, so that the entry
 /// hands over no file.
-pub(super) fn blank_keys(value: &mut Value, is_forged: &impl Fn(&str) -> bool) {
+pub fn blank_keys(value: &mut Value, is_forged: &impl Fn(&str) -> bool) {
     if FileEntry::of(value).is_some_and(|entry| is_forged(&entry.storage_key)) {
         value["storage_key"] = Value::Null;
     }

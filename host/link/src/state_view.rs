@@ -2,21 +2,21 @@
 
 use std::sync::Mutex;
 
+use crate::component::Component;
 use serde_json::Value;
 use tenon_access::Grant;
 use tenon_base::{Fault, fault, lock};
 use tenon_graph::{State, StateDraft, Write, is_reserved};
 use tenon_journal::Progress;
-use tenon_link::component::Component;
 
-pub(super) struct StateView {
+pub struct StateView {
     /// The state before the guest's own writes.
     pub initial: State,
     draft: Mutex<StateDraft>,
     writes: Writes,
 }
 
-pub(super) enum Writes {
+pub enum Writes {
     /// The guest is a tool, which may not write.
     Nothing,
     /// The guest is a node, which may write its output key and whatever its grant allows.
@@ -25,7 +25,7 @@ pub(super) enum Writes {
 
 /// A guest's access to the state. The project's own guests have all the state unless a grant limits them.
 #[derive(Clone, Copy)]
-pub(super) struct Access<'a> {
+pub struct Access<'a> {
     pub component: &'a Component,
     pub grant: &'a Grant,
 }
@@ -135,7 +135,7 @@ impl StateView {
     }
 }
 
-pub(super) fn tools_cannot_write() -> Fault {
+pub fn tools_cannot_write() -> Fault {
     fault!(Denied, "a tool cannot write to the state"; "return the value instead")
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tenon_graph::Schema;
 
 /// The error is worded for the model and for people alike.
-pub(super) fn read(text: &str, schema: &Schema) -> Result<Value, String> {
+pub fn read_structured(text: &str, schema: &Schema) -> Result<Value, String> {
     tenon_graph::check_json_keys(text.as_bytes()).map_err(|fault| fault.to_string())?;
     let mut value = serde_json::from_str(text)
         .or_else(|cause| embedded(text, schema)?.ok_or_else(|| format!("the answer is not JSON: {cause}")))?;
