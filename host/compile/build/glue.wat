@@ -12,6 +12,7 @@
   (import "quickjs" "JS_CallInternal" (func $call (param i32 i64 i64 i64 i32 i32 i32) (result i64)))
   (import "runtime" "__wasm_apply_data_relocs" (func $relocate_runtime))
   (import "runtime" "init" (func $init (param i32 i32 i32 i32 i32 i32 i32 i32) (result i32)))
+  (import "runtime" "cabi_realloc" (func $realloc (param i32 i32 i32 i32) (result i32)))
   (import "bindings" "__wasm_apply_data_relocs" (func $relocate_bindings))
   (import "bindings" "__wasm_call_ctors" (func $register_bindings))
   (import "bindings" "step" (func $step (param i32 i32 i32 i32) (result i32)))
@@ -27,7 +28,27 @@
         (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))))
 
   (func (export "tenon:js/snapshot#step") (param i32 i32 i32 i32) (result i32)
-    (call $with_memory (call $step (local.get 0) (local.get 1) (local.get 2) (local.get 3))))
+    (call $step (local.get 0) (local.get 1) (local.get 2) (local.get 3))
+    (call $fill_holes)
+    (call $with_memory))
+
+  ;; A call pays for each page that it writes to, and small free blocks are scattered over the whole heap.
+  ;; Once they are used up, a call's allocations lie side by side.
+  (func $fill_holes (local $size i32)
+    (call $use_up (i32.const 12) (i32.const 2048))
+    (local.set $size (i32.const 12))
+    (loop $next
+      (call $use_up (local.get $size) (i32.const 4))
+      (br_if $next (i32.lt_u (local.tee $size (i32.add (local.get $size) (i32.const 16))) (i32.const 256)))))
+
+  ;; Allocates blocks until `$run` in a row are neighbours. A block has four bytes of overhead.
+  (func $use_up (param $size i32) (param $run i32) (local $block i32) (local $expected i32) (local $count i32)
+    (loop $next
+      (local.set $block (call $realloc (i32.const 0) (i32.const 0) (i32.const 1) (local.get $size)))
+      (local.set $count
+        (select (i32.add (local.get $count) (i32.const 1)) (i32.const 0) (i32.eq (local.get $block) (local.get $expected))))
+      (local.set $expected (i32.add (local.get $block) (i32.add (local.get $size) (i32.const 4))))
+      (br_if $next (i32.lt_u (local.get $count) (local.get $run)))))
 
   ;; Turns a `result<_, string>` into a `result<list<u8>, string>`, which has the same layout.
   (func $with_memory (param $result i32) (result i32)

@@ -11,7 +11,9 @@ use crate::hooks;
 use crate::linker::{self, IndexSpace, Item, Merger, Part, Parts};
 
 /// The stack comes first, so that overflowing it traps.
-pub const STACK_BYTES: u32 = 2 << 20;
+///
+/// Its top shares a page table with the heap. Finding a call's dirty pages then reads one table, and not two.
+pub const STACK_BYTES: u32 = (2 << 20) + (64 << 10);
 /// Small calls fit below this, and so never grow the memory.
 pub const HEAP_END: u32 = 4 << 20;
 /// Slot 0 of the table is the null pointer, and slot 1 holds `cabi_realloc`.
