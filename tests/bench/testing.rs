@@ -9,7 +9,7 @@ const WORKFLOW: &str = r#"nodes:
   - {id: pay, type: tool, data: {tool_ref: pay, parameters: {amount: "{{amount}}"}}, next: write}
   - {id: write, type: llm, data: {prompt: "Confirm {{amount}}"}, next: end}
   - {id: end, type: stop, data: {reply: "{{llm_response}} {{amount}}"}}"#;
-const TOOL: &str = "body: return (await fetch('https://shop.example.com', { method: 'POST', body: JSON.stringify(input) })).json()";
+const TOOL: &str = "body: |\n  return (await fetch('https://shop.example.com', { method: 'POST', body: JSON.stringify(input) })).json()";
 
 pub fn all() {
     let case = |amount: usize| {

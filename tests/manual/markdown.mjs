@@ -32,7 +32,7 @@ export function read(file) {
 
 function block(language, text) {
   const [comment, file, remark] = (language !== "sh" && text.match(PATH_COMMENT)) || [];
-  // JSON has no comments, so there the path is no part of the file.
-  const content = language === "json" && comment ? text.slice(comment.length) : text;
+  // JSON and CSV have no comments, so there the path is no part of the file.
+  const content = ["json", "csv"].includes(language) && comment ? text.slice(comment.length) : text;
   return { language, text: content, title: text.split("\n")[0], file, isAppended: remark === "at its end" };
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 use tenon_base::{ErrorMessage, Problem, Result, message};
 use tenon_graph::{Document, suggest};
+use tenon_project::Project;
 
 const MAX_FILE_BYTES: u64 = 100 << 20;
 
@@ -36,6 +37,11 @@ pub(crate) fn read_document(root: &Path, file: &str) -> Result<Document> {
     let bytes = read_within(root, "", file).map_err(|cause| unreadable(&cause))?;
     let text = String::from_utf8(bytes).map_err(|cause| unreadable(&cause))?;
     Ok(Document::parse(file, &text).map_err(|problem| *problem)?)
+}
+
+/// The text of `tenon.toml` and of the profile.
+pub(crate) fn settings_text(project: &Project) -> String {
+    project.internals().workspace.config.paths().filter_map(|path| fs::read_to_string(path).ok()).collect()
 }
 
 /// Reads the file that `from` names. Hidden files and the settings may hold secrets, so they are refused.

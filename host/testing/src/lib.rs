@@ -25,3 +25,32 @@ mod yaml;
 pub use self::record::{RecordedCase, record_case};
 pub use self::suite::{CaseFailure, CaseResult, Suite, TestFilter, TestReport};
 pub use self::watch::Watcher;
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroUsize;
+
+    use tenon_project::Project;
+
+    use super::eval::{EvalOptions, Evaluation};
+    use super::*;
+
+    /// A server must be able to spawn this work, and must get an error for what is not there.
+    #[tokio::test]
+    async fn everything_can_be_spawned() {
+        let folder = tempfile::tempdir().unwrap();
+        let project = Project::open(&folder).unwrap();
+        let work = async move {
+            let tested =
+                async { Suite::load(&project, &TestFilter::default())?.run(NonZeroUsize::MIN, |_| {}).await };
+            let evaluated = async {
+                Evaluation::load(&project, "a", &EvalOptions::default())
+                    .await?
+                    .run(None, NonZeroUsize::MIN, |_| {})
+                    .await
+            };
+            [tested.await.is_err(), evaluated.await.is_err(), record_case(&project, "a").await.is_err()]
+        };
+        assert_eq!(tokio::spawn(work).await.unwrap(), [true; 3]);
+    }
+}

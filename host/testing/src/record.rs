@@ -17,8 +17,9 @@ use tenon_link::{Catalog, Pin};
 use tenon_project::Project;
 use tenon_store::Status;
 
+use crate::files::settings_text;
 use crate::pattern::{is_operator, literal};
-use crate::runner::{own_step, path_of};
+use crate::runner::path_of;
 use crate::suite::{FIXTURES, FOLDER, Suite};
 use crate::yaml::to_yaml;
 
@@ -72,7 +73,7 @@ pub async fn record_case(project: &Project, run_id: &str) -> Result<RecordedCase
             recorder.push("attachments", path.into());
         }
     }
-    let settings = internals.workspace.config.text()?;
+    let settings = settings_text(project);
     for variable in project.variables().list().await.unwrap_or_default() {
         let name = format!("var.{}", variable.name);
         let is_used = settings.contains(&name) || pin.files.values().any(|text| text.contains(&name));
@@ -95,7 +96,9 @@ pub async fn record_case(project: &Project, run_id: &str) -> Result<RecordedCase
     }
     let mut test = json!({ kind: target, "cases": [case] });
     let unstable_keys = drop_unstable_keys(project, &file, &mut test).await?;
-    create(&project.root().join(&file), to_yaml(&test).as_bytes())?;
+    let as_json = || (file.replace(".yaml", ".json"), format!("{test:#}\n"));
+    let (file, text) = to_yaml(&test).map_or_else(as_json, |text| (file.clone(), text));
+    create(&project.root().join(&file), text.as_bytes())?;
     Ok(RecordedCase { file, unstable_keys })
 }
 
@@ -355,7 +358,7 @@ fn expectation(kind: &str, Trace { outcome, spans, .. }: &Trace, effects: &[Effe
     match (&outcome.error, kind) {
         (Some(error), _) => expect["error"] = json!({ "kind": error.kind }),
         (_, "tool") => expect["result"] = outcome.state.get("result").map(pattern_of).unwrap_or_default(),
-        (_, "node") => expect["handle"] = json!(own_step(spans).and_then(|step| step.detail.get("handle"))),
+        (_, "node") => expect["handle"] = json!(spans.first().and_then(|step| step.detail.get("handle"))),
         _ => expect["reply"] = outcome.reply.as_str().into(),
     }
     if kind == "workflow" {

@@ -180,11 +180,12 @@ fn add_usage(total: Usage, more: Usage) -> Usage {
 fn describe(workflow: &Workflow, kind: Option<Kind>, outcome: Outcome, steps: &[Span]) -> Value {
     let Outcome { status, reply, mut state, pauses, error, warnings, .. } = outcome;
     let nodes = program_of(workflow).workflows.values().flat_map(|workflow| &workflow.graph.nodes);
-    let mut visits: Map<_, _> = nodes.map(|node| (node.id.clone(), 0.into())).collect();
+    let mut visits: Map<_, _> =
+        nodes.filter(|node| node.kind != "start").map(|node| (node.id.clone(), 0.into())).collect();
     count_visits(steps, &mut visits);
     let (result, handle) = match kind {
         Some(Kind::Tool) => (state.shift_remove("result"), None),
-        Some(Kind::Node) => (None, own_step(steps).and_then(|step| step.detail.get("handle")).cloned()),
+        Some(Kind::Node) => (None, steps.first().and_then(|step| step.detail.get("handle")).cloned()),
         _ => (None, None),
     };
     json!({
@@ -192,11 +193,6 @@ fn describe(workflow: &Workflow, kind: Option<Kind>, outcome: Outcome, steps: &[
         "pauses": pauses, "path": path_of(steps), "visits": visits,
         "warnings": Vec::from_iter(warnings.into_iter().map(|warning| warning.message)),
     })
-}
-
-/// The step of a node that runs on its own.
-pub(crate) fn own_step(steps: &[Span]) -> Option<&Span> {
-    steps.iter().find(|step| step.name != "start")
 }
 
 pub(crate) fn path_of(steps: &[Span]) -> Vec<&str> {

@@ -4,9 +4,17 @@ use serde_json::Value;
 
 const MAX_INLINE_BYTES: usize = 100;
 
-/// The value as a document.
-pub(crate) fn to_yaml(value: &Value) -> String {
-    lines(value, true).into_iter().map(|line| line + "\n").collect()
+/// The value as a document, or `None` if it has the key `<<`, which YAML would merge into its object.
+pub(crate) fn to_yaml(value: &Value) -> Option<String> {
+    (!has_merge_key(value)).then(|| lines(value, true).into_iter().map(|line| line + "\n").collect())
+}
+
+fn has_merge_key(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => members.contains_key("<<") || members.values().any(has_merge_key),
+        Value::Array(items) => items.iter().any(has_merge_key),
+        _ => false,
+    }
 }
 
 fn lines(value: &Value, is_top: bool) -> Vec<String> {
@@ -77,7 +85,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(24);
         for _ in 0..2000 {
             let value = json!({ "top": any_value(&mut random, 5) });
-            let text = to_yaml(&value);
+            let Some(text) = to_yaml(&value) else {
+                assert!(value.to_string().contains("\"<<\":"));
+                continue;
+            };
             assert_eq!(Document::parse("a.yaml", &text).map(|it| it.value().clone()), Ok(value), "{text}");
         }
     }

@@ -117,6 +117,8 @@ fn variants_and_past_evaluations_are_compared_and_noise_is_named() {
         [&quiet["overall"]["verdict"], &quiet["overall"]["p_value"]],
         [&json!("worse"), &json!(2.0 / 256.0)]
     );
+    // That all eight cases got worse does not show that every case would.
+    assert!((-0.7..-0.68).contains(&quiet["overall"]["interval"][1].as_f64().unwrap()), "{quiet}");
     // Repeats are not more cases.
     let few = project.json(
         0,

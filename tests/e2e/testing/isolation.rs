@@ -141,3 +141,29 @@ cases:
     assert_eq!(json!(real), json!(["real", "real"]));
     assert!(!project.path().join("new").exists());
 }
+
+#[test]
+fn a_guest_can_write_a_data_set_but_no_evaluation() {
+    let project = Project::new(&[
+        ("tenon.toml", "grants.save.dirs = [{path = '.', as = '/p', write = true}]"),
+        (
+            "tools/save.yaml",
+            "body: |\n  import fs from 'node:fs';\n  fs.writeFileSync(`/p/evals/${input.name}`, 'a');",
+        ),
+        ("evals/old.csv", ""),
+    ]);
+    project.tenon(&["tool", "call", "save", r#"{"name": "rows.csv"}"#]).expect(0);
+    project.tenon(&["tool", "call", "save", r#"{"name": "e.YAML"}"#]).expect(1);
+    assert_eq!(fs::read_dir(project.path().join("evals")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_project_on_postgres_is_tested_without_a_connection() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let settings = format!("store = 'postgres://tenon@{}/shop'", listener.local_addr().unwrap());
+    let project =
+        Project::new(&[("tenon.toml", &settings), ("tools/keep.yaml", "body: await kv.set('a', 1)")]);
+    passes(&project, "cases: [{tool: keep, expect: {kv: {keep: {a: 1}}}}]");
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}

@@ -181,7 +181,7 @@ impl GuestFileSystem {
         })?;
         let beneath = path.beneath(&entry.mount).expect("the entry covers the path");
         // No link is followed below `top`, so this is the real path.
-        if self.is_hidden(&top.join(beneath)) {
+        if self.is_hidden(&top.join(beneath)) || (write && is_evaluation(&top.join(beneath))) {
             return Err(guest.refusal(path, IS_HIDDEN));
         }
         if write {
@@ -218,8 +218,20 @@ impl GuestFileSystem {
 /// Whether a folder holds any project's definitions. Code put there would run with that project's grants.
 fn holds_definitions(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default();
-    DEFINITION_FOLDERS.iter().any(|known| name.eq_ignore_ascii_case(known))
-        && [".tenon", "tenon.toml"].iter().any(|sign| folder.with_file_name(sign).exists())
+    DEFINITION_FOLDERS.iter().any(|known| name.eq_ignore_ascii_case(known)) && is_in_project(folder)
+}
+
+/// Whether a path is a project's `evals`, or an evaluation in it, which can run code with any tool's grant.
+fn is_evaluation(path: &Path) -> bool {
+    let is_folder =
+        |path: &Path| folded(path).file_name().is_some_and(|name| name == "evals") && is_in_project(path);
+    let is_definition =
+        folded(path).extension().is_some_and(|it| ["yaml", "yml", "json"].iter().any(|known| it == *known));
+    is_folder(path) || (is_definition && path.parent().is_some_and(is_folder))
+}
+
+fn is_in_project(folder: &Path) -> bool {
+    [".tenon", "tenon.toml"].iter().any(|sign| folder.with_file_name(sign).exists())
 }
 
 const IS_HIDDEN: &str = "it is Tenon's or the system's own; no grant reaches it";

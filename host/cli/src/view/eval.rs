@@ -10,7 +10,7 @@ const FEW: usize = 10;
 pub fn show(results: &Results, summary: &Summary, comparisons: &[Comparison], all_cases: bool) {
     let most = if all_cases { usize::MAX } else { FEW };
     let (cases, repeats) = (count(summary.cases, "case"), count(summary.repeats.into(), "run"));
-    print_styled(&format!("Evaluation {}: {cases}, {repeats} of each\n", brief(&summary.id, 80)));
+    print_styled(&format!("Evaluation {}: {cases}, {repeats} of each\n\n", brief(&summary.id, 80)));
     let variants = summary.variants.iter().map(|it| {
         let scores = it.scores.iter().map(|(name, mean)| format!("{name} {}", score(*mean)));
         let (errors, tokens) = (it.errors.to_string(), format!("{:.0}", it.tokens.unwrap_or_default()));

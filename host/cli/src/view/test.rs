@@ -10,7 +10,8 @@ pub fn case(CaseResult { file, name, failures, .. }: &CaseResult) {
     print_styled(&format!("{style}{verdict}{style:#} {FAINT}{file}{FAINT:#} {}", brief(name, 200)));
     for failure in failures {
         let message = escape_controls(&failure.message).replace('\n', "\n     ");
-        print_styled(&format!("     {file}:{}: {message}", failure.line));
+        let line = if failure.line == 0 { String::new() } else { format!(":{}", failure.line) };
+        print_styled(&format!("     {file}{line}: {message}"));
         for line in failure.diff.iter().flat_map(|diff| diff.lines()) {
             let style = match line.chars().next() {
                 Some('-') => GOOD,

@@ -44,7 +44,7 @@ pub struct ScoreChange {
     pub interval: Option<[f64; 2]>,
     /// The two-sided p-value of the paired permutation test.
     pub p_value: f64,
-    /// What the interval allows one to say.
+    /// What the test allows one to say.
     pub verdict: Verdict,
 }
 
@@ -52,11 +52,11 @@ pub struct ScoreChange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
-    /// The whole interval is above 0.
+    /// The gain is more than noise.
     Better,
-    /// The whole interval is below 0.
+    /// The loss is more than noise.
     Worse,
-    /// The interval holds 0. This does not show that the two are equal.
+    /// Noise could explain the difference. This does not show that the two are equal.
     WithinNoise,
     /// With so few cases, no difference could be told from noise.
     TooFewCases,
@@ -171,6 +171,15 @@ fn score_change(pairs: &[(f64, f64)], alpha: f64) -> Option<ScoreChange> {
         Some([_, high]) if high < 0.0 => Verdict::Worse,
         Some(_) => Verdict::WithinNoise,
     };
+    // Equal differences give an interval of no width. Yet this share of all cases could differ by a whole
+    // score, and be missed by so small a sample. The verdict stands, so no bound moves past 0.
+    let unseen = 1.0 - alpha.powf(1.0 / pairs.len() as f64);
+    let (least, most) = (
+        if verdict == Verdict::Better { 0.0 } else { -1.0 },
+        if verdict == Verdict::Worse { 0.0 } else { 1.0 },
+    );
+    let interval =
+        interval.map(|[low, high]| [low.min(mean - unseen).max(least), high.max(mean + unseen).min(most)]);
     Some(ScoreChange {
         cases: pairs.len(),
         baseline,

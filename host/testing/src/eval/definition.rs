@@ -20,7 +20,7 @@ use super::edits;
 use super::results::{Header, ScorerInfo};
 use super::scorer::Scorer;
 use crate::case::Case;
-use crate::files::{Mistake, deserialize, pointer_of, read_document, read_within, walk};
+use crate::files::{Mistake, deserialize, pointer_of, read_document, read_within, settings_text, walk};
 use crate::mocks::Realism;
 use crate::runner::CaseRunner;
 
@@ -165,8 +165,7 @@ impl Evaluation {
         // Neither the budget nor the threshold changes a result, so an evaluation resumes after an edit of those.
         let (_, definition) =
             partition(document.value().as_object().cloned().unwrap_or_default(), &["max_cost", "threshold"]);
-        let workspace = project.internals().workspace;
-        let (config, bare) = (workspace.config.text()?, Header { threshold: None, ..header.clone() });
+        let (config, bare) = (settings_text(project), Header { threshold: None, ..header.clone() });
         header.fingerprint = digest(json!([bare, definition, pins, config]).to_string());
         let rows = rows.into_iter().map(|row| partition(row.fields, &CANNED_KEYS).1).collect();
         let Settings { scorers, max_cost, .. } = settings;

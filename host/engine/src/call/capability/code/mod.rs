@@ -5,7 +5,7 @@ mod approvals;
 mod tool_calls;
 
 use std::pin::pin;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -19,16 +19,16 @@ use tenon_journal::thread;
 use tenon_link::state_view::{StateView, Writes};
 use tenon_link::{Agent, AgentTool};
 use tenon_model::BYTES_PER_TOKEN;
-use tenon_sandbox::{EntryPoint, GuestLimits};
-use tenon_toolbox::Printed;
+use tenon_sandbox::EntryPoint;
+use tenon_toolbox::{Edits, Printed};
 use tokio::sync::Semaphore;
 
 use self::approvals::Approvals;
 use super::GuestHost;
 use super::stored_files::refusal;
-use crate::Stop;
 use crate::agent::OpenTools;
 use crate::call::Call;
+use crate::{Stop, is_fatal};
 
 const DEFAULT_BUDGET_TOKENS: u32 = 4000;
 /// A `Promise.all` over a long list must not flood an API.
@@ -54,6 +54,8 @@ struct CodeHost {
     turns: Semaphore,
     approvals: Arc<Approvals>,
     printed: Mutex<Printed>,
+    edits: Mutex<Edits>,
+    has_paused_call: AtomicBool,
     /// How many calls of each tool have succeeded.
     succeeded: Mutex<IndexMap<String, usize>>,
 }
@@ -67,11 +69,12 @@ impl Call {
         let CodeRequest { agent, input, call_id, attachments } = request;
         let code_mode = agent.code_mode.as_ref().expect("only code mode offers `run_code`");
         let (runner, mut input) =
-            code_mode.prepare(&text_of(&input["code"])).await.map_err(tenon_link::explain_code)?;
+            code_mode.prepare(&text_of(&input["code"])).await.map_err(|fault| code_mode.explain(fault))?;
         let (name, view) = (AgentTool::RunCode.name(), StateView::new(&State::default(), Writes::Nothing));
+        let limits = code_mode.limits(&self.visit().run.environment.config.recent());
         let is_serial = agent.settings.parallel_tool_calls == Some(false);
         let host = Arc::new(CodeHost {
-            guest: GuestHost::new(self, runner, name, view, false),
+            guest: GuestHost { limits, ..GuestHost::unshared(self, runner, name, view, false) }.into(),
             tools,
             call_id: call_id.map(str::to_owned),
             key_prefix: format!("{}\u{1f}", self.visit().run.own_name(agent.owner.file(&agent.name))),
@@ -80,12 +83,13 @@ impl Call {
             turns: Semaphore::new(if is_serial { 1 } else { MAX_CALLS_AT_ONCE }),
             approvals: Approvals::new(self.clone()).into(),
             printed: Mutex::default(),
+            edits: Mutex::default(),
             succeeded: Mutex::default(),
+            has_paused_call: false.into(),
         });
         host.guest.hand(&attachments);
         input["attachments"] = json!(attachments);
-        // Each tool has a time limit of its own, and an agent among them may take minutes.
-        let (limits, input) = (GuestLimits { excludes_waits: true, ..host.guest.limits }, input.to_string());
+        let (limits, input) = (host.guest.limits, input.to_string());
         let running = pin!(runner.guest.call(
             EntryPoint::Tool(name),
             &input,
@@ -98,13 +102,20 @@ impl Call {
 
         let budget = agent.settings.memory.budget_tool_results.unwrap_or(DEFAULT_BUDGET_TOKENS) as usize
             * BYTES_PER_TOKEN;
-        let printed = lock(&host.printed);
+        let (printed, edits) = (lock(&host.printed), lock(&host.edits));
         match returned {
-            Ok(value) => Ok(tenon_toolbox::code_result(value, &printed, budget)),
+            Ok(value) => Ok(tenon_toolbox::code_result(value, &printed, &edits, budget)),
             Err(Halt::Suspended) => Err(Stop::Suspended),
+            // The model must hear how each call ended, or its next program might make the call again.
+            Err(Halt::Failed(fault))
+                if host.has_paused_call.load(Ordering::Relaxed) && !is_fatal(fault.kind) =>
+            {
+                Err(Stop::Suspended)
+            }
             Err(Halt::Failed(fault)) => {
-                let fault = tenon_link::explain_code(fault);
-                Err(tenon_toolbox::code_failure(&fault, &printed, &lock(&host.succeeded), budget).into())
+                let fault = code_mode.explain(fault);
+                Err(tenon_toolbox::code_failure(&fault, &printed, &edits, &lock(&host.succeeded), budget)
+                    .into())
             }
         }
     }
@@ -161,7 +172,7 @@ impl Host for CodeHost {
         started
     }
 
-    fn note_end(&self) {
+    fn note_failure(&self) {
         self.approvals.abandon();
     }
 
