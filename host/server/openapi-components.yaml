@@ -228,7 +228,7 @@ components:
       type: object
       additionalProperties: false
       properties:
-        runs: {type: array, items: {type: string}, description: Only these runs. The default is every unfinished run}
+        runs: {type: array, minItems: 1, items: {type: string}, description: Only these runs. The default is every unfinished run}
         workflow: {type: [string, "null"], description: Only the runs of this workflow}
         dry_run: {type: boolean, description: Reports what would happen and changes nothing}
         allow_changed_tools: {type: boolean, description: Also moves runs that still wait for approval of a tool that has changed. Scope `approve`}

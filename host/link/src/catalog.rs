@@ -128,10 +128,10 @@ impl Catalog {
         self.may_use(self.referrer, Kind::Workflow, main).then(|| main.to_owned()).ok_or_else(closed)
     }
 
-    /// The file that now holds the workflow that `file` held. A submission's extension may have changed.
+    /// The file that now holds the workflow that `file` held. Its extension may have changed.
     pub fn present_file(&mut self, file: &str) -> Option<String> {
-        if !Owner::of_file(file).is_restricted() {
-            return self.root.as_ref()?.join(file).exists().then(|| file.to_owned());
+        if !Owner::of_file(file).is_restricted() && self.root.as_ref()?.join(file).exists() {
+            return Some(file.to_owned());
         }
         let stem = |file: &str| Path::new(file).with_extension("");
         self.files_of(Kind::Workflow, Owner::of_file(file))

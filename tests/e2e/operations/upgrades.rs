@@ -171,6 +171,63 @@ fn an_open_approval_stays_with_its_call() {
 }
 
 #[test]
+fn an_approval_does_not_pass_to_another_tool_of_the_same_name() {
+    let spec = "{openapi: 3.1.0, info: {title: x, version: '1'}, paths: {/pay: {post: {operationId: pay}}}}";
+    let shop = Fixture::new(&[("pay.yaml", spec)]);
+    let apis = ["a", "b"].map(|it| format!("[apis.{it}]\nspec = 'pay.yaml'\nbase_url = '$SHOP/{it}'"));
+    shop.settings(&apis.join("\n")).agent("tools: ['api:a', 'api:b'], require_tool_approval: true");
+    let run = shop.run(3, "call pay {}");
+    let swap = ("'api:a', 'api:b'", "'api:b', 'api:a'");
+    assert_left(&shop.project, "workflows/w.yaml", swap, "`pay` has changed since pause p1");
+    edit(&shop.project, "workflows/w.yaml", "nodes:", "description: Pays\nnodes:");
+    assert_moves(&shop.project, &[]);
+    shop.resume(0, &run, &["--approve"]);
+    assert_eq!(shop.shop.requests()[0].path, "/a/pay");
+}
+
+#[test]
+fn an_approval_within_an_agents_program_stays_with_its_tool() {
+    let shop = Fixture::new(&[REFUND, ("agents/coder.yaml", "code_mode: true\ntools: [refund]")]);
+    let code = "parameters: {code: 'return await tools.refund({amount: 5})'}";
+    let pay = format!("id: pay, type: tool, data: {{tool_ref: 'agent:coder:run_code', {code}}}, next: say");
+    shop.settings("require_approval = ['refund']").flow(&[&pay, SAY].join("\n")).run(3, "");
+    assert_left(&shop.project, REFUND.0, ("/refund", "/delete"), "`refund` has changed since pause p1");
+    fix(&shop.project);
+    assert_moves(&shop.project, &[]);
+}
+
+#[test]
+fn a_run_follows_its_file_to_another_extension_and_is_named_if_it_is_gone() {
+    let shop = Fixture::new(&[]);
+    let (run, project) = (shop.flow(&[ASK, SAY].join("\n")).run(3, ""), &shop.project);
+    fix(project);
+    let path = |name| project.path().join("workflows").join(name);
+    std::fs::rename(path("w.yaml"), path("renamed.yaml")).unwrap();
+    assert_has(project.json(1, &["runs", "upgrade"])["left"][0]["reason"].take(), &["w.yaml is gone"]);
+    std::fs::rename(path("renamed.yaml"), path("w.yml")).unwrap();
+    assert_moves(project, &[]);
+    assert_eq!(shop.resume(0, &run, &["yes"])["reply"], "new yes");
+}
+
+#[test]
+fn a_mistaken_choice_of_runs_is_reported() {
+    let workflow = flow(&[ASK, SAY].join("\n"));
+    let shop = Fixture::new(&[REFUND, ("workflows/w.yaml", &workflow), ("workflows/unused.yaml", &workflow)]);
+    shop.write("agents/clerk.yaml", "tools: [refund]\nrequire_tool_approval: true");
+    let (served, project) = (shop.serve(""), &shop.project);
+    project.json(3, &["run", "w", "--id", "a"]);
+    project.json(3, &["chat", "clerk", CALL_REFUND]);
+    fix(project);
+    assert_has(served.post(400, "/api/upgrades", json!({ "runs": [] })).to_string(), &["the list is empty"]);
+    assert_has(project.tenon(&["runs", "upgrade", "--workflow", "unsued"]).expect(2).stderr, &["`unused`"]);
+    assert_eq!(project.json(0, &["runs", "upgrade", "--workflow", "unused"])["upgraded"], json!([]));
+    assert_eq!(project.json(0, &["runs", "upgrade", "--workflow", "chat clerk"])["current"], 1);
+    let left = project.json(1, &["runs", "upgrade", "a", "--workflow", "unused"])["left"].take();
+    assert_has(left[0]["reason"].clone(), &["not a run of the workflow"]);
+    assert_moves(project, &["a"]);
+}
+
+#[test]
 fn a_given_approval_never_covers_a_changed_tool() {
     let tool = "require_approval: true\nbody: return await host.ask('Ok?') + ' once'";
     let shop = Fixture::new(&[REFUND, ("tools/t.yaml", tool)]);

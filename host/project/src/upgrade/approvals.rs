@@ -1,6 +1,6 @@
 //! What the name in an approval stands for in a program, so that two programs can be compared.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use tenon_graph::Node;
@@ -19,42 +19,70 @@ pub(super) fn nodes_named<'a>(
     })
 }
 
+/// What a name can stand for, by the route to its caller. Each list is in the order in which the caller has its
+/// tools, because that decides which of them gets the name.
+pub(super) type Versions = BTreeMap<String, Vec<Value>>;
+
+struct VersionFinder<'a> {
+    name: &'a str,
+    pin: &'a Pin,
+    config: &'a Config,
+    versions: Versions,
+}
+
 /// A description of each tool or node type that the node can call under this name.
-pub(super) fn versions_of(program: &Program, config: &Config, node_id: &str, name: &str) -> BTreeSet<String> {
-    let (mut tools, mut versions) = (Vec::new(), BTreeSet::new());
-    program.granted_tools.values().for_each(|tool| add_tool(tool, &mut tools));
-    for (_, target) in nodes_named(program, node_id) {
-        match target {
-            Target::Tool(tool) => add_tool(tool, &mut tools),
-            Target::Agent(agent) => add_offers(agent, &mut tools),
+pub(super) fn versions_of(program: &Program, config: &Config, node_id: &str, name: &str) -> Versions {
+    let mut finder = VersionFinder { name, pin: &program.pin, config, versions: Versions::new() };
+    for (granted, tool) in &program.granted_tools {
+        finder.add_tool(&format!("grant {granted}"), tool);
+    }
+    for (file, flow) in &program.workflows {
+        let Some(index) = flow.graph.find(node_id) else { continue };
+        let route = format!("workflow {}", std::path::Path::new(file).with_extension("").display());
+        match &flow.targets[index] {
+            Target::Tool(tool) => finder.add_tool(&route, tool),
+            Target::Agent(agent) => finder.add_offers(&route, agent),
             Target::NodeType(node_type) if node_type.name == name => {
-                versions.insert(code_of(&node_type.component, &program.pin, config).to_string());
+                let code = code_of(&node_type.component, &program.pin, config);
+                finder.add(&route, json!([node_type.spec.config_schema.source(), code]));
             }
             _ => {}
         }
     }
-    // A model sees a second tool with the same name as `NAME_2`.
-    let unnumbered =
-        name.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok()).map(|(it, _)| it);
-    tools.retain(|tool| tool.name == name || tool.spec.name == name || Some(&*tool.spec.name) == unnumbered);
-    let describe = |tool: &LinkedTool| {
-        json!([tool.name, tool.spec.input_schema.source(), body_of(tool, &program.pin, config)]).to_string()
-    };
-    versions.extend(tools.into_iter().map(describe));
-    versions
-}
-
-fn add_tool<'a>(tool: &'a LinkedTool, tools: &mut Vec<&'a LinkedTool>) {
-    tools.push(tool);
-    if let ToolBody::Specialist(agent) = &tool.body {
-        add_offers(agent, tools);
+    // A tool that cannot be found may be anywhere, so any edit counts.
+    if finder.versions.is_empty() {
+        finder.add("", json!(program.pin.digest()));
     }
+    finder.versions
 }
 
-fn add_offers<'a>(agent: &'a Agent, tools: &mut Vec<&'a LinkedTool>) {
-    for offer in &agent.offers {
-        if let Offer::Tool(tool, _) = offer {
-            add_tool(tool, tools);
+impl VersionFinder<'_> {
+    fn add(&mut self, route: &str, version: Value) {
+        self.versions.entry(route.to_owned()).or_default().push(version);
+    }
+
+    fn add_tool(&mut self, route: &str, tool: &LinkedTool) {
+        // A model sees a second tool with the same name as `NAME_2`.
+        let unnumbered =
+            self.name.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok()).map(|(it, _)| it);
+        if tool.name == self.name || tool.spec.name == self.name || Some(&*tool.spec.name) == unnumbered {
+            let body = body_of(tool, self.pin, self.config);
+            self.add(route, json!([tool.name, tool.spec.input_schema.source(), body]));
+        }
+        if let ToolBody::Specialist(agent) | ToolBody::OfAgent(agent, _) = &tool.body {
+            self.add_offers(&format!("{route} > {}", tool.name), agent);
+        }
+    }
+
+    fn add_offers(&mut self, route: &str, agent: &Agent) {
+        for offer in &agent.offers {
+            match offer {
+                Offer::Tool(tool, _) => self.add_tool(route, tool),
+                // A server may have a tool of any name.
+                Offer::Server(server, binding) => {
+                    self.add(route, json!([server, binding.only, binding.exclude]))
+                }
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt, stream};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use tenon_base::{Error, Result, StoreError, refused};
 use tenon_engine::Runner;
 use tenon_journal::{Entry, History, Journal, Purpose, now_us};
@@ -36,6 +36,7 @@ const MAX_NAMED_RUNS: usize = 100_000;
 #[serde(default, deny_unknown_fields)]
 pub struct Upgrade {
     /// Only the runs with these ids, if there are any.
+    #[serde(deserialize_with = "some_ids")]
     pub runs: Vec<String>,
     /// Only the runs of this workflow.
     pub workflow: Option<String>,
@@ -44,6 +45,12 @@ pub struct Upgrade {
     /// Whether a run that still waits for approval may move although the tool has changed. A run whose call has
     /// been approved never does.
     pub allow_changed_tools: bool,
+}
+
+/// A client whose own filter has matched nothing does not mean every run.
+fn some_ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let ids = Some(Vec::deserialize(deserializer)?).filter(|ids| !ids.is_empty());
+    ids.ok_or_else(|| de::Error::custom("the list is empty; name a run, or leave `runs` out to upgrade all"))
 }
 
 /// What an upgrade did, or in a dry run would do.
@@ -77,6 +84,8 @@ enum Verdict {
     Ended(Status),
     /// A process is advancing the run, or has just done so.
     Busy,
+    /// The run was named together with another workflow than its own.
+    OtherWorkflow,
 }
 
 struct Upgrader<'a> {
@@ -93,7 +102,7 @@ pub(crate) async fn upgrade(project: &Project, options: &Upgrade) -> Result<Upgr
     let runner = Runner::new(project.runner.environment.clone());
     let upgrader = &Upgrader { project, options, programs: ProgramCache::new(project), runner };
     let mut verdicts = stream::iter(runs)
-        .map(|run| async move { (upgrader.upgrade(&run.run_id).await, run) }.boxed())
+        .map(|run| async move { (upgrader.upgrade(&run).await, run) }.boxed())
         .buffer_unordered(RUNS_AT_ONCE);
     let mut report = UpgradeReport { dry_run: options.dry_run, ..UpgradeReport::default() };
     while let Some((verdict, RunSummary { run_id, workflow, .. })) = verdicts.next().await {
@@ -112,6 +121,7 @@ pub(crate) async fn upgrade(project: &Project, options: &Upgrade) -> Result<Upgr
                 leave("it has failed; resume it with the latest definitions")
             }
             Ok(Verdict::Ended(_)) => leave("it has ended"),
+            Ok(Verdict::OtherWorkflow) => leave("it is not a run of the workflow that was named"),
             Ok(Verdict::Busy) => leave("a process is advancing it; upgrade again once it has paused"),
             // Every other run would wait for the same outage.
             Err(error @ Error::Store(StoreError::Outage(_))) => return Err(error),
@@ -123,8 +133,15 @@ pub(crate) async fn upgrade(project: &Project, options: &Upgrade) -> Result<Upgr
     Ok(report)
 }
 
-/// Fails before anything is changed if a named run does not exist.
+/// Fails before anything is changed if a named run or workflow does not exist.
 async fn select(project: &Project, Upgrade { runs, workflow, .. }: &Upgrade) -> Result<Vec<RunSummary>> {
+    if let Some(name) = workflow {
+        // A run's workflow need not have a definition, as that of a chat has none.
+        let any = RunFilter { workflow: workflow.clone(), limit: Some(1), ..RunFilter::default() };
+        if project.runs(&any).await?.is_empty() {
+            project.workflow(name).boxed().await?;
+        }
+    }
     if runs.is_empty() {
         let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
         return project
@@ -140,12 +157,14 @@ async fn select(project: &Project, Upgrade { runs, workflow, .. }: &Upgrade) -> 
     for run_id in HashSet::<&String>::from_iter(runs) {
         selected.push(project.journals().summary(run_id).await?);
     }
-    selected.retain(|run| workflow.as_ref().is_none_or(|workflow| *workflow == run.workflow));
     Ok(selected)
 }
 
 impl Upgrader<'_> {
-    async fn upgrade(&self, run_id: &str) -> Result<Verdict> {
+    async fn upgrade(&self, RunSummary { run_id, workflow, .. }: &RunSummary) -> Result<Verdict> {
+        if self.options.workflow.as_ref().is_some_and(|named| named != workflow) {
+            return Ok(Verdict::OtherWorkflow);
+        }
         for _ in 1..TRIES {
             match self.try_once(run_id).await? {
                 Verdict::Busy => tokio::time::sleep(RETRY_DELAY).await,

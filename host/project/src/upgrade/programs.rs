@@ -1,12 +1,13 @@
 //! The programs that an upgrade compares. Most runs share a few pins, so each is linked once.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tenon_base::{Error, Result, refused};
+use tenon_base::{Error, Owner, Result, refused};
 use tenon_journal::History;
-use tenon_link::{Linker, Pin, Program};
+use tenon_link::{Kind, Linker, Pin, Program};
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::Project;
@@ -38,7 +39,7 @@ impl<'a> ProgramCache<'a> {
             return Ok(programs.clone());
         }
         let pin = self.project.journals().pin_of(history).await?;
-        let present = self.project.resumer().latest_program(&pin).boxed().await;
+        let present = self.link_present(&pin).boxed().await;
         let present = present.map_err(|error| unusable("the present definitions", error));
         let programs = Arc::new(Programs { pin, present, pinned: OnceCell::new(), blobs: OnceCell::new() });
         if by_pin.len() == MAX_CACHED {
@@ -46,6 +47,20 @@ impl<'a> ProgramCache<'a> {
         }
         by_pin.insert(history.pin.clone(), programs.clone());
         Ok(programs)
+    }
+
+    /// Without its file, a workflow would be linked from its pinned text, and its runs would pass for up to date.
+    async fn link_present(&self, pin: &Pin) -> Result<Arc<Program>> {
+        let file = Owner::plain_path(&pin.main);
+        if pin.bundle.is_none()
+            && Path::new(file).parent() == Some(Path::new(Kind::Workflow.folder()))
+            && self.project.linker().await?.catalog.present_file(&pin.main).is_none()
+        {
+            return Err(
+                refused!(Conflict, "its workflow's file {file} is gone"; "put it back under that name"),
+            );
+        }
+        self.project.resumer().latest_program(pin).await
     }
 }
 
