@@ -92,7 +92,10 @@ fn compile(credential: &str) -> Regex {
     // in lower case.
     let plain = credential.chars().map(spellings).collect::<Vec<_>>().join(r"\x00*");
     let mut pattern = format!("(?i:{plain})");
-    for run in base64_runs(credential.as_bytes()) {
+    // OAuth's Basic header is the base64 of the form-encoded secret (RFC 6749, section 2.3.1).
+    let form_encoded: String = url::form_urlencoded::byte_serialize(credential.as_bytes()).collect();
+    let texts = std::iter::once(credential).chain((form_encoded != credential).then_some(&*form_encoded));
+    for run in texts.flat_map(|text| base64_runs(text.as_bytes())) {
         pattern.push('|');
         for character in run.chars() {
             match character {
@@ -185,6 +188,8 @@ mod tests {
                 secret.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect(),
                 secret.replace('&', "&amp;").replace('"', "&#34;"),
                 BASE64_URL_SAFE_NO_PAD.encode(&secret),
+                BASE64_STANDARD_NO_PAD
+                    .encode(url::form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>()),
             ] {
                 assert_eq!(masker.text(format!("<{echo}>")), "<[redacted]>", "{secret:?} as {echo:?}");
             }

@@ -1,6 +1,7 @@
 //! Obtaining, keeping and renewing tokens.
 
 use std::process::Command;
+use std::sync::Mutex;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -230,4 +231,69 @@ fn a_refused_refresh_token_is_not_sent_again_at_once() {
     assert_eq!(said.as_array().unwrap().len(), 1);
     // On a busy machine, the first wait may end during the call.
     assert!(server.requests().len() <= 2, "{}", server.requests().len());
+}
+
+/// A project whose tool `call` may use all of `server`, with a connection that has these further settings.
+fn calling(server: &Server, settings: &str) -> Project {
+    let url = &server.url;
+    let settings = format!(
+        "grants.call.http = [{{ url = '{url}', auth = 'crm' }}]\n[connections.crm]\ntype = 'oauth2'\n\
+         token_url = '{url}/token'\nclient_id = 'a'\n{settings}"
+    );
+    let body = format!(
+        "body: |\n  const one = () => fetch('{url}/api').then((it) => it.text(), (error) => error.message);\n  \
+         return [await one(), await one(), await one()].join();"
+    );
+    Project::new(&[("tools/call.yaml", &body), ("tenon.toml", &settings)])
+}
+
+#[test]
+fn a_clients_secret_is_masked_as_its_basic_header_spells_it() {
+    for is_refused in [true, false] {
+        let last = Mutex::new(String::new());
+        let server = Server::start(move |request| {
+            let mut header = last.lock().unwrap();
+            if request.path == "/api" {
+                return Some(Response::ok(&*header));
+            }
+            *header = request.header("authorization").unwrap().to_owned();
+            Some(Response::ok(match is_refused {
+                true => json!({ "error": "invalid_client", "error_description": *header }),
+                false => json!({ "access_token": "made-up-token" }),
+            }))
+        });
+        let project =
+            calling(&server, "grant = 'client_credentials'\nclient_secret = 'cli/ent+SECRET~12345='");
+        let said = project.json(0, &["tool", "call", "call"])["result"].to_string();
+        assert_has(
+            said.as_str(),
+            &[if is_refused { "invalid_client Basic [redacted]" } else { "[redacted]" }],
+        );
+        let mut texts = vec![said];
+        super::read_all(project.path(), &mut texts);
+        let sent = server.requests()[0].header("authorization").unwrap().to_owned();
+        assert!(!texts.iter().any(|text| text.contains(&sent[12..24])), "{}", texts[0]);
+    }
+}
+
+#[test]
+fn a_rotated_refresh_token_is_kept_when_its_answer_has_no_usable_access_token() {
+    let server = Server::start(|request| {
+        let spent = request.body.split_once("refresh_token=token-").map(|(_, rest)| &rest[..1]);
+        Some(Response::ok(match spent {
+            Some("1") => json!({ "refresh_token": "token-2" }),
+            Some("2") => json!({ "refresh_token": "token-3", "access_token": "has a space" }),
+            Some(_) => json!({ "refresh_token": "token-4", "access_token": "made-up-token" }),
+            None => json!("served"),
+        }))
+    });
+    let project = calling(&server, "grant = 'refresh_token'\nrefresh_token = 'token-1'");
+    // The three requests of one call spend one token, as the failure makes the later ones wait.
+    for said in ["no `access_token`", "no `access_token`", "served"] {
+        assert_has(project.json(0, &["tool", "call", "call"])["result"].to_string(), &[said]);
+    }
+    let renewals = server.requests().into_iter().filter(|request| request.path == "/token");
+    let spent: Vec<_> =
+        renewals.map(|request| request.body.split(['=', '&']).nth(3).unwrap().to_owned()).collect();
+    assert_eq!(spent, ["token-1", "token-2", "token-3"]);
 }

@@ -1,5 +1,8 @@
 //! `auth` in `[mcp.NAME]` and `[providers.NAME]`.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
 use serde_json::{Value, json};
 
 use super::Fixture;
@@ -62,6 +65,12 @@ fn discovery_refuses_a_private_address_and_metadata_about_another_server() {
         (json!({"resource": private.url}), "another server"),
         (json!({"issuer": private.url}), "another issuer"),
         (json!({"code_challenge_methods_supported": ["plain"]}), "PKCE"),
+        (json!({"authorization_endpoint": "http://tracker.test/?a=b&resource=c"}), "parameter `resource`"),
+        (
+            json!({"authorization_endpoint": "http://tracker.test/?redirect%5Furi=c"}),
+            "parameter `redirect_uri`",
+        ),
+        (json!({"authorization_endpoint": "http://tracker.test/?request_uri=c"}), "parameter `request_uri`"),
         (json!({"scopes_supported": ["a\nb"]}), "not a short word"),
         (json!({}), "registers no clients"),
     ] {
@@ -127,14 +136,38 @@ fn a_code_from_another_issuer_is_not_sent_to_the_discovered_one() {
             None => Response::ok(json!({
                 "resource": own, "authorization_servers": [own], "issuer": own, "token_endpoint": format!("{own}/token"),
                 "authorization_endpoint": format!("{own}/login"), "code_challenge_methods_supported": ["S256"],
+                "registration_endpoint": own, "client_id": "person",
             })),
         })
     });
-    fixture.set(
-        &DISCOVERED.replace("URL", &server.url).replace("discover =", "client_id = 'person', discover ="),
-    );
+    fixture.set(&DISCOVERED.replace("URL", &server.url));
     assert_has(fixture.sign_in().expect(2).stderr, &["the sign-in did not come from it"]);
     assert!(server.requests().iter().all(|request| request.path != "/token"));
+}
+
+#[test]
+fn a_code_from_a_page_at_another_origin_needs_iss_or_the_operators_issuer() {
+    let page = Server::start(|_| Some(Response::ok(json!({ "client_id": "a" }))));
+    for (setting, iss, code) in [("", "", 2), ("", "&iss=URL", 0), ("issuer = 'URL', ", "", 0)] {
+        let server = describing_itself(json!({
+            "authorization_endpoint": page.url, "registration_endpoint": page.url, "access_token": "made-up-token",
+        }));
+        let settings = DISCOVERED.replace("discover =", &format!("{setting}discover ="));
+        let project = Project::new(&[("tenon.toml", &settings.replace("URL", &server.url))]);
+        let mut connect = project.command(&["connect", "crm", "--no-open"]).spawn().unwrap();
+        let mut stderr = BufReader::new(connect.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let link = stderr.nth(1).unwrap().replace("%3A", ":").replace("%2F", "/");
+        let parameter = |name| link.split(['?', '&']).find_map(|pair| pair.strip_prefix(name)).unwrap();
+        let (host, path) = parameter("redirect_uri=http://").split_once('/').unwrap();
+        let (state, iss) = (parameter("state="), iss.replace("URL", &server.url));
+        let mut browser = TcpStream::connect(host).unwrap();
+        let line = format!("GET /{path}?code=from-the-page&state={state}{iss} HTTP/1.1");
+        browser.write_all(format!("{line}\r\nhost: {host}\r\n\r\n").as_bytes()).unwrap();
+        let said: String = stderr.collect();
+        assert_eq!(connect.wait().unwrap().code(), Some(code), "{said}");
+        assert_eq!(said.contains("no `iss`"), code == 2, "{said}");
+        assert_eq!(server.requests().iter().any(|request| request.body.contains("from-the-page")), code == 0);
+    }
 }
 
 #[test]

@@ -19,6 +19,7 @@ connections.c = { type = 'aws_sigv4', access_key_id = 'a', region = 'a', service
 connections.c = { type = 'aws_sigv4', metadata_url = 'https://a.test', region = 'a', service = 's3' } => no effect alone
 connections.c = { type = 'aws_sigv4', metadata = 'ec2', metadata_url = 'https://a.test', access_key_id = 'a', region = 'a', service = 's3' } => keep one
 connections.c = { type = 'oauth2', grant = 'authorization_code', discover = 'https://a.test', client_id = 'a', client_secret = 'b' } => set `issuer`
+connections.c = { type = 'oauth2', grant = 'authorization_code', discover = 'https://a.test', client_id = 'a' } => set `issuer`
 connections.c = { type = 'oauth2', grant = 'authorization_code', discover = 'https://a.test', client_metadata_url = 'https://a.test' } => HTTPS and a path
 connections.c = { OAUTH, grant = 'client_credentials', issuer = 'https://a.test' } => only for `discover`
 connections.c = { OAUTH, grant = 'client_credentials' } => add `client_secret` or `key`

@@ -35,6 +35,19 @@ pub(crate) struct Client {
     pub source: Arc<dyn ConnectionSource>,
 }
 
+/// Why a renewal gave no access token.
+pub(super) struct RenewalFailure {
+    pub fault: Fault,
+    /// The refresh token with which the server has nevertheless replaced the one that was sent.
+    pub successor: Option<String>,
+}
+
+impl From<Fault> for RenewalFailure {
+    fn from(fault: Fault) -> Self {
+        Self { fault, successor: None }
+    }
+}
+
 impl Client {
     /// The key of this connection's tokens in the store, which is a stored format. It covers what the tokens were
     /// issued for, so edited settings never send them to another server, and undoing the edit finds them again.
@@ -75,7 +88,7 @@ impl Client {
     }
 
     /// Obtains tokens without a person, in place of `old`.
-    pub(super) async fn renew(mut self, old: Option<&Tokens>) -> Result<Tokens, Fault> {
+    pub(super) async fn renew(mut self, old: Option<&Tokens>) -> Result<Tokens, RenewalFailure> {
         if !matches!(self.settings.grant, GrantType::ClientCredentials | GrantType::JwtBearer) {
             self.discovered = old.and_then(|old| old.discovered.clone());
             return self.refresh(old).await;
@@ -86,10 +99,10 @@ impl Client {
         // The transport turns this into the grant `jwt_bearer` where that is set.
         let (protocol, transport, asked_at) = (self.protocol()?, Transport::new(&self), crate::now());
         let request = protocol.exchange_client_credentials().add_scopes(self.scopes());
-        self.tokens(&transport, request.request_async(&transport).await, asked_at)
+        Ok(self.tokens(&transport, request.request_async(&transport).await, asked_at)?)
     }
 
-    async fn refresh(&self, old: Option<&Tokens>) -> Result<Tokens, Fault> {
+    async fn refresh(&self, old: Option<&Tokens>) -> Result<Tokens, RenewalFailure> {
         let token = match old.and_then(|old| old.refresh_token.clone()) {
             None => self.render(&self.settings.refresh_token)?,
             stored => stored,
@@ -105,7 +118,9 @@ impl Client {
         let (protocol, transport, asked_at) = (self.protocol()?, Transport::new(self), crate::now());
         let result =
             protocol.exchange_refresh_token(&token).add_scopes(scopes).request_async(&transport).await;
-        let tokens = self.tokens(&transport, result, asked_at)?;
+        let tokens = self
+            .tokens(&transport, result, asked_at)
+            .map_err(|fault| RenewalFailure { fault, successor: transport.take_refresh_token() })?;
         // A server that does not rotate refresh tokens sends none.
         Ok(Tokens { refresh_token: tokens.refresh_token.or(Some(token.secret().clone())), ..tokens })
     }

@@ -11,12 +11,15 @@ use url::{Position, Url};
 
 use super::client::quoted;
 use super::registration::Registration;
-use super::settings::Address;
+use super::settings::{Address, RESERVED_PARAMETERS};
 use super::step_up::merged;
 use super::{Client, reach};
 
 const PROTECTED_RESOURCE: &str = "oauth-protected-resource";
 const OFFLINE_ACCESS: &str = "offline_access";
+/// Parameters that only the operator may put in a page's address. They choose what the tokens are for, directly or
+/// through a request object (RFC 9101).
+const AUDIENCE_PARAMETERS: [&str; 3] = ["request", "request_uri", "resource"];
 
 /// The JSON of this type is a stored format. Its texts come from a server, and are never read as references.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,8 +33,8 @@ pub(crate) struct Discovered {
     pub wanted_scopes: Vec<String>,
     pub client: Registration,
     pub issuer: String,
-    /// Whether the issuer says that it names itself in each redirect.
-    sends_issuer: bool,
+    /// Whether a sign-in's redirect must name the issuer.
+    requires_iss: bool,
 }
 
 /// A server's metadata, and the address from which it came.
@@ -43,13 +46,18 @@ pub(super) struct Document {
 impl Discovered {
     /// A server could send a person to sign in at another issuer, and then be sent the code (RFC 9207).
     pub(super) fn check_issuer(&self, named: Option<&str>) -> Result<(), Fault> {
-        if named.map_or(!self.sends_issuer, |named| named == self.issuer) {
-            return Ok(());
+        let issuer = quoted(&self.issuer);
+        match named {
+            Some(named) if named != self.issuer => {
+                Err(unusable(&format!("names the issuer {issuer}, but the sign-in did not come from it")))
+            }
+            None if self.requires_iss => Err(fault!(Config,
+                "the sign-in has no `iss` to show that it came from {issuer}";
+                "set `issuer` if you trust that server, or set `authorization_url`, `token_url` and `client_id` \
+                 in place of `discover`"
+            )),
+            _ => Ok(()),
         }
-        Err(unusable(&format!(
-            "names the issuer {}, but the sign-in did not come from it",
-            quoted(&self.issuer)
-        )))
     }
 }
 
@@ -106,6 +114,9 @@ impl Client {
         }
         let authorization_url =
             redirect_url.map(|_| self.sign_in_page(&about_issuer, &mut scopes)).transpose()?;
+        // An issuer that the server chose could pair another issuer's page with its own token endpoint.
+        let may_be_mixed_up = self.settings.issuer.is_none()
+            && authorization_url.as_ref().is_some_and(|page| page.url.origin() != token_url.url.origin());
         Ok(Discovered {
             authorization_url,
             token_url,
@@ -114,7 +125,8 @@ impl Client {
             wanted_scopes: Vec::new(),
             client: self.registration(&about_issuer, redirect_url).await?,
             issuer,
-            sends_issuer: about_issuer.json["authorization_response_iss_parameter_supported"] == true,
+            requires_iss: may_be_mixed_up
+                || about_issuer.json["authorization_response_iss_parameter_supported"] == true,
         })
     }
 
@@ -190,6 +202,10 @@ impl Client {
             return Err(unusable("does not offer PKCE with S256"));
         }
         let mut page = self.endpoint(about_issuer, "authorization_endpoint")?;
+        let mut reserved = RESERVED_PARAMETERS.iter().chain(&AUDIENCE_PARAMETERS);
+        if let Some(name) = reserved.find(|name| page.url.query_pairs().any(|(given, _)| given == **name)) {
+            return Err(unusable(&format!("sets the parameter `{name}` in its `authorization_endpoint`")));
+        }
         // OpenID Connect gives a refresh token only for this scope, and only with the person's consent.
         if !scopes.is_empty() && about_issuer.lists("scopes_supported", OFFLINE_ACCESS) {
             scopes.retain(|scope| scope != OFFLINE_ACCESS);

@@ -10,7 +10,7 @@ use super::client::quoted;
 use super::discovery::{Document, json_request};
 use super::settings::ClientAuth;
 
-const REMEDY: &str = "register a client with the service, and set `client_id` and `redirect_url`";
+const REMEDY: &str = "register a client with the service, and set `client_id`, `issuer` and `redirect_url`";
 const PUBLIC: &str = "none";
 const BASIC: &str = "client_secret_basic";
 const POST: &str = "client_secret_post";

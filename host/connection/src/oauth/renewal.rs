@@ -12,7 +12,7 @@ use tenon_store::{Fence, Store};
 use tokio::time::{sleep, timeout};
 
 use super::back_off::BackOff;
-use super::client::REQUEST_TIMEOUT;
+use super::client::{REQUEST_TIMEOUT, RenewalFailure};
 use super::discovery::Discovered;
 use super::tokens::{Tokens, store_fault};
 use super::{Client, LoadedTokens, TokenStore};
@@ -140,12 +140,23 @@ async fn renew(
     let old = latest.as_ref().map(|latest| &latest.tokens);
     let request = client.renewal_digest(old)?;
     back_off.check(&request, Instant::now())?;
-    let renewed = client.clone().renew(old).await;
-    back_off.record(request, renewed.as_ref().err(), Instant::now());
-    let tokens = Tokens {
-        previous: stored.map(|stored| stored.tokens.access_token.clone()),
-        follows_rejection: rejected.is_some(),
-        ..renewed?
+    let (tokens, failure) = match client.clone().renew(old).await {
+        Ok(renewed) => {
+            back_off.record(request, None, Instant::now());
+            let previous = stored.map(|stored| stored.tokens.access_token.clone());
+            (Tokens { previous, follows_rejection: rejected.is_some(), ..renewed }, None)
+        }
+        Err(RenewalFailure { fault, successor: None }) => {
+            back_off.record(request, Some(&fault), Instant::now());
+            return Err(fault);
+        }
+        // The old refresh token is spent, so its successor is saved before the renewal fails.
+        Err(RenewalFailure { fault, successor }) => {
+            let kept = stored.map_or_else(Tokens::expired, |stored| stored.tokens.clone());
+            let tokens = Tokens { refresh_token: successor, ..kept };
+            back_off.record(client.renewal_digest(Some(&tokens))?, Some(&fault), Instant::now());
+            (tokens, Some(fault))
+        }
     };
     let save = || async {
         if refresh_key != key {
@@ -160,6 +171,7 @@ async fn renew(
         throttled!(tracing::warn!(connection = client.name, "trying again to keep a refresh token: {fault}"));
         sleep(SAVE_RETRY).await;
     }
+    failure.map_or(Ok(()), Err)?;
     store.load(key).await?.ok_or_else(|| fault!(Config, "its tokens have just been forgotten"; "try again"))
 }
 

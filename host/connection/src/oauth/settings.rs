@@ -10,7 +10,7 @@ use url::Url;
 use crate::jwt::{Claims, check_claims, check_plain, default_algorithm};
 
 /// The parameters that Tenon sets.
-const RESERVED_PARAMETERS: [&str; 15] = [
+pub(super) const RESERVED_PARAMETERS: [&str; 15] = [
     "assertion",
     "client_assertion",
     "client_assertion_type",
@@ -193,9 +193,9 @@ impl OAuthSettings {
             Some(_) if self.token_url.is_some() || self.authorization_url.is_some() => {
                 "`discover` takes no other address for tokens or signing in; remove those, or it"
             }
-            Some(_) if has_secret && self.issuer.is_none() => {
-                "the server at `discover` could choose where this credential goes; set `issuer` to the \
-                 authorization server at which the client is registered"
+            Some(_) if (has_secret || self.client_id.is_some()) && self.issuer.is_none() => {
+                "the server at `discover` could choose where this client's credentials and codes go; set \
+                 `issuer` to the authorization server at which the client is registered"
             }
             Some(_) if !self.client_metadata_url.iter().all(is_document) => {
                 "`client_metadata_url` needs HTTPS and a path; write one such as https://example.com/tenon.json"

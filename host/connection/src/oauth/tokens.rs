@@ -19,7 +19,7 @@ const RENEWAL_MARGIN_SECONDS: i64 = 60;
 const MAX_CACHED: usize = 64;
 
 /// The JSON of this type is a stored format. Times are in seconds since the Unix epoch.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Tokens {
     pub access_token: String,
     pub refresh_token: Option<String>,
@@ -45,6 +45,11 @@ impl Tokens {
             follows_rejection: false,
             discovered: None,
         }
+    }
+
+    /// No access token, which counts as one that has expired.
+    pub(super) fn expired() -> Self {
+        Self { expires_at: Some(0), ..Self::default() }
     }
 
     pub(super) fn is_due(&self, now: i64) -> bool {

@@ -33,6 +33,8 @@ pub(super) struct Transport<'a> {
     client: &'a Client,
     /// Why the last request failed. The crate sees only OAuth's `error`.
     failure: Mutex<Option<Fault>>,
+    /// The refresh token of a successful answer. The crate drops it if the rest cannot be used.
+    refresh_token: Mutex<Option<String>>,
 }
 
 /// Why the server gave nothing. `code` is OAuth's `error`, or is empty.
@@ -61,6 +63,7 @@ impl<'c> AsyncHttpClient<'c> for Transport<'_> {
                 }
             };
             *lock(&self.failure) = failure;
+            *lock(&self.refresh_token) = answer["refresh_token"].as_str().map(str::to_owned);
             let mut response = oauth2::HttpResponse::new(answer.to_string().into_bytes());
             *response.status_mut() = status;
             Ok(response)
@@ -70,7 +73,11 @@ impl<'c> AsyncHttpClient<'c> for Transport<'_> {
 
 impl<'a> Transport<'a> {
     pub fn new(client: &'a Client) -> Self {
-        Self { client, failure: Mutex::default() }
+        Self { client, failure: Mutex::default(), refresh_token: Mutex::default() }
+    }
+
+    pub fn take_refresh_token(&self) -> Option<String> {
+        lock(&self.refresh_token).take()
     }
 
     /// Explains a failed exchange. `wanted` is what a successful answer holds, and `setting` names its address.
@@ -99,13 +106,14 @@ impl<'a> Transport<'a> {
             body: form_urlencoded::Serializer::new(String::new()).extend_pairs(&form).finish().into_bytes(),
             ..HttpRequest::default()
         };
+        let sent = credentials(&request, form);
         let response = self.client.send(&url, request).await?;
         let answer: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         // GitHub and Slack report errors with the status 200.
         if (200..300).contains(&response.status) && !answer["error"].is_string() {
             return Ok(answer);
         }
-        Err(self.refusal(&url[..Position::AfterPath], response.status, &answer, form))
+        Err(self.refusal(&url[..Position::AfterPath], response.status, &answer, sent))
     }
 
     /// An assertion may be used only once, so each request gets its own.
@@ -132,13 +140,12 @@ impl<'a> Transport<'a> {
         Ok(form)
     }
 
-    fn refusal(&self, place: &str, status: u16, answer: &Value, form: Form) -> Refusal {
+    fn refusal(&self, place: &str, status: u16, answer: &Value, sent: Vec<String>) -> Refusal {
         let Client { name, settings, .. } = self.client;
         let [code, description] =
             ["error", "error_description"].map(|key| answer[key].as_str().unwrap_or_default());
-        let sent = form.into_iter().filter(|(name, _)| SECRET_PARAMETERS.contains(&name.as_str()));
         let secret = self.client.identity().ok().and_then(|(_, secret)| secret);
-        let masker = Masker::of(sent.map(|(_, value)| value).chain(secret));
+        let masker = Masker::of(sent.into_iter().chain(secret));
         let said = quoted(&masker.text(format!("{status} {code} {description}")));
         let is_passing = status == 429 || status >= 500;
         let remedy = match (code, settings.grant) {
@@ -158,6 +165,14 @@ impl<'a> Transport<'a> {
             fault: Fault::new(kind, message!("{place} answered {said}"; "{remedy}")),
         }
     }
+}
+
+/// The credentials in a request with this form, as they are sent.
+fn credentials(request: &HttpRequest, form: Form) -> Vec<String> {
+    let headers = request.headers.iter().filter(|(name, _)| name == "authorization");
+    let in_headers = headers.filter_map(|(_, value)| value.rsplit(' ').next()).map(str::to_owned);
+    let in_form = form.into_iter().filter(|(name, _)| SECRET_PARAMETERS.contains(&name.as_str()));
+    in_headers.chain(in_form.map(|(_, value)| value)).collect()
 }
 
 /// The fields that Tenon uses, as the standard writes them. Servers leave `token_type` out, send numbers as text
