@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tenon_base::{Result, StoreError};
 use tenon_journal::now_us;
-use tenon_link::config::{Config, Retention};
+use tenon_link::config::Retention;
 use tenon_store::{Durability, KvWrite, Pruned, Pruning, RunFilter, Status};
-use tenon_trigger::{Source, earlier_triggers};
+use tenon_trigger::{REPLAY_WINDOW, earlier_triggers, is_replayable};
 
 use crate::backend::stored_name;
 use crate::project::StoreAdmin;
@@ -69,22 +69,18 @@ impl StoreAdmin<'_> {
         let (tenant, now_ms) = (self.project.tenant_name(), now_ms());
         let has_triggers = tenant.is_none();
         let remember_until = move |run_id: &str| {
-            let trigger = earlier_triggers(run_id).pop().filter(|_| has_triggers);
-            if trigger.is_some_and(|name| may_be_replayed(&config, name)) {
+            let ids = config.retention.map(|retention| retention.ids);
+            let time = if !has_triggers || earlier_triggers(run_id).is_empty() {
+                ids?.0
+            } else if is_replayable(run_id) {
                 return Some(u64::MAX);
-            }
-            let time = config.retention.map(|retention| retention.ids).or(trigger.map(|_| Retention::IDS))?;
-            Some(now_ms.saturating_add(time.0.as_millis() as u64))
+            } else {
+                ids.unwrap_or(Retention::IDS).0.max(REPLAY_WINDOW)
+            };
+            Some(now_ms.saturating_add(time.as_millis() as u64))
         };
         Pruning { tenant: stored_name(tenant), filters, remember_until: Arc::new(remember_until) }
     }
-}
-
-/// Whether a recorded request to this trigger could pass again at any time. A trigger that is gone may come back.
-fn may_be_replayed(config: &Config, name: &str) -> bool {
-    config.triggers.get(name).is_none_or(
-        |trigger| matches!(&trigger.source, Source::Webhook(webhook) if webhook.verifier.is_replayable()),
-    )
 }
 
 fn now_ms() -> u64 {

@@ -7,7 +7,9 @@ mod schedule;
 mod settings;
 mod verify;
 
-pub use self::run_id::{earlier_triggers, is_started_by, new_occasion, run_id};
+pub use self::run_id::{
+    earlier_triggers, is_replayable, is_started_by, new_occasion, replayable_occasion, run_id,
+};
 pub use self::schedule::{Cursor, Missed, Overlap, Plan, Schedule, Times};
 pub use self::settings::{RunWatch, Source, Target, Trigger, Webhook};
-pub use self::verify::{Identity, Request, Verifier};
+pub use self::verify::{Identity, REPLAY_WINDOW, Request, Verifier};

@@ -1,5 +1,7 @@
 //! Checks that a webhook's request comes from its sender, and says what makes another request a repeat of it.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use http::HeaderMap;
@@ -11,6 +13,9 @@ use tenon_base::{Result, digest, fault, refused};
 
 /// How far a signed time may be from this machine's clock. The vendors' own libraries allow the same.
 const TOLERANCE_SECONDS: u64 = 300;
+/// How long a request that signs its time must be recognised as a repeat. It passes for twice the tolerance, and
+/// the rest allows for a slow body and for servers whose clocks differ.
+pub const REPLAY_WINDOW: Duration = Duration::from_secs(12 * TOLERANCE_SECONDS);
 /// A header or a parameter whose name has one of these words does not reach a run.
 const CREDENTIAL_WORDS: [&str; 14] = [
     "apikey",
@@ -133,7 +138,7 @@ impl Verifier {
     }
 
     /// Whether the scheme signs no time, so that a recorded request passes for ever.
-    pub fn is_replayable(&self) -> bool {
+    fn is_replayable(&self) -> bool {
         matches!(self.0.scheme, Scheme::Github | Scheme::Hmac)
     }
 

@@ -25,11 +25,23 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
 }"#;
 
 fn with_clock(workflow: &str) -> Project {
-    let project = Project::new(&[("workflows/w.yaml", workflow), ("clock.c", SLOW_CLOCK)]);
+    let project = Project::new(&[("workflows/w.yaml", workflow)]);
+    build_clock(&project, SLOW_CLOCK);
+    project
+}
+
+/// A command whose clock is ahead by this many seconds.
+pub fn in_future(project: &Project, seconds: u32, arguments: &[&str]) -> CommandOutput {
+    let source = SLOW_CLOCK.replace(r#" && access("behind", F_OK) == 0"#, "");
+    build_clock(project, &source.replace("-= 86400", &format!("+= {seconds}")));
+    project.command(arguments).env("LD_PRELOAD", "./clock.so").output().unwrap().into()
+}
+
+fn build_clock(project: &Project, source: &str) {
+    project.write("clock.c", source);
     let mut cc = Command::new("cc");
     cc.args(["-shared", "-fPIC", "-o", "clock.so", "clock.c"]).current_dir(project.path());
     CommandOutput::from(cc.output().unwrap()).expect(0);
-    project
 }
 
 fn serve(project: &Project) -> Served {

@@ -2,7 +2,7 @@
 
 mod cache;
 mod canned_replies;
-mod clock;
+pub mod clock;
 mod connections;
 mod llm_traces;
 mod logs;

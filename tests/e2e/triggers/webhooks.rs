@@ -7,6 +7,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::{NOTHING, now};
+use crate::operations::clock::in_future;
 use crate::serve::fixture::{ASK, Client, Reply, Served, caller_of, sleeper};
 use crate::support::{CommandOutput, Project, assert_has, repository};
 
@@ -97,6 +98,38 @@ fn a_delivery_survives_a_crash_and_is_a_repeat_at_once_later_and_after_pruning()
         json!({ "run_id": ids[0], "repeat": true })
     );
     assert_eq!(served.runs_of("w").len(), 0);
+}
+
+const SHORT_IDS: &str = "[retention]\nruns = '1h'\nids = '1s'";
+
+/// Delivers a request and prunes its run. Returns the same request's status after a pruning at each later time.
+fn statuses_after_pruning(project: &Project, served: &Served, scheme: &str, seconds: [u32; 2]) -> [u16; 2] {
+    let good = signed(scheme, SECRET, now(), "{}");
+    let id = post_signed(served, JSON, &good, "{}").json(202)["run_id"].as_str().unwrap().to_owned();
+    served.until(&id, "completed");
+    assert_eq!(project.json(0, &["runs", "prune"])["runs"], 1);
+    assert_has(project.tenon(&["run", "w", "--id", &id]).expect(2).stderr, &["triggers give their runs"]);
+    seconds.map(|seconds| {
+        in_future(project, seconds, &["runs", "prune"]).expect(0);
+        post_signed(served, JSON, &good, "{}").status
+    })
+}
+
+#[test]
+fn pruning_under_other_settings_does_not_forget_a_request_that_signs_no_time() {
+    let project = project("'none'", SHORT_IDS);
+    project.write("tenon.prod.toml", "[triggers.h]\nverify = { scheme = 'github', secret = '{{var.HOOK}}' }");
+    project.piped(&["--profile", "prod", "var", "set", "HOOK"], SECRET).expect(0);
+    let served = Served::start(&project, &["--profile", "prod"]);
+    assert_eq!(statuses_after_pruning(&project, &served, "github", [2, 400 * 86400]), [200, 200]);
+}
+
+#[test]
+fn a_short_ids_setting_does_not_forget_a_request_whose_signature_is_still_fresh() {
+    let project = project("'stripe'", SHORT_IDS);
+    let served = Served::start(&project, &[]);
+    // The server's own clock stays, so the signature still passes once the id is forgotten.
+    assert_eq!(statuses_after_pruning(&project, &served, "stripe", [601, 3700]), [200, 202]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tenon_base::{Error, MemoryReservation, Refusal, Result, refused};
 use tenon_journal::{Outcome, now_us};
 use tenon_project::internals::{Firing, event_of};
-use tenon_trigger::{Request, Source, Target, Trigger, Webhook, new_occasion, run_id};
+use tenon_trigger::{Request, Source, Target, Trigger, Webhook, new_occasion, replayable_occasion, run_id};
 
 use super::{delivery, occasion};
 use crate::Service;
@@ -123,10 +123,9 @@ impl Hook {
             });
         }
         let may_repeat = identity.key.is_some();
-        let run_id = run_id(
-            &[name],
-            &self.service.under_profile(occasion(&identity.key.unwrap_or_else(new_occasion))),
-        );
+        let key = identity.key.unwrap_or_else(new_occasion);
+        let key = if identity.is_replayable { replayable_occasion(&key) } else { key };
+        let run_id = run_id(&[name], &self.service.under_profile(occasion(&key)));
         let mut firing = Firing::new(name, &self.trigger, run_id.clone(), details);
         (firing.input.attachments, firing.may_repeat) = (attachments, may_repeat);
         memory.clear();
