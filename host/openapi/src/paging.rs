@@ -3,6 +3,8 @@
 //! The link itself is never requested. Only the values of declared parameters are taken from it, so the next call
 //! goes to the same operation and is checked like any other.
 
+use std::iter::from_fn;
+
 use nom_rfc8288::complete::{LinkParam, link_lenient};
 use serde_json::{Value, json};
 use tenon_access::HttpResponse;
@@ -27,7 +29,7 @@ impl Operation {
         if !self.is_paged {
             return Ok(body);
         }
-        let next = next_link(response)?.map(|link| self.next_arguments(arguments, link)).transpose()?;
+        let next = next_link(response)?.map(|link| self.next_arguments(arguments, &link)).transpose()?;
         Ok(Value::from_iter([("next", json!(next)), ("body", body)]))
     }
 
@@ -66,18 +68,69 @@ impl Operation {
 }
 
 /// A header that cannot be read is an error, since a caller would take the page for the last.
-fn next_link(response: &HttpResponse) -> Result<Option<&str>, Fault> {
+fn next_link(response: &HttpResponse) -> Result<Option<String>, Fault> {
     let is_next = |LinkParam { key, val }: &LinkParam| {
         let mut relations = val.iter().flat_map(|relations| relations.split_whitespace());
         key.eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
     };
     for (_, header) in response.headers.iter().filter(|(name, value)| name == "link" && !value.is_empty()) {
-        let links = link_lenient(header.trim()).map_err(
+        let header = with_quoted_values(header.trim());
+        let links = link_lenient(&header).map_err(
             |_| fault!(ToolError, "the response's `Link` header is not valid"; "take the operation out of `paged`"),
         )?;
         if let Some(next) = links.into_iter().flatten().find(|link| link.params.iter().any(is_next)) {
-            return Ok(Some(next.url));
+            return Ok(Some(next.url.to_owned()));
         }
     }
     Ok(None)
+}
+
+/// Servers leave values such as `application/json` unquoted. RFC 8288's appendix B reads those, and the parser does
+/// not. A space or a `<` still ends a value, so that two links without a comma are not read as one.
+fn with_quoted_values(header: &str) -> String {
+    let (mut quoted, mut rest) = (String::new(), header.chars().peekable());
+    while let Some(character) = rest.next() {
+        quoted.push(character);
+        match character {
+            '<' => quoted.extend(from_fn(|| rest.next_if(|it| *it != '>'))),
+            '"' => {
+                while let Some(inner) = rest.next_if(|it| *it != '"') {
+                    quoted.push(inner);
+                    quoted.extend(rest.next_if(|_| inner == '\\'));
+                }
+                quoted.extend(rest.next());
+            }
+            '=' => {
+                quoted.extend(from_fn(|| rest.next_if(char::is_ascii_whitespace)));
+                let value: String = from_fn(|| rest.next_if(|it| !";, \t\"<\\".contains(*it))).collect();
+                if !value.is_empty() {
+                    quoted.extend(["\"", &value, "\""]);
+                }
+            }
+            _ => {}
+        }
+    }
+    quoted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoting_keeps_the_meaning_of_every_valid_header() {
+        let parts =
+            [";a=b", "; a= b", ";c", r#";t="x=/,\";<""#, r#";u="\\""#, ", <?q=a/b;\">", "=", "\"", " "];
+        let (mut rng, mut valid) = (fastrand::Rng::with_seed(20), 0);
+        for _ in 0..2000 {
+            let tail: String = (0..rng.usize(..6)).map(|_| parts[rng.usize(..parts.len())]).collect();
+            let header = format!("<?page=2>{tail}");
+            let quoted = with_quoted_values(&header);
+            if let Ok(links) = link_lenient(&header) {
+                assert_eq!(link_lenient(&quoted), Ok(links), "{header}");
+                valid += 1;
+            }
+        }
+        assert!(valid > 500, "{valid}");
+    }
 }

@@ -62,6 +62,19 @@ fn the_next_page_takes_only_declared_parameters_from_its_link() {
 }
 
 #[test]
+fn a_links_parameters_need_no_quotes() {
+    let links = &[
+        ("tag=y", "<?page=9>; rel=http://a.test/r?x=1, <?page=2>; type=application/json; rel=next"),
+        ("page=2", "<?page=1>; rel=prev; type=application/json"),
+        ("page=3", "<?page=1>; rel=prev <?page=4>; rel=next"),
+    ];
+    let fixture = linking(links, "paged = ['*']");
+    assert_eq!(fixture.project.json(0, &["tool", "call", "all"])["result"], json!([0, 1]));
+    let without_comma = call(&fixture, 1, "list", json!({"shop": "a", "page": 3}));
+    assert_has(text(&without_comma["error"]["message"]), &["`Link` header is not valid"]);
+}
+
+#[test]
 fn a_link_that_cannot_be_followed_is_not_taken_for_the_last_page() {
     let fixture =
         linking(&[("page=1", "<?page=1&cursor=b>; rel=next"), ("page=2", "next page")], "paged = ['list']");
