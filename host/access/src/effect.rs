@@ -56,8 +56,8 @@ pub trait Host: Send + Sync {
     /// Records which task the guest was told had completed.
     fn note_completion(&self, _task: u32) {}
 
-    /// Learns that the guest has returned or failed. Its open effects are still awaited.
-    fn note_end(&self) {}
+    /// Learns that the guest has failed. Its open effects are still awaited.
+    fn note_failure(&self) {}
 }
 
 /// The result of an effect, as the guest receives it.

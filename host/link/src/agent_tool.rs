@@ -17,6 +17,16 @@ pub enum AgentTool {
     FindTools,
 }
 
+/// Whose model reads a description, which decides what its programs have.
+#[derive(Clone, Copy)]
+pub enum Caller {
+    /// The agent's own, whose programs have the conversation's files and, in a thread, kept values.
+    OwnModel {
+        has_thread: bool,
+    },
+    Other,
+}
+
 impl AgentTool {
     pub const ALL: [Self; 2] = [Self::FindTools, Self::RunCode];
 
@@ -42,10 +52,9 @@ impl AgentTool {
         &SCHEMAS[self as usize]
     }
 
-    /// `has_thread` says whether programs can keep values.
-    pub fn description(self, agent: &Agent, has_thread: bool) -> String {
+    pub fn description(self, agent: &Agent, caller: Caller) -> String {
         match (self, &agent.code_mode) {
-            (Self::RunCode, Some(code_mode)) => how_to_write(&code_mode.settings, has_thread),
+            (Self::RunCode, Some(code_mode)) => how_to_write(&code_mode.settings, caller),
             (_, Some(_)) => format!(
                 "Finds tools by keyword, and gives their declarations for use in `run_code`. The tools: {}.",
                 sources_of(agent)
@@ -60,7 +69,7 @@ impl AgentTool {
     }
 }
 
-fn how_to_write(CodeModeSettings { language, packages, .. }: &CodeModeSettings, has_thread: bool) -> String {
+fn how_to_write(CodeModeSettings { language, packages, .. }: &CodeModeSettings, caller: Caller) -> String {
     let [name, call, overlap, print, read, file, library] = match language {
         Language::Python => [
             "Python",
@@ -82,15 +91,24 @@ fn how_to_write(CodeModeSettings { language, packages, .. }: &CodeModeSettings, 
         ],
     };
     let packages: String = packages.iter().map(|name| format!("`{name}`, ")).collect();
-    let keeping =
-        if has_thread { ", except what you keep with `kv.set(key, value)` for `kv.get(key)`" } else { "" };
+    let (mut files, mut keeping) = (String::new(), "");
+    if let Caller::OwnModel { has_thread } = caller {
+        files = format!(
+            "`attachments` lists file entries (`name`, `mime_type`): the user's, newest first, and then those that \
+             tools returned. `{read}` reads one. Return `{file}`, alone or within a value, to give the user a file.\n"
+        );
+        keeping = if has_thread {
+            ", except what you keep with `kv.set(key, value)` for `kv.get(key)`"
+        } else {
+            ""
+        };
+    }
     format!(
         "Runs a {name} program: the statements of an async function, ending in `return`. You see only what it \
          returns and what `{print}` prints, so do the whole job in one program and return little.\n\
-         Call a tool with `{call}`, and several at once with `{overlap}`. A call that fails or is rejected throws.\n\
-         `attachments` lists this conversation's file entries (`name`, `mime_type`), and `{read}` reads one. \
-         Return `{file}`, alone or within a value, to give the user a file.\n\
-         It can import {packages}{library}, and has no network. Nothing lasts between programs{keeping}."
+         Call a tool with `{call}`, and several at once with `{overlap}`, so that a person can approve them \
+         together. A call that fails or is rejected throws.\n\
+         {files}It can import {packages}{library}, and has no network. Nothing lasts between programs{keeping}."
     )
 }
 
@@ -99,7 +117,7 @@ fn sources_of(agent: &Agent) -> String {
     let mut counts = BTreeMap::<String, usize>::new();
     for offer in &agent.offers {
         let source = match offer {
-            Offer::Server(server, _) => format!("those of {server}"),
+            Offer::Server(server, _) => format!("all of the server {server}"),
             Offer::Tool(tool, _) => match tool.name.splitn(3, [':', '/']).collect::<Vec<_>>()[..] {
                 ["api" | "toolkit", set, _] => set.to_owned(),
                 [plugin, _] if tool.name.contains('/') => plugin.to_owned(),

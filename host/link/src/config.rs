@@ -356,18 +356,22 @@ impl Config {
     /// The limits of one call. `names` are the tool or node type that is called, and then the NAME of its
     /// grant.
     pub fn limits(&self, names: [&QualifiedName; 2]) -> GuestLimits {
+        self.limits_over(GuestLimits::default(), names)
+    }
+
+    /// Like [`Config::limits`], with other defaults.
+    pub(crate) fn limits_over(&self, default: GuestLimits, names: [&QualifiedName; 2]) -> GuestLimits {
         let setting = |read: fn(&LimitTable) -> Option<NonZeroU32>| {
             self.limit_tables(names).find_map(read).map(|value| value.get() as usize)
         };
-        let default = GuestLimits::default();
         let memory_bytes = setting(|table| table.memory_mb).map_or(default.memory_bytes, |mb| mb << 20);
         GuestLimits {
             timeout: setting(|table| table.timeout_ms)
                 .map_or(default.timeout, |ms| Duration::from_millis(ms as u64)),
-            excludes_waits: false,
             memory_bytes,
             share: self.capacity_limits(memory_bytes).share(),
             output_bytes: setting(|table| table.output_kb).map_or(default.output_bytes, |kb| kb << 10),
+            ..default
         }
     }
 

@@ -37,7 +37,7 @@ use serde_json::{Map, Value};
 use tenon_base::{Fault, Owner, Problem, QualifiedName, fault, refused};
 use tenon_graph::{check_depth, is_reserved};
 
-pub use self::agent_tool::AgentTool;
+pub use self::agent_tool::{AgentTool, Caller};
 pub use self::bundled::{Bundled, BundledBase, Contents};
 pub use self::catalog::{Catalog, has_definition_extension, read_text};
 pub use self::code_mode::CodeMode;
@@ -53,7 +53,6 @@ pub use self::refresh::{SEALED_VAULT, VAULT_SCOPE};
 pub use self::submissions::{COMPONENTS, CONNECTIONS, GRANTS, Snapshot, SubmissionStore, SubmittedFile};
 pub use self::targets::{Agent, LinkedTool, NodeType, Offer, Target, ToolBody};
 pub use self::workspace::{Isolation, OWN_FOLDER, Workspace, unwritable};
-pub use tenon_compile::code_mode::explain as explain_code;
 
 pub struct Program {
     /// The name that its runs are listed under.

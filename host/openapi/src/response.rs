@@ -2,15 +2,18 @@
 
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
+use tenon_graph::abridged;
 
 use crate::Operation;
 use crate::reader::{bare, is_json};
 use crate::references::resolve;
 
-/// The depths to which a result is described, tried in this order until it fits [`MAX_FIELDS`].
-const DEPTHS: [usize; 3] = [4, 2, 1];
+/// The outlines that are tried until one fits: a depth, the most fields, and whether they are described.
 /// Every operation's result is read with its description, and a search shows several to a model.
-const MAX_FIELDS: usize = 60;
+const OUTLINES: [(usize, usize, bool); 4] =
+    [(4, 20, true), (4, 60, false), (2, 60, false), (1, MAX_FIELDS, false)];
+const MAX_FIELDS: usize = 180;
+const MAX_DESCRIPTION_CHARS: usize = 100;
 const MAX_ALTERNATIVES: usize = 4;
 const MAX_NESTING: usize = 12;
 
@@ -34,22 +37,20 @@ pub(crate) fn outline(root: &Value, operation: &Value) -> Option<Box<RawValue>> 
     let mut contents =
         successes.filter_map(|(_, it)| resolve(root, it).ok()?["content"].as_object()).flatten();
     let schema = &contents.find(|(media_type, _)| is_json(&bare(media_type)))?.1["schema"];
-    let at_depth = |depth| {
-        // The top level is kept even if it is long.
-        let mut outliner =
-            Outliner { root, parts_left: if depth == 1 { 3 * MAX_FIELDS } else { MAX_FIELDS } };
-        outliner.outline(schema, depth, 0)
+    let within = |(depth, parts_left, has_descriptions)| {
+        Outliner { root, parts_left, has_descriptions }.outline(schema, depth, 0)
     };
-    to_raw_value(&DEPTHS.into_iter().find_map(at_depth)?).ok()
+    to_raw_value(&OUTLINES.into_iter().find_map(within)?).ok()
 }
 
 struct Outliner<'a> {
     root: &'a Value,
     parts_left: usize,
+    has_descriptions: bool,
 }
 
 impl Outliner<'_> {
-    /// Keeps only types and the names of fields. `None` means that the outline would be too large.
+    /// Keeps little more than types and the names of fields. `None` means that the outline would be too large.
     fn outline(&mut self, schema: &Value, depth: usize, nesting: usize) -> Option<Value> {
         let (schema, mut kept) = (resolve(self.root, schema).unwrap_or(&Value::Null), Map::new());
         if nesting == MAX_NESTING {
@@ -61,10 +62,11 @@ impl Outliner<'_> {
                     vec![value.clone(), "null".into()].into()
                 }
                 ("type", _) => value.clone(),
-                ("items", _) => self.outline(value, depth, nesting + 1)?,
-                ("required", Value::Array(names)) if depth > 0 && names.len() <= 3 * MAX_FIELDS => {
-                    value.clone()
+                ("description", Value::String(text)) if self.has_descriptions => {
+                    abridged(text, MAX_DESCRIPTION_CHARS).into()
                 }
+                ("items", _) => self.outline(value, depth, nesting + 1)?,
+                ("required", Value::Array(names)) if depth > 0 && names.len() <= MAX_FIELDS => value.clone(),
                 ("properties", Value::Object(properties)) if depth > 0 => {
                     self.parts_left = self.parts_left.checked_sub(properties.len())?;
                     let outline = |(name, it): (&String, _)| {

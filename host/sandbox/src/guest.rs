@@ -277,8 +277,10 @@ impl Guest {
             .await;
             let call = store.data_mut();
             call.flush_printed();
-            call.host.note_end();
             let result = returned.map_err(|error| call.explain(error)).and_then(|it| Ok(finish(call, it)?));
+            if matches!(result, Err(Halt::Failed(_))) {
+                call.host.note_failure();
+            }
             // Requests finish even after a failure, because a dropped request has an unknown outcome.
             let settled = call.tasks.settle(result.is_ok(), &mut call.usage).await;
             match result {

@@ -20,6 +20,8 @@ pub struct GuestLimits {
     pub timeout: Duration,
     /// Whether the time limit leaves out waits for effects, each of which then needs a limit of its own.
     pub excludes_waits: bool,
+    /// How many effects may be under way at once.
+    pub open_effects: usize,
     /// The limit on the guest's memories and tables together.
     pub memory_bytes: usize,
     /// The limit on the result and the logs together.
@@ -33,6 +35,7 @@ impl Default for GuestLimits {
         Self {
             timeout: Duration::from_secs(30),
             excludes_waits: false,
+            open_effects: 1024,
             memory_bytes: 128 << 20,
             output_bytes: 4096 << 10,
             share: TenantShare::default(),

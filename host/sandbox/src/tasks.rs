@@ -15,7 +15,6 @@ use crate::future_set::FutureSet;
 use crate::limits::ResourceUsage;
 
 const MAX_EFFECTS_PER_CALL: u32 = 100_000;
-const MAX_RUNNING: usize = 1024;
 /// A guest that has waited this long for nothing but branches gives up its instance, since branches may take
 /// days. The host runs the guest again when one of them ends.
 const LONGEST_BRANCH_WAIT: Duration = Duration::from_secs(3);
@@ -67,10 +66,10 @@ enum TaskState {
 }
 
 impl Tasks {
-    pub fn start(&mut self, host: &Arc<dyn Host>, effect: Effect) -> Result<u32, Halt> {
-        if self.started == MAX_EFFECTS_PER_CALL || self.busy == MAX_RUNNING {
+    pub fn start(&mut self, host: &Arc<dyn Host>, effect: Effect, max_running: usize) -> Result<u32, Halt> {
+        if self.started == MAX_EFFECTS_PER_CALL || self.busy == max_running {
             return Err(fault!(OutputLimit,
-                "it began more than {MAX_EFFECTS_PER_CALL} operations, or {MAX_RUNNING} at once";
+                "it began more than {MAX_EFFECTS_PER_CALL} operations, or {max_running} at once";
                 "spread the work with an `each` node"
             )
             .into());

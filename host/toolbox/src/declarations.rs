@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 use tenon_graph::{Language, ToolChoice};
-use tenon_link::{Agent, AgentTool};
+use tenon_link::{Agent, AgentTool, Caller};
 use tenon_model::ToolDeclaration;
 
 use crate::file_schema::ask_for_names;
@@ -16,6 +16,7 @@ const MAX_DECLARED: usize = 128;
 const MAX_DECLARED_BYTES: usize = 64 << 10;
 /// How many found tools stay declared. The model can find an earlier one again.
 const MAX_FOUND: usize = 40;
+const MAX_SUGGESTED: usize = 30;
 
 /// The tools that a model is offered in one turn.
 pub struct Presentation {
@@ -31,7 +32,14 @@ impl Presentation {
         let searches = searches.unwrap_or_else(|| tools.is_large()) && !tools.shadows(AgentTool::FindTools);
         let declare = |own: AgentTool| {
             let (name, input_schema) = (own.name().to_owned(), own.input_schema().source().clone());
-            (own, ToolDeclaration { name, description: own.description(agent, has_thread), input_schema })
+            (
+                own,
+                ToolDeclaration {
+                    name,
+                    description: own.description(agent, Caller::OwnModel { has_thread }),
+                    input_schema,
+                },
+            )
         };
         let mut own = Vec::from_iter(searches.then(|| declare(AgentTool::FindTools)));
         if tools.language.is_some() {
@@ -82,7 +90,12 @@ impl ToolSet {
     pub fn search(&self, input: &Value) -> Value {
         let found = self.find(input);
         if found.is_empty() {
-            return "No tool matches. Try other words.".into();
+            let some = Vec::from_iter(self.names().take(MAX_SUGGESTED).map(|name| format!("{name:.64}")));
+            return format!(
+                "No tool matches. Try other words. These are some of the tools: {}",
+                some.join(", ")
+            )
+            .into();
         } else if self.language.is_some() {
             return self.signatures(found.into_iter()).into();
         }

@@ -9,6 +9,6 @@ mod types;
 
 pub use self::declarations::Presentation;
 pub use self::file_schema::is_file;
-pub use self::output::{Printed, code_failure, code_result};
+pub use self::output::{Edits, Printed, code_failure, code_result, shown_arguments};
 pub use self::result_files::{blank_keys, take_files};
 pub use self::tool_set::{BoundTool, ToolSet};

@@ -3,14 +3,35 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 use tenon_base::Fault;
-use tenon_graph::{FileEntry, text_of};
+use tenon_graph::{FileEntry, abridged, text_of};
 
 const MAX_LISTED_FILES: usize = 20;
-const MAX_LISTED_TOOLS: usize = 20;
+const MAX_LISTED_CALLS: usize = 20;
 
 /// What a program has printed. The sandbox bounds its size.
 #[derive(Default)]
 pub struct Printed(String);
+
+/// The calls of a program whose arguments a person has changed.
+#[derive(Default)]
+pub struct Edits(Vec<String>);
+
+impl Edits {
+    /// Adds a call, with its arguments before and after the change.
+    pub fn add(&mut self, name: &str, before: &Value, after: &Value) {
+        self.0.push(format!("{name}({}) ran as {name}({})", shown_arguments(before), shown_arguments(after)));
+    }
+
+    fn note(&self) -> Option<String> {
+        let listed = self.0.get(..MAX_LISTED_CALLS).unwrap_or(&self.0).join("; ");
+        (!listed.is_empty()).then(|| format!("A person changed {} of the calls: {listed}", self.0.len()))
+    }
+}
+
+/// Enough of a call's arguments to tell it from others.
+pub fn shown_arguments(arguments: &Value) -> String {
+    abridged(&arguments.to_string(), 300).into_owned()
+}
 
 impl Printed {
     /// Adds a line.
@@ -26,7 +47,7 @@ impl Printed {
 }
 
 /// The result of a program that returned: that value alone if nothing was printed.
-pub fn code_result(mut returned: Value, printed: &Printed, budget: usize) -> Value {
+pub fn code_result(mut returned: Value, printed: &Printed, edits: &Edits, budget: usize) -> Value {
     let text = text_of(&returned);
     let (printed, room) = printed.beside(text.len(), budget);
     if text.len() > room {
@@ -34,6 +55,9 @@ pub fn code_result(mut returned: Value, printed: &Printed, budget: usize) -> Val
         let files: IndexSet<_> = FileEntry::all_in(&returned).into_iter().collect();
         let (text, files) = (cut(&text, room), Vec::from_iter(files.into_iter().take(MAX_LISTED_FILES)));
         returned = if files.is_empty() { text.into() } else { json!({ "text": text, "files": files }) };
+    }
+    if let Some(note) = edits.note() {
+        return json!({ "note": note, "printed": printed, "returned": returned });
     }
     match (printed.is_empty(), returned) {
         (true, Value::Null) => "The program ran, and returned and printed nothing.".into(),
@@ -47,16 +71,18 @@ pub fn code_result(mut returned: Value, printed: &Printed, budget: usize) -> Val
 pub fn code_failure(
     fault: &Fault,
     printed: &Printed,
+    edits: &Edits,
     succeeded: &IndexMap<String, usize>,
     budget: usize,
 ) -> Fault {
     let (printed, room) = printed.beside(fault.message.len(), budget);
     let mut message = cut(&fault.message, room);
     if !succeeded.is_empty() {
-        let calls = succeeded.iter().take(MAX_LISTED_TOOLS).map(|(name, count)| format!("{name} ×{count}"));
+        let calls = succeeded.iter().take(MAX_LISTED_CALLS).map(|(name, count)| format!("{name} ×{count}"));
         message +=
             &format!("\nThese calls succeeded, and are not undone: {}", Vec::from_iter(calls).join(", "));
     }
+    message.extend(edits.note().map(|note| format!("\n{note}")));
     if !printed.is_empty() {
         message += &format!("\nIt printed:\n{printed}");
     }

@@ -140,6 +140,11 @@ impl BoundTool {
         })
     }
 
+    /// A call's arguments without the fixed ones.
+    pub fn as_written(&self, arguments: &Value) -> Value {
+        self.as_shown(arguments, arguments)
+    }
+
     /// Edited arguments as the model sees them, which is without the fixed ones that were left alone.
     pub fn as_shown(&self, edited: &Value, original: &Value) -> Value {
         let mut shown = edited.clone();

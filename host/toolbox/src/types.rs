@@ -40,12 +40,15 @@ pub(crate) fn signature(
     output: &Value,
 ) -> String {
     let description = one_line(description, MAX_DESCRIPTION_CHARS);
-    let result = TypeWriter::new(language, output).write(output, 0);
+    let mut result_writer = TypeWriter::new(language, output);
+    let result = result_writer.write(output, 0);
     let mut writer = TypeWriter::new(language, input);
     if language == Language::Python {
         let parameters =
             writer.keyword_parameters().unwrap_or_else(|| format!("arguments: {}", writer.write(input, 0)));
-        let notes: String = writer.notes.iter().map(|note| format!("\n    {note}")).collect();
+        let of_result = result_writer.notes.iter().map(|note| format!("result {note}"));
+        let notes: String =
+            writer.notes.into_iter().chain(of_result).map(|note| format!("\n    {note}")).collect();
         let text = format!("{description}{notes}").replace('\\', "\\\\").replace('"', "'");
         return format!("  async def {name}({parameters}) -> {result}:\n    \"\"\"{text}\"\"\"\n");
     }

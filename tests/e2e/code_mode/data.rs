@@ -31,6 +31,9 @@ fn a_later_turn_reads_an_earlier_attachment_and_returns_a_file() {
         );
         assert_has(fixture.prompts()[0].user(), &["rows.csv", "25 bytes"]);
         tenon(&fixture, 0, &["replay", text(&run["run_id"])]);
+        let first =
+            if language == "js" { "return attachments[0].name" } else { "return attachments[0]['name']" };
+        assert_eq!(tenon(&fixture, 0, &["chat", "a", &program(first), "--thread", "t"])["reply"], "rows.csv");
     }
 }
 

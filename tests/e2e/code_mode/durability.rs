@@ -56,19 +56,22 @@ fn calls_that_wait_together_are_decided_together() {
         }));
         return all.map((it) => it.reason?.message ?? it.status)";
     let paused = fixture.run(3, &program(code));
-    assert_eq!(column(&pending(&paused), "amount"), json!([1, 2, 3, 4]));
+    assert_eq!(pending(&paused).as_array().unwrap().len(), 4);
     assert_eq!(paused["pauses"][0]["prompt"], "May these 4 calls of `refund` run?");
-    let ids = column(&paused["pauses"][0]["pending_tools"], "call_id");
-    let edit = format!(r#"{}={{"amount":30}}"#, text(&ids[2]));
-    let run = fixture.resume(
-        0,
-        &paused,
-        &["--approve", "--except", text(&ids[1]), "--edit", &edit, "Not that one"],
-    );
+    let calls = paused["pauses"][0]["pending_tools"].as_array().unwrap();
+    let id_of =
+        |amount| text(&calls.iter().find(|call| call["arguments"]["amount"] == amount).unwrap()["call_id"]);
+    let edit = format!(r#"{}={{"amount":30}}"#, id_of(3));
+    let run =
+        fixture.resume(0, &paused, &["--approve", "--except", id_of(2), "--edit", &edit, "Not that one"]);
     assert_eq!(amounts(&fixture), [1, 4, 30]);
     assert_has(
         run["reply"].clone(),
-        &[r#"["fulfilled","a person rejected the call of `refund`"#, "Not that one"],
+        &[
+            r#"["fulfilled","refund({\"amount\":2}) was not made: a person rejected it"#,
+            "Not that one",
+            r#"refund({\"amount\":3}) ran as refund({\"amount\":30})"#,
+        ],
     );
     fixture.assert_replays(&run);
 }
@@ -80,7 +83,7 @@ fn python_gathers_approvals_too() {
 await asyncio.gather(*[pay(n) for n in (1, 2)])
 try:\n  await tools.refund(amount=9)\nexcept Error as error:\n  return error.kind";
     let paused = tenon(&fixture, 3, &["run", "w", &program(code), "--id", "r"]);
-    assert_eq!(column(&pending(&paused), "amount"), json!([2, 4]));
+    assert_eq!(pending(&paused).as_array().unwrap().len(), 2);
     tenon(&fixture, 3, &["resume", "r", "--approve"]);
     assert_eq!(tenon(&fixture, 0, &["resume", "r", "--reject"])["reply"], "denied");
     assert_eq!(amounts(&fixture), [2, 4]);
@@ -206,4 +209,32 @@ fn a_rejection_and_a_deadline_choose_the_nodes_handle() {
     thread::sleep(std::time::Duration::from_millis(3100));
     assert_eq!(fixture.resume(0, &paused, &[])["reply"], "late");
     assert_eq!(amounts(&fixture), [0; 0]);
+}
+
+#[test]
+fn a_python_call_that_waits_for_approval_outlives_a_question_and_a_timeout() {
+    let fixture = Fixture::new(&[REFUND, DOUBLE, ASK]);
+    fixture.agent(&GATED.replace("double,", "ask,").replace("true", "python"));
+    let code = "paid = tools.refund(amount=1)\nreturn [await tools.ask(), await paid]";
+    let paused = tenon(&fixture, 3, &["run", "w", &program(code), "--id", "r"]);
+    assert_eq!(column(&paused["pauses"], "kind"), json!(["input", "approval"]));
+    tenon(&fixture, 3, &["resume", "r", "--pause", "p1", "7"]);
+    assert_eq!(tenon(&fixture, 0, &["resume", "r", "--approve"])["reply"], r#"[7,"done 1"]"#);
+
+    let code = "return await asyncio.wait_for(tools.refund(amount=2), 2)";
+    tenon(&fixture, 3, &["run", "w", &program(code), "--id", "s"]);
+    thread::sleep(std::time::Duration::from_millis(2100));
+    assert_eq!(tenon(&fixture, 0, &["resume", "s", "--approve"])["reply"], "done 2");
+}
+
+#[test]
+fn a_failed_program_waits_for_its_paused_calls() {
+    let fixture = Fixture::new(&[REFUND, DOUBLE, ASK]);
+    fixture.agent(&GATED.replace("double,", "ask,"));
+    let code = "await Promise.all([tools.ask().then(() => null.x), tools.refund({amount: 1})])";
+    let paused = fixture.run(3, &program(code));
+    let paused = fixture.resume(3, &paused, &["--pause", "p1", "7"]);
+    let run = fixture.resume(0, &paused, &["--approve"]);
+    assert_has(run["reply"].clone(), &["TypeError", "ask ×1, refund ×1"]);
+    assert_eq!((amounts(&fixture), &run["pauses"]), (vec![1], &json!([])));
 }

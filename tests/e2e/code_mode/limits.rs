@@ -103,3 +103,12 @@ fn a_submission_cannot_reach_into_a_shared_agent() {
         assert_has(String::from_utf8(reply.bytes()).unwrap(), &[part]);
     }
 }
+
+#[test]
+fn all_of_its_calls_may_wait_at_once() {
+    let fixture = coding("code_mode: {max_calls: 1500}, tools: ['toolkit:calculator:sum']");
+    let code = "return (await Promise.all(Array.from({length: 1500}, (_, n) => tools.sum({number1: n, number2: 1})))).at(-1)";
+    assert_eq!(result_of(&fixture, code), "1500");
+    fixture.settings("[limits.run_code]\nmemory_mb = 64");
+    assert_eq!(fixture.project.json(0, &["check"])["problems"], json!([]));
+}

@@ -27,9 +27,9 @@ fn run_code(client: &Client, code: &str) -> String {
 #[test]
 fn a_client_finds_and_calls_what_is_exposed_and_cannot_approve() {
     let fixture = coding("");
-    fixture.write("tools/hidden.yaml", "body: return 1").write("tools/broken.yaml", "body: return (");
+    fixture.write("tools/broken.yaml", "body: return (");
     fixture.settings(&format!(
-        "require_approval = ['refund']\n[mcp.all]\ncommand = {}\n[mcp_server]\ncode_mode = true\nexpose = ['double', 'refund', 'broken', 'mcp:all']",
+        "require_approval = ['refund']\n[mcp.all]\ncommand = {}\n[mcp_server]\ncode_mode = true\nexpose = ['tool:*', 'mcp:all']",
         json!(mcp_program("mcp-server-everything"))
     ));
     let served = Served::start(&fixture.project, &[]);
@@ -46,6 +46,9 @@ fn a_client_finds_and_calls_what_is_exposed_and_cannot_approve() {
     let paused = call(&served, "run_code", json!({ "code": code }))["structuredContent"].take();
     assert_eq!(column(&paused["pauses"][0]["pending_tools"], "call_id"), json!(["1", "2"]));
     assert_eq!(fixture.orders(), json!([]));
+    fixture.write("tools/hidden.yaml", "body: return 1");
+    request(&served, "tools/list", json!({}));
+    assert_eq!(run_code(&served, "return tools.hidden()"), "1");
     fixture.resume(0, &paused, &["--approve"]);
     assert_has(
         call(&served, "tenon_resume", json!({"run_id": paused["run_id"]}))["content"][0]["text"].clone(),

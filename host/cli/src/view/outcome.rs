@@ -42,7 +42,12 @@ pub fn show_pause(run_id: &str, pause: &Pause, may_have_others: bool, tenon: &st
         (_, Some(event)) => {
             note(format_args!("  {tenon} send {} {} [JSON]", quoted(&event.name), quoted(&event.key)))
         }
-        (PauseKind::Approval, _) => note(format_args!("  {resume}{choice} --approve | --reject [WHY]")),
+        (PauseKind::Approval, _) => {
+            note(format_args!("  {resume}{choice} --approve | --reject [WHY]"));
+            if pause.pending_tools.len() > 1 {
+                note("  To treat one call differently, add --except CALL or --edit CALL=JSON.");
+            }
+        }
         (PauseKind::UnknownOutcome, _) => {
             note(format_args!("  {resume}{choice} --retry | --done RESULT | --fail"));
             note("  If it arrived, RESULT is the body that the server answered with.");

@@ -11,7 +11,7 @@ use tenon_toolbox::is_file;
 use super::history::ChatHistory;
 use crate::call::Call;
 
-/// A program is handed this many files, the newest first.
+/// A program is handed at most this many files.
 const MAX_HANDED: usize = 100;
 
 /// The files that a model may name.
@@ -67,9 +67,15 @@ impl ConversationFiles<'_> {
         Ok(json!(entry))
     }
 
-    /// The files that a program is handed. The journal keeps the list, as it keeps a name's file.
+    /// The files that a program is handed, the user's first. The journal keeps the list, as it keeps a name's file.
     pub fn entries(&self) -> Vec<FileEntry> {
-        let list = || json!(Vec::from_iter(self.all().into_iter().take(MAX_HANDED))).to_string();
+        let list = || {
+            let from_users = self.messages().filter(|message| matches!(message, Message::User { .. }));
+            let mut files: IndexSet<_> =
+                from_users.flat_map(Message::attachments).filter_map(entry_of).collect();
+            files.extend(self.all());
+            json!(Vec::from_iter(files.into_iter().take(MAX_HANDED))).to_string()
+        };
         let entries: Vec<FileEntry> =
             serde_json::from_str(&self.call.present_setting("files", list)).unwrap_or_default();
         entries.iter().for_each(|entry| self.call.visit().run.add_file(&entry.storage_key));
@@ -77,14 +83,20 @@ impl ConversationFiles<'_> {
     }
 
     fn all(&self) -> IndexSet<FileEntry> {
-        let entry =
-            |file: &MessageFile| FileEntry::new(file.digest.clone(), &file.name, &file.mime_type).ok();
-        self.shown().filter_map(entry).chain(self.call.visit().run.attachments_in(self.state)).collect()
+        self.shown().filter_map(entry_of).chain(self.call.visit().run.attachments_in(self.state)).collect()
     }
 
     /// The conversation's files, newest first.
     fn shown(&self) -> impl Iterator<Item = &MessageFile> {
-        let earlier = self.history.recalled.turns.iter().flat_map(|turn| turn.messages.iter().rev());
-        self.present.iter().rev().chain(earlier).flat_map(Message::attachments)
+        self.messages().flat_map(Message::attachments)
     }
+
+    fn messages(&self) -> impl Iterator<Item = &Message> {
+        let earlier = self.history.recalled.turns.iter().flat_map(|turn| turn.messages.iter().rev());
+        self.present.iter().rev().chain(earlier)
+    }
+}
+
+fn entry_of(file: &MessageFile) -> Option<FileEntry> {
+    FileEntry::new(file.digest.clone(), &file.name, &file.mime_type).ok()
 }

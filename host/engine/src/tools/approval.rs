@@ -13,8 +13,6 @@ use tenon_link::{LinkedTool, NodeType};
 use crate::call::Call;
 use crate::{CallContext, Stop, unreadable};
 
-const MAX_CALLS_NAMED: usize = 3;
-
 /// A tool or a node type, which the operator may list in `require_approval`.
 #[derive(Clone)]
 pub(crate) enum Callee {
@@ -94,7 +92,7 @@ impl Call {
         let begun =
             self.begin(EffectKind::Approval, EffectClass::Approval, &json!({ "pending_tools": pending }))?;
         let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
-        let prompt = if pending.len() <= MAX_CALLS_NAMED {
+        let prompt = if pending.len() == by_name.len() {
             format!("May `{}` run?", Vec::from_iter(pending.iter().map(|call| &*call.name)).join("` and `"))
         } else {
             let names = Vec::from_iter(by_name.keys().map(|name| name.as_str()));

@@ -31,7 +31,11 @@ impl Linker<'_> {
         let known: Vec<_> = names.iter().map(ToString::to_string).collect();
         let config = self.config.clone();
         let mut found = Vec::new();
-        for key in config.grants.keys().chain(config.named_limits.keys()) {
+        let limited = config
+            .named_limits
+            .keys()
+            .filter(|key| key.get_ref().plain() != crate::AgentTool::RunCode.name());
+        for key in config.grants.keys().chain(limited) {
             let unknown = match key.get_ref() {
                 name if name.owner() == Owner::Bundle => self.unknown_bundle(name),
                 name => unknown_guest(name.as_str(), &known),

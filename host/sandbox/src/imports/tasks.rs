@@ -11,7 +11,7 @@ use crate::instance_state::{InstanceState, halt};
 impl InstanceState {
     pub(crate) fn begin(&mut self, effect: Effect, bytes: usize) -> Result<u32> {
         self.count_sent(bytes)?;
-        self.tasks.start(&self.host, effect).map_err(halt)
+        self.tasks.start(&self.host, effect, self.usage.limits.open_effects).map_err(halt)
     }
 
     pub(super) async fn reply(&mut self, task: u32) -> Fallible<Reply> {

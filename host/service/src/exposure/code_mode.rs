@@ -14,7 +14,8 @@ use super::{Chosen, Exposure};
 
 const NAME: &str = "exposed-";
 
-/// The made-up agent. Its name has a digest, so two exposures of one service never share tools by mistake.
+/// The made-up agent. Its name tells the exposures of one service apart. The name does not change with the
+/// tools, because a paused call is known by it.
 pub(crate) struct ExposedAgent {
     name: String,
     definition: Value,
@@ -51,9 +52,12 @@ impl Exposure {
             return;
         }
         let definition = json!({ "code_mode": language, "tools": sets });
-        let agent =
-            ExposedAgent { name: format!("{NAME}{:.12}", digest(definition.to_string())), definition };
+        let name = format!("{NAME}{:.12}", digest(json!([self.entries.as_deref(), language]).to_string()));
+        let agent = ExposedAgent { name, definition };
         chosen.tools.extend(AgentTool::ALL.map(|tool| (tool.name().to_owned(), agent.reference(tool))));
-        *lock(&self.service.0.linked.exposed_agent) = Some(Arc::new(agent));
+        let (agent, known) = (Arc::new(agent), &self.service.0.linked.exposed_agent);
+        if lock(known).replace(agent.clone()).is_some_and(|earlier| earlier.definition != agent.definition) {
+            self.service.keep_linked([]);
+        }
     }
 }

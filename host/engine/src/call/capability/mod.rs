@@ -62,10 +62,20 @@ impl GuestHost {
         view: StateView,
         is_idempotent: bool,
     ) -> Arc<Self> {
+        Self::unshared(call, component, name, view, is_idempotent).into()
+    }
+
+    fn unshared(
+        call: &Arc<Call>,
+        component: &Arc<Component>,
+        name: &str,
+        view: StateView,
+        is_idempotent: bool,
+    ) -> Self {
         let config = call.visit().run.environment.config.recent();
         let name = &call.visit().run.own_name(name.to_owned());
         let limits = config.limits([name, &component.name]);
-        Arc::new(Self {
+        Self {
             call: call.clone(),
             component: component.as_of(&config),
             meter: Meter::new(config.quotas([name, &component.name])),
@@ -77,7 +87,7 @@ impl GuestHost {
             files: Mutex::default(),
             opened_branches: 0.into(),
             view,
-        })
+        }
     }
 
     pub async fn run(self: &Arc<Self>, entry: EntryPoint<'_>, input: &Value) -> Result<String, Halt> {

@@ -2,6 +2,7 @@
 
 import asyncio
 import selectors
+import time
 from collections.abc import Generator
 from typing import Any
 
@@ -16,12 +17,20 @@ _SHORT_WAIT = 0.001
 
 class _Selector(selectors.SelectSelector):
     _busy_rounds = 0
+    paused_seconds = 0.0
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         self._busy_rounds = self._busy_rounds + 1 if timeout == 0 and self.get_map() else 0
         if self._busy_rounds == _BUSY_ROUNDS:
             self._busy_rounds, timeout = 0, _SHORT_WAIT
-        return super().select(timeout)
+        if not timeout:
+            return super().select(timeout)
+        began = time.monotonic()
+        ready = super().select(timeout)
+        # A result that beats the host's timer after the timer's end has waited through a pause of the run.
+        if ready and (waited := time.monotonic() - began) > timeout:
+            _Selector.paused_seconds += waited
+        return ready
 
 
 class _Completion:
@@ -62,5 +71,6 @@ async def _shut_down_executor(_loop: object, timeout: float | None = None) -> No
 _Loop: Any = asyncio.SelectorEventLoop
 _plain_start, _Loop.__init__ = _Loop.__init__, _start
 _Loop._make_self_pipe = _Loop._close_self_pipe = _Loop._write_to_self = _do_nothing
+_Loop.time = lambda _loop: time.monotonic() - _Selector.paused_seconds
 _Loop.shutdown_default_executor = _shut_down_executor
 Pending.__await__ = _await  # type: ignore[attr-defined]

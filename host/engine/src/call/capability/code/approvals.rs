@@ -77,8 +77,7 @@ impl Approvals {
     /// Nobody is asked about the calls of a program that has failed.
     pub fn abandon(&self) {
         for held in std::mem::take(&mut *lock(&self.held)) {
-            let refusal =
-                fault!(Denied, "the program ended before this call was approved, so it was not made");
+            let refusal = fault!(Denied, "the program failed before anyone was asked");
             let _ = held.verdict.send((Ok(Err(refusal)), self.under_way()));
         }
     }
@@ -91,15 +90,11 @@ impl Approvals {
         let generator = lock(&self.call.cursor).generator.clone();
         let mut decided = self.call.approve(&pending, &schemas);
         lock(&self.call.cursor).generator = generator;
-        for HeldCall { pending: PendingTool { name, call_id, .. }, verdict, .. } in held {
+        for HeldCall { pending: PendingTool { call_id, .. }, verdict, .. } in held {
             let given = match &mut decided {
                 Ok(decision) => Ok(decision.arguments.remove(&call_id).ok_or_else(|| {
                     let reason = decision.feedback.iter().map(|said| format!(". They say: {said}"));
-                    fault!(
-                        Denied,
-                        "a person rejected the call of `{name}`; do not try it again{}",
-                        String::from_iter(reason)
-                    )
+                    fault!(Denied, "a person rejected it; do not try it again{}", String::from_iter(reason))
                 })),
                 Err(Stop::Suspended) => Err(Halt::Suspended),
                 Err(Stop::Failed(failure)) => Err(Fault::new(failure.kind, failure.message.clone()).into()),

@@ -5,10 +5,11 @@ use std::sync::atomic::Ordering;
 
 use futures_util::FutureExt;
 use serde_json::Value;
-use tenon_access::EffectFuture;
+use tenon_access::{EffectFuture, Halt};
 use tenon_base::{Fault, fault, lock};
 use tenon_journal::PendingTool;
 use tenon_link::LinkedTool;
+use tenon_toolbox::shown_arguments;
 
 use super::CodeHost;
 use crate::call::Call;
@@ -39,10 +40,11 @@ impl CodeHost {
                 .left_future(),
             _ => std::future::ready((None, self.approvals.under_way())).right_future(),
         };
-        let (guest, handed) = (self.guest.clone(), tool.as_ref().ok().cloned());
-        guest.handing(handed, async move {
+        let (this, handed) = (self.clone(), tool.as_ref().ok().cloned());
+        let called = async move {
             let (verdict, _under_way) = decided.await;
-            let (verdict, name) = (verdict.transpose()?, asked.name.clone());
+            let (verdict, name) =
+                (verdict.transpose()?.map(|verdict| self.explain(&asked, verdict)), asked.name.clone());
             let guests = self.call().call_context.guests + 1;
             let call_context = Arc::new(CallContext { guests, ..(*self.tools.call_context).clone() });
             let work = |nested| self.run_tool(nested, tool, asked, verdict);
@@ -51,6 +53,25 @@ impl CodeHost {
                 *lock(&self.succeeded).entry(name).or_default() += 1;
             }
             Ok(outcome)
+        };
+        this.guest
+            .clone()
+            .handing(handed, called)
+            .inspect(move |ended| {
+                this.has_paused_call.fetch_or(matches!(ended, Err(Halt::Suspended)), Ordering::Relaxed);
+            })
+            .boxed()
+    }
+
+    /// A program does not know that a person has edited a call, and its model does not know which was rejected.
+    fn explain(&self, asked: &PendingTool, verdict: Result<Value, Fault>) -> Result<Value, Fault> {
+        let bound = self.tools.set.get(&asked.name).expect("only a known tool is approved");
+        let written = || bound.as_written(&asked.arguments);
+        if let Some(approved) = verdict.as_ref().ok().filter(|approved| **approved != asked.arguments) {
+            lock(&self.edits).add(&asked.name, &written(), &bound.as_shown(approved, &asked.arguments));
+        }
+        verdict.map_err(|fault| {
+            fault!(Denied, "{}({}) was not made: {fault}", asked.name, shown_arguments(&written()))
         })
     }
 
