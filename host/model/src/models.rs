@@ -11,8 +11,8 @@ use crate::completion::Completion;
 use crate::provider::{PRESETS, Provider};
 use crate::settings::KnownRestrictions;
 use crate::{
-    CompletionError, Parameters, ProviderConfig, Request, Response, TokenUsage, check_provider_options,
-    scripted,
+    CompletionError, Parameters, Price, ProviderConfig, Request, Response, TokenUsage,
+    check_provider_options, scripted,
 };
 
 /// Takes each piece of a reply as it arrives.
@@ -84,6 +84,14 @@ impl Models {
     pub fn has_price(&self, provider: &str, model: &str) -> bool {
         self.is_scripted(provider)
             || self.providers.get(provider).is_some_and(|provider| provider.price(model).is_some())
+    }
+
+    /// A guess at what a call has used, if it was cut short after `reply_bytes` of its reply.
+    pub fn estimate_usage(&self, request: &Request, reply_bytes: usize) -> TokenUsage {
+        let price = self.provider(&request.provider).ok().and_then(|provider| provider.price(&request.model));
+        let usage =
+            TokenUsage { prompt_tokens: request.tokens() as u64, ..TokenUsage::estimate(0, reply_bytes) };
+        Price::charge(price, usage)
     }
 
     /// A warning and its remedy, if the vendor has retired the model by `today` or soon will.

@@ -51,7 +51,7 @@ impl<'a> Quotas<'a> {
     }
 
     /// Refuses to store `bytes` more, if they do not fit in `disk_mb`.
-    pub(crate) async fn check_disk(self, bytes: usize) -> Result<()> {
+    pub async fn check_disk(self, bytes: usize) -> Result<()> {
         let Some(meters) = self.meters() else { return Ok(()) };
         let limit_mb = self.workspace.config.recent().author_policy.disk_mb();
         Box::pin(meters.disk.check(limit_mb, bytes)).await

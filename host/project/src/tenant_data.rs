@@ -1,5 +1,7 @@
 //! Exports and erases all that is stored for one tenant. Both also work after the tenant has left `tenon.toml`.
 
+use std::time::Duration;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
@@ -19,6 +21,8 @@ const SECRET_SCOPES: [&str; 2] = [VAULT_SCOPE, "connection-tokens"];
 const KEYS_A_PAGE: usize = 500;
 /// A request that is under way may store something after an erasure, so that is repeated until nothing is left.
 const MAX_ERASURES: usize = 3;
+/// Within this time, other processes have stored what the cancelled runs spent.
+const SETTLING_TIME: Duration = Duration::from_millis(500);
 
 /// What an erasure removed.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -63,12 +67,15 @@ impl TenantData<'_> {
         }
         let store = tenant.shared.backend.maintenance()?;
         for _ in 0..MAX_ERASURES {
-            for run in
-                store.list(&RunFilter { statuses: vec![Status::Running], ..RunFilter::default() }).await?
-            {
+            let running =
+                store.list(&RunFilter { statuses: vec![Status::Running], ..RunFilter::default() }).await?;
+            for run in &running {
                 if let Err(error) = Box::pin(tenant.cancel(&run.run_id)).await {
                     tracing::info!(run_id = run.run_id, "cannot cancel a run of an erased tenant: {error}");
                 }
+            }
+            if !running.is_empty() {
+                tokio::time::sleep(SETTLING_TIME).await;
             }
             if let Some(meters) = &tenant.environment().meters {
                 meters.spending.flush().await;

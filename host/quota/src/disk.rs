@@ -13,6 +13,7 @@ const LIFETIME: Duration = Duration::from_secs(10);
 const LIFETIME_WHEN_FULL: Duration = Duration::from_secs(1);
 /// A measurement lasts at least this many times as long as it took.
 const COST_FACTOR: u32 = 20;
+const REMEDY: &str = "delete threads, or ask the operator to prune its runs or raise `disk_mb`";
 
 pub struct DiskMeter {
     store: Arc<dyn Maintenance>,
@@ -46,7 +47,15 @@ impl DiskMeter {
             true => self.renew(LIFETIME_WHEN_FULL, true).await,
             false => self.renew(LIFETIME, false).await,
         }
-        if is_full() { Err(refused!(Quota, shortage(limit))) } else { Ok(()) }
+        match limit.saturating_sub(self.estimate()) {
+            0 => Err(refused!(Quota, shortage(limit))),
+            left if left <= more as u64 => Err(refused!(Quota,
+                "this takes {} KB, and the tenant has {} KB left of its {limit_mb} MB of disk space",
+                more.div_ceil(1 << 10), left >> 10;
+                "make it smaller, or {REMEDY}"
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// The bytes that are stored, from a measurement that is as recent as is cheap.
@@ -111,6 +120,6 @@ impl DiskMeter {
 fn shortage(limit: u64) -> ErrorMessage {
     message!(
         "the tenant has no room left in its {} MB of disk space", limit >> 20;
-        "delete threads, or ask the operator to prune its runs or raise `disk_mb`"
+        "{REMEDY}"
     )
 }

@@ -117,11 +117,13 @@ impl Ledger {
     }
 
     fn plan_sync(self: &Arc<Self>, state: &mut State, delay: Duration) {
+        // A call may be dropped outside the runtime. What it spent then waits for the next write.
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         if std::mem::replace(&mut state.is_sync_planned, true) {
             return;
         }
         let ledger = self.clone();
-        tokio::spawn(async move {
+        runtime.spawn(async move {
             tokio::time::sleep(delay).await;
             lock(&ledger.state).is_sync_planned = false;
             ledger.exchange().await.unwrap_or_else(warn);

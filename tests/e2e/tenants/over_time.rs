@@ -1,5 +1,6 @@
 //! The quotas that span requests: disk, spending, rates and the memory of definitions.
 
+use std::io::Read;
 use std::thread;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::fixture::{message, on_both_stores};
 use crate::agents::fixture::Fixture;
+use crate::agents::model::error;
 use crate::serve::fixture::{ASK, Client, Served, named};
 use crate::support::{assert_has, wait_until};
 use crate::triggers::NOTHING;
@@ -37,7 +39,7 @@ fn a_tenant_at_its_disk_quota_stores_nothing_more_until_it_is_pruned() {
         a.post(200, "/api/runs", json!({ "workflow": "ask", "id": "paused" }));
         assert_has(
             a.send("POST /api/attachments?name=a.txt", &[], noise(0, 2 << 20)).refusal(403),
-            &["disk_mb"],
+            &["this takes 204", "KB left of its 1 MB", "disk_mb"],
         );
         let run = |seed| json!({ "workflow": "w", "message": noise(seed, 100_000) }).to_string();
         let stored =
@@ -122,6 +124,62 @@ fn spending_adds_up_across_runs_servers_and_pruning() {
             4400.0
         );
     });
+}
+
+#[test]
+fn calls_that_are_cut_short_count_as_spending() {
+    let fixture = Fixture::with_model(&[AGENT], |prompt| {
+        let mut reply = prompt.say(&"word ".repeat(800));
+        match prompt.user() {
+            "stream" => reply.body.truncate(reply.body.rfind("word").unwrap()),
+            "refuse" => return error(400, "invalid_request", "no"),
+            _ => thread::sleep(Duration::from_secs(3)),
+        }
+        reply
+    });
+    let served = fixture.serve(
+        "[providers.openai.prices]\nown = { prompt_per_1k = 1, completion_per_1k = 10 }
+        [tenants.a]\nshared = ['*']\ndaily_tokens = 1500",
+    );
+    let a = fixture.tenant(&served, "a");
+    let say = |text: &str| a.post(200, "/api/chat", json!({ "agent": "a", "message": text }));
+    assert_eq!((say("refuse")["status"].take(), used(&a, "daily_tokens")), ("failed".into(), 0.0));
+
+    assert_eq!(say("stream")["status"], "failed");
+    let (tokens, cost) = (used(&a, "daily_tokens"), used(&a, "daily_cost"));
+    assert!((990.0..1100.0).contains(&tokens) && (9.9..10.1).contains(&cost), "{tokens} {cost}");
+
+    let long = json!({ "agent": "a", "message": "word ".repeat(800), "id": "r", "background": true });
+    a.post(202, "/api/chat", long);
+    wait_until("the model is asked", || fixture.model.requests().len() == 3);
+    a.post(200, "/api/runs/r/cancel", json!({}));
+    assert!((2000.0..2600.0).contains(&used(&a, "daily_tokens")));
+    assert_eq!(chat(&a)["error"]["kind"], "budget");
+}
+
+#[test]
+fn a_chat_stores_nothing_for_answers_that_have_no_disk_space() {
+    let fixture = Fixture::new(&[ASK, ("workflows/w.yaml", NOTHING)]);
+    let served = fixture.serve("[tenants.a]\nshared = ['*']\ndisk_mb = 1");
+    let a = fixture.tenant(&served, "a");
+    let say = |text: &str| {
+        let message = json!({ "id": text, "role": "user", "parts": [{ "type": "text", "text": text }] });
+        let body = json!({ "id": "t", "messages": [message] }).to_string();
+        let mut reply = String::new();
+        let mut stream = a.write("POST /api/workflows/ask/ai-sdk", &[("connection", "close")], &body);
+        stream.read_to_string(&mut reply).map(|_| reply).unwrap()
+    };
+    assert_has(say("Hello"), &["200 OK"]);
+    a.post(200, "/api/runs", json!({ "workflow": "w", "message": noise(0, 1 << 20) }));
+    let export = || {
+        fixture.project.json(0, &["tenant", "export", "a", "a.jsonl"]);
+        std::fs::read_to_string(fixture.project.path().join("a.jsonl")).unwrap().lines().count()
+    };
+    let before = export();
+    for name in ["Ann", "Bob", "Cy"] {
+        assert_has(say(name), &["403 Forbidden", "disk_mb"]);
+    }
+    assert_eq!(export(), before);
 }
 
 #[test]

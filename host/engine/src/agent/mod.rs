@@ -13,6 +13,7 @@ mod prompt;
 mod sending;
 mod summary;
 mod toolbox;
+mod unfinished;
 
 use std::sync::Arc;
 

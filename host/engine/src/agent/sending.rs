@@ -11,6 +11,7 @@ use tenon_model::{CompletionError, Delta, Finish, Models, OnToken, Parameters, R
 use super::history::ChatHistory;
 use super::model::{ModelOptions, Reporting};
 use super::prompt::{FittedPrompt, LearnedLimit, PromptReport};
+use super::unfinished::complete;
 use crate::call::Call;
 use crate::is_fatal;
 
@@ -143,6 +144,7 @@ impl Call {
     ) -> Result<(Response, PromptReport), CompletionError> {
         let (visit, name) = (self.visit(), format!("{provider}/{model}"));
         let api_key = options.api_key.filter(|_| *is_own_provider);
+        let ledger = visit.run.environment.meters.as_ref().map(|meters| &meters.spending);
         let capacity = models.prompt_capacity(provider, model, parameters);
         // A summarizer may be another model than the agent's, so neither learns from the other.
         let mut own_limit = LearnedLimit::default();
@@ -173,7 +175,7 @@ impl Call {
             let completed =
                 match visit.run.mocks().and_then(|mocks| mocks.model(&prompt.request, is_scripted())) {
                     Some(mocked) => mocked,
-                    None => Box::pin(models.complete(&prompt.request, api_key, on_token)).await,
+                    None => Box::pin(complete(ledger, models, &prompt.request, api_key, on_token)).await,
                 };
             completed
                 .as_ref()

@@ -217,7 +217,12 @@ impl Chat {
         // A late copy of the message that began a run must neither answer a question nor become the latest
         // message.
         let has_begun = self.service.store().summary(&run_id).await?.is_some();
-        let response = match question.filter(|_| !has_begun) {
+        let question = question.filter(|_| !has_begun);
+        if question.is_some() {
+            // The chat's records are stored even if the run then refuses the answer.
+            self.service.project().quotas().check_disk(0).await?;
+        }
+        let response = match question {
             Some(Question::Shown(question_id)) => {
                 self.answer(&question_id, message, &digests.message, scopes).await?
             }
