@@ -11,13 +11,21 @@ use tenon_link::Kind;
 
 use crate::answers::CannedAnswer;
 use crate::files::{Mistake, deserialize, pointer_of, read_within};
-use crate::pattern::Pattern;
+use crate::pattern::{Pattern, is_operator, matches};
 use crate::replies::{HttpReply, ModelReply, SearchReply, ToolReply};
 
 /// The keys of what a run did.
 pub(crate) const OBSERVED_KEYS: [&str; 15] = [
     "status", "reply", "state", "result", "handle", "error", "pauses", "path", "visits", "requests", "calls",
     "prompts", "kv", "files", "warnings",
+];
+
+/// The keys of the records in what a run did. Under `$not` or `$absent`, any other key would always pass.
+const RECORD_KEYS: [(&str, &[&str]); 4] = [
+    ("error", &["kind", "message", "node_id"]),
+    ("requests", &["method", "url", "headers", "body"]),
+    ("calls", &["name", "input"]),
+    ("prompts", &["provider", "model", "system", "message", "messages", "tools"]),
 ];
 
 #[derive(Clone, Default, Deserialize)]
@@ -48,6 +56,12 @@ pub(crate) struct Case {
     pub model: Vec<ModelReply>,
     pub tools: Vec<ToolReply>,
     pub search: Vec<SearchReply>,
+    /// How many of `http`, `model`, `tools` and `search` are the case's own. The rest are defaults.
+    #[serde(skip)]
+    pub own_replies: [usize; 4],
+    /// Further tools and node types whose key-value data is wanted afterwards.
+    #[serde(skip)]
+    pub observed_kv: Vec<String>,
     pub answers: Vec<CannedAnswer>,
     pub events: Vec<CannedEvent>,
     pub expect: Map<String, Value>,
@@ -78,6 +92,7 @@ impl Case {
         let mut targets =
             kinds.into_iter().zip(names).filter_map(|(kind, name)| Some(Target { kind, name: name? }));
         case.target = targets.next();
+        case.own_replies = [case.http.len(), case.model.len(), case.tools.len(), case.search.len()];
         if let Some(second) = targets.next() {
             let pointer = pointer_of([second.kind.ref_prefix()]);
             return Err(Mistake::new(
@@ -153,6 +168,12 @@ impl Case {
         let target = self.target.as_ref().ok_or_else(missing)?;
         let (is_tool, takes_input) =
             (target.kind == Kind::Tool, matches!(target.kind, Kind::Tool | Kind::Node));
+        for (key, kind) in [("result", Kind::Tool), ("handle", Kind::Node)] {
+            if self.expect.contains_key(key) && target.kind != kind {
+                let message = format!("this {} has no `{key}`", target.kind.noun());
+                return Err(Mistake::new(pointer_of(["expect", key]), message, "expect another key"));
+            }
+        }
         let ignored = [
             ("input", self.input.is_some() && !takes_input, "use `message` or `state`"),
             ("message", self.message.is_some() && is_tool, "give its arguments as `input`"),
@@ -177,11 +198,23 @@ impl Case {
     /// What must hold. The run must complete, unless the case says how else it ends.
     pub fn expectation(&self) -> Pattern {
         let mut expect = Map::new();
-        if !["status", "error", "pauses"].iter().any(|key| self.expect.contains_key(*key)) {
+        if !self.expects_other_than("error", &Value::Null) && !self.expects_other_than("pauses", &json!([])) {
             expect.insert("status".to_owned(), "completed".into());
         }
         expect.extend(self.expect.clone());
         expectation(expect).unwrap_or_else(|_| unreachable!("each key was checked as it was read"))
+    }
+
+    /// Whether a failed run is one of the outcomes that the case expects.
+    pub fn may_fail(&self) -> bool {
+        match self.expect.get("status") {
+            Some(status) => matches(status, Some(&"failed".into())),
+            None => self.expects_other_than("error", &Value::Null),
+        }
+    }
+
+    fn expects_other_than(&self, key: &str, value: &Value) -> bool {
+        self.expect.get(key).is_some_and(|pattern| !matches(pattern, Some(value)))
     }
 }
 
@@ -194,5 +227,25 @@ pub(crate) fn expectation(mut expect: Map<String, Value>) -> Result<Pattern, Mis
     if let Some(error @ Value::String(_)) = expect.get_mut("error") {
         *error = json!({ "message": { "$contains": error } });
     }
+    for (key, known) in RECORD_KEYS {
+        expect.get(key).map_or(Ok(()), |pattern| check_record_keys(pattern, known, &pointer_of([key])))?;
+    }
     Pattern::new(expect.into())
+}
+
+/// Looks through lists and operators for the keys that a pattern asks of a record.
+fn check_record_keys(pattern: &Value, known: &[&str], pointer: &str) -> Result<(), Mistake> {
+    for (index, item) in pattern.as_array().into_iter().flatten().enumerate() {
+        check_record_keys(item, known, &format!("{pointer}/{index}"))?;
+    }
+    for (key, inner) in pattern.as_object().into_iter().flatten() {
+        let pointer = format!("{pointer}{}", pointer_of([key]));
+        if is_operator(key) {
+            check_record_keys(inner, known, &pointer)?;
+        } else if !known.contains(&key.as_str()) {
+            let help = suggest(key, known.iter().copied());
+            return Err(Mistake::new(pointer, format!("there is no `{key}` to expect here"), help));
+        }
+    }
+    Ok(())
 }

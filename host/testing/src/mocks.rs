@@ -65,6 +65,17 @@ impl CaseMocks {
         Self { case, realism, clock, scratch, used: Used::default(), log: Mutex::default() }
     }
 
+    /// The list and the index of each of the case's own replies that nothing asked for.
+    pub fn unused_replies(&self) -> Vec<(&'static str, usize)> {
+        let Used { http, model, tools, search } = &self.used;
+        let lists = [("http", http), ("model", model), ("tools", tools), ("search", search)];
+        let unused = lists
+            .into_iter()
+            .zip(self.case.own_replies)
+            .flat_map(|((list, used), count)| used.unused(count).into_iter().map(move |index| (list, index)));
+        unused.filter(|(list, index)| *list != "tools" || !self.case.tools[*index].only_offers()).collect()
+    }
+
     fn is_test(&self) -> bool {
         matches!(self.realism, Realism::Test)
     }

@@ -200,6 +200,10 @@ fn check_members(members: &Map<String, Value>, pointer: &str) -> Result<(), Mist
             |wanted: &str| Err(Mistake::new(&pointer, format!("`{key}` takes {wanted}"), "correct it"));
         match key.as_str() {
             "$exact" => {}
+            "$contains" | "$icontains" | "$matches" if operand == "" => {
+                let message = format!("`{key}` has an empty text, which every text contains");
+                return Err(Mistake::new(pointer, message, "give a text, or use `$exact`"));
+            }
             "$icontains" | "$matches" if !operand.is_string() => return wrong("a text"),
             "$gt" | "$gte" | "$lt" | "$lte" if bound_of(operand).is_none() => return wrong("a number"),
             "$unordered" | "$all" | "$any" if !operand.is_array() => return wrong("a list"),

@@ -30,6 +30,12 @@ impl UsedReplies {
             None => replies.iter().rfind(|reply| fits(reply)).filter(|reply| may_repeat(reply)),
         }
     }
+
+    /// Those of the first `count` replies that have not been given.
+    pub fn unused(&self, count: usize) -> Vec<usize> {
+        let used = lock(&self.0);
+        (0..count).filter(|index| !used.contains(index)).collect()
+    }
 }
 
 #[derive(Clone, Deserialize)]
@@ -89,6 +95,11 @@ impl ToolReply {
 
     pub fn outcome(&self) -> Result<Value, Fault> {
         self.error.as_deref().map_or_else(|| Ok(self.result.clone()), |error| Err(fault!(ToolError, error)))
+    }
+
+    /// Whether the entry may be there only to make an MCP server offer the tool.
+    pub fn only_offers(&self) -> bool {
+        self.name.starts_with("mcp:") && self.result.is_null() && self.error.is_none()
     }
 
     /// The tool's own name, if it is one of this MCP server.

@@ -36,6 +36,7 @@ pub(crate) struct Observed {
     /// What the case lacks or has wrong.
     pub gaps: Vec<String>,
     pub unused_answer: Option<usize>,
+    pub unused_replies: Vec<(&'static str, usize)>,
     pub usage: Usage,
     pub duration: Duration,
 }
@@ -115,7 +116,8 @@ impl CaseRunner {
         (value["requests"], value["prompts"]) = (log.requests.into(), log.prompts.into());
         value["calls"] = log.calls.into_values().collect();
         let unused_answer = (log.answers_given < case.answers.len()).then_some(log.answers_given);
-        Ok(Observed { value, gaps: log.gaps.into_iter().collect(), unused_answer, usage, duration })
+        let (gaps, unused_replies) = (log.gaps.into_iter().collect(), mocks.unused_replies());
+        Ok(Observed { value, gaps, unused_answer, unused_replies, usage, duration })
     }
 
     async fn prepare(&self, isolated: &Isolated, case: &Case) -> Result<()> {
@@ -139,7 +141,7 @@ impl CaseRunner {
     async fn kv_of(&self, isolated: &Isolated, case: &Case) -> Result<Value> {
         let expected = case.expect.get("kv").and_then(Value::as_object).into_iter().flat_map(Map::keys);
         let (store, mut all) = (&isolated.project.internals().workspace.store, Map::new());
-        for owner in BTreeSet::from_iter(expected.chain(case.kv.keys())) {
+        for owner in BTreeSet::from_iter(expected.chain(case.kv.keys()).chain(&case.observed_kv)) {
             let entries = store.kv_entries(&self.kv_scope(owner).await?, "", None, usize::MAX).await?;
             let parsed = |(key, value): (String, Vec<u8>)| {
                 let text = String::from_utf8_lossy(&value);

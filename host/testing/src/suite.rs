@@ -88,6 +88,8 @@ pub struct CaseFailure {
 impl Suite {
     /// Reads the selected files, and fails with every mistake in them.
     pub fn load(project: &Project, filter: &TestFilter) -> Result<Self> {
+        // A mistake in the settings is reported once, and not as the failure of every case.
+        project.internals().workspace.config.current()?;
         let (root, mut cases, mut problems) = (project.root(), Vec::new(), Vec::new());
         for file in select_files(root, &filter.names)? {
             match read_document(root, &file) {
@@ -158,7 +160,10 @@ impl TestCase {
         CaseResult { file, name: self.name, duration_ms: milliseconds(duration), failures }
     }
 
-    fn judge(&self, Observed { value, gaps, unused_answer, .. }: Observed) -> Vec<CaseFailure> {
+    fn judge(
+        &self,
+        Observed { value, gaps, unused_answer, unused_replies, .. }: Observed,
+    ) -> Vec<CaseFailure> {
         // Whatever else differs follows from a missing reply.
         if !gaps.is_empty() {
             return gaps.into_iter().map(|gap| self.failure("", gap)).collect();
@@ -183,6 +188,16 @@ impl TestCase {
                 format!("answer {} was not used, since no pause fitted it", index + 1),
             )
         }));
+        // After another failure, replies that are left over are only its consequence.
+        if failures.is_empty() {
+            failures.extend(unused_replies.into_iter().map(|(list, index)| {
+                let message = format!(
+                    "reply {} of `{list}` was not used; correct or remove it, or make it a default of the file",
+                    index + 1
+                );
+                self.failure(&format!("/{list}/{index}"), message)
+            }));
+        }
         failures
     }
 

@@ -171,3 +171,41 @@ fn watching_runs_again_after_an_edit_and_survives_a_mistake() {
         [&json!(1), &json!("invalid_definition"), &json!(1)]
     );
 }
+
+#[test]
+fn a_case_fails_on_its_own_unused_replies_and_on_a_failure_that_it_does_not_expect() {
+    let project =
+        Project::new(&[("agents/a.yaml", "instructions: Hi."), ("tools/bad.yaml", "body: throw 1")]);
+    let found = failures(
+        &project,
+        "cases:
+  - {agent: a, message: m, model: [one, two]}
+  - {agent: a, message: m, model: [one], http: [{url: 'https://shop.example.com/*'}]}
+  - {agent: a, message: m, model: [one], tools: [{name: bda, result: 1}]}
+  - {agent: a, message: m, model: [one], search: [{hits: []}]}
+  - {tool: bad, expect: {pauses: []}}
+  - {tool: bad, expect: {error: {$not: {kind: timeout}}}}",
+    );
+    let unused =
+        ["2: reply 2 of `model`", "3: reply 1 of `http`", "4: reply 1 of `tools`", "5: reply 1 of `search`"];
+    for (found, wanted) in found.iter().zip(unused.into_iter().chain(["`status` differs"; 2])) {
+        assert_has(&**found, &[wanted]);
+    }
+    super::passes(&project, "{agent: a, message: m, model: [spare], cases: [{model: [one]}]}");
+}
+
+#[test]
+fn an_expectation_that_could_never_fail_is_refused_and_wrong_settings_are_reported_once() {
+    let project = Project::new(&[("agents/a.yaml", "instructions: Hi.")]);
+    for (expect, wanted) in [
+        ("calls: {$not: {$contains: {nmae: pay}}}", "there is no `nmae`"),
+        ("requests: [{bdoy: {$absent: true}}]", "there is no `bdoy`"),
+        ("result: {$not: 1}", "has no `result`"),
+        ("reply: {$contains: ''}", "an empty text"),
+    ] {
+        project.write("tests/t.yaml", format!("{{agent: a, cases: [{{expect: {{{expect}}}}}]}}"));
+        assert_has(&*project.tenon(&["test"]).expect(2).stderr, &[wanted]);
+    }
+    project.write("tests/t.yaml", "{agent: a, cases: [{}, {}]}").write("tenon.toml", "modle = 1");
+    assert_eq!(project.tenon(&["test"]).expect(2).stderr.matches("no setting `modle`").count(), 1);
+}

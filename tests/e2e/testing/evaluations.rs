@@ -72,7 +72,7 @@ fn rules_bodies_and_judges_score_each_repeat_with_its_cost() {
 scorers:
   - {name: exact, expect: {reply: '{{expected}}'}, threshold: 1}
   - {name: second, body: 'return input.output.reply === \"W2\" && input.row.id === \"n2\"'}
-  - {name: judged, judge: 'It says {{expected}}'}",
+  - {name: judged, judge: 'It says {{expected}} to {{input}}'}",
     );
     let report = project.json(0, &["eval", "e", "--limit", "2", "--threshold", "0.58"]);
     let variant = &report["variants"][0];
@@ -84,7 +84,7 @@ scorers:
     let sample = &report["samples"][0];
     assert_eq!(
         [&sample["output"], &sample["cost"], &sample["scores"]["judged"]["reason"]],
-        [&json!("W1"), &json!(0.02), &json!("It says W1")]
+        [&json!("W1"), &json!(0.02), &json!("It says W1 to w1")]
     );
     assert!(sample["duration_ms"].as_f64().unwrap() > 0.0);
     assert_eq!(
@@ -290,4 +290,43 @@ fn a_rows_values_are_never_operators_or_templates() {
         [0, 1, 2, 3].map(|row| samples[row]["scores"]["s"]["score"].as_f64().unwrap()),
         [1.0, 0.0, 1.0, 0.0]
     );
+}
+
+#[test]
+fn a_scorer_that_would_mean_nothing_is_refused_before_any_run() {
+    let project = Project::new(&[
+        ("tools/t.yaml", "body: return 'x'"),
+        ("evals/rows.jsonl", r#"{"input": {}, "answers": ["x"], "topic": ""}"#),
+    ]);
+    for (scorer, wanted) in [
+        ("expect: {}", "checks nothing"),
+        ("judge: 'It names {{tpoic}}'", "the row has no `tpoic`"),
+        ("expect: {result: {$any: '{{answers}}'}}", "no scorer sees it"),
+        ("expect: {result: {$icontains: '{{topic}}'}}", "an empty text"),
+    ] {
+        project.write(
+            "evals/e.yaml",
+            format!("{{tool: t, data: rows.jsonl, scorers: [{{name: s, {scorer}}}]}}"),
+        );
+        assert_has(&*project.tenon(&["eval", "e"]).expect(2).stderr, &[wanted]);
+    }
+}
+
+#[test]
+fn a_spreadsheets_empty_rows_are_no_cases_a_rule_sees_kv_and_a_failed_run_scores_nothing() {
+    let project = Project::new(&[
+        ("tools/t.yaml", "body: kv.set('seen', true); if (input.n === '2') throw 1; return 1"),
+        ("evals/rows.csv", "\u{feff}input.n;;\r\n1;;\r\n2;;\r\n;;\r\n;;\r\n"),
+        (
+            "evals/e.yaml",
+            "{tool: t, data: rows.csv, expect: {status: completed}, scorers: [{name: s, expect: {kv: {t: {seen: true}}}}]}",
+        ),
+    ]);
+    project.tenon(&["eval", "e", "--out", "out.jsonl"]).expect(0);
+    let stored = fs::read_to_string(project.path().join("out.jsonl")).unwrap();
+    let samples = stored.lines().skip(1).map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let seen = samples.map(|sample| json!([sample["scores"]["s"]["score"], sample["error"].is_string()]));
+    assert_eq!(Vec::from_iter(seen), [json!([1.0, false]), json!([0.0, true])]);
+    project.write("evals/rows.csv", b"input.n\nCaf\xe9\n");
+    assert_has(&*project.tenon(&["eval", "e"]).expect(2).stderr, &["CSV UTF-8"]);
 }

@@ -62,8 +62,8 @@ fn read_csv(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
     let titles =
         Vec::from_iter(reader.headers().map_err(malformed)?.iter().map(|title| title.trim().to_owned()));
     let mut seen = HashSet::new();
-    if let Some(title) =
-        titles.iter().find(|title| !seen.insert(*title) || title.split('.').count() > MAX_DEPTH / 2)
+    let mut named = titles.iter().filter(|title| !title.is_empty());
+    if let Some(title) = named.find(|title| !seen.insert(*title) || title.split('.').count() > MAX_DEPTH / 2)
     {
         return Err((
             1,
@@ -78,12 +78,16 @@ fn read_csv(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
         let before = record.position().map_or(counted, |position| position.byte() as usize);
         let start = text.len() - text[before..].trim_start_matches(['\r', '\n']).len();
         (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+        // Spreadsheets also write the rows and columns that were once used, and are now empty.
+        if record.iter().all(|cell| cell.trim().is_empty()) {
+            continue;
+        }
         if record.len() != titles.len() {
             let message = format!("the row has {} cells, and the header has {}", record.len(), titles.len());
             return Err((line, message, "put a cell in double quotes if it holds the separator"));
         }
         let mut fields = Fields::new();
-        for (title, cell) in titles.iter().zip(&record) {
+        for (title, cell) in titles.iter().zip(&record).filter(|(title, _)| !title.is_empty()) {
             insert_cell(&mut fields, title, cell).map_err(|(message, help)| (line, message, help))?;
         }
         rows.push((line, fields));

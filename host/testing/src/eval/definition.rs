@@ -31,7 +31,8 @@ const OWN_KEYS: [&str; 8] =
 const INPUT_KEYS: [&str; 9] =
     ["message", "state", "input", "attachments", "trigger", "history", "now", "timezone", "locale"];
 /// These keys of a row also set up its case, and are hidden from the scorers.
-const CANNED_KEYS: [&str; 8] = ["kv", "files", "http", "tools", "search", "answers", "events", "expect"];
+pub(super) const CANNED_KEYS: [&str; 8] =
+    ["kv", "files", "http", "tools", "search", "answers", "events", "expect"];
 /// The name of the scorer that a case's own `expect` is.
 pub(super) const OWN_RULE: &str = "expect";
 
@@ -108,12 +109,13 @@ impl Evaluation {
         }
         settings.select_variants(&options.variants)?;
 
-        let data = read_within(root, &file, &settings.data).map_err(|cause| cause.to_string());
-        let data = data.and_then(|bytes| {
-            String::from_utf8(bytes).map_err(|_| format!("{} is not UTF-8", settings.data))
-        });
-        let data =
-            data.map_err(|cause| document.problem("/data", cause, format!("give a path from {FOLDER}/")))?;
+        let data = read_within(root, &file, &settings.data).map_err(|cause| {
+            document.problem("/data", cause.to_string(), format!("give a path from {FOLDER}/"))
+        })?;
+        let data = String::from_utf8(data).map_err(|_| {
+            let help = "save it in UTF-8, which Excel calls \"CSV UTF-8\"";
+            document.problem("/data", format!("{} is not UTF-8", settings.data), help)
+        })?;
         let data_file = format!("{FOLDER}/{}", settings.data);
         let mut rows = read_rows(&data_file, &data).map_err(|problem| *problem)?;
         rows.truncate(options.limit.map_or(usize::MAX, NonZeroUsize::get));
@@ -326,14 +328,16 @@ fn read_cases(
         if !fields.keys().any(|key| INPUT_KEYS.contains(&key.as_str())) {
             return Err(Mistake::new("", "the row has no input", "give it `message`, `state` or `input`"));
         }
-        let case = read_case(fields, root, file, &[])?.over(defaults);
+        let mut case = read_case(fields, root, file, &[])?.over(defaults);
         case.check()?;
+        case.observed_kv = scorers.iter().flat_map(Scorer::kv_owners).cloned().collect();
+        let (_, for_scorers) = partition(row.fields.clone(), &CANNED_KEYS);
         for scorer in scorers {
             let context = |mistake: Mistake| Mistake {
                 message: format!("for the scorer `{}`, {}", scorer.name, mistake.message),
                 ..mistake
             };
-            scorer.rule(&row.fields).map_err(context)?;
+            scorer.check_row(&for_scorers).map_err(context)?;
         }
         Ok(Arc::new(case))
     };

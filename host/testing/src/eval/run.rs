@@ -107,10 +107,9 @@ impl Evaluation {
                     (milliseconds(duration), usage.total_tokens, usage.estimated_cost);
                 let kind = case.target.as_ref().map(|target| target.kind);
                 sample.output = value[if kind == Some(Kind::Tool) { "result" } else { "reply" }].clone();
-                let may_fail = ["status", "error"].iter().any(|key| case.expect.contains_key(*key));
                 match gaps.into_iter().next() {
                     Some(gap) => Err(gap),
-                    None if value["status"] == "failed" && !may_fail => {
+                    None if value["status"] == "failed" && !case.may_fail() => {
                         Err(format!("the run failed{}", why_it_stopped(&value)))
                     }
                     None => Ok(value),

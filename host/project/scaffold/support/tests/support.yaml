@@ -16,16 +16,15 @@ cases:
 
   - name: a refund waits for a person
     message: Please refund order 4821
-    model: &refunds
-      - tool_calls: [{name: issue_refund, arguments: {order_id: "4821", amount: 50}}]
-      - "{{message}}"
+    model:
+      - tool_calls: &refund [{name: issue_refund, arguments: {order_id: "4821", amount: 50}}]
     expect:
       pauses: [{kind: approval}]
       calls: []
 
   - name: an approved refund is paid
     message: Please refund order 4821
-    model: *refunds
+    model: [{tool_calls: *refund}, "{{message}}"]
     answers: [{approve: true}]
     expect: {kv: {issue_refund: {"4821": 50}}}
 
