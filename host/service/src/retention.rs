@@ -19,6 +19,7 @@ impl Service {
         self.spawn_until_stopping(async move {
             // The next round, with the interval from which it was worked out.
             let mut next: Option<(Instant, Duration)> = None;
+            let mut has_round = false;
             loop {
                 tokio::time::sleep(POLL_INTERVAL).await;
                 // Settings that cannot be read delete nothing.
@@ -28,7 +29,7 @@ impl Service {
                 };
                 let is_due = next.is_none_or(|(time, known)| known != interval || time <= Instant::now());
                 if is_due && service.health() == Health::Ok {
-                    let wait = service.prune_if_due(interval).await.unwrap_or_else(|error| {
+                    let wait = service.prune_if_due(interval, &mut has_round).await.unwrap_or_else(|error| {
                         throttled!(tracing::warn!("cannot prune as [retention] says: {error}"));
                         RETRY_DELAY
                     });
@@ -38,13 +39,15 @@ impl Service {
         });
     }
 
-    /// Returns how long to wait.
-    async fn prune_if_due(&self, interval: Duration) -> Result<Duration> {
-        if let Some(wait) = self.internals().take_retention_round(interval).await? {
+    /// Returns how long to wait. A round that fails stays this server's, so that it is tried again soon.
+    async fn prune_if_due(&self, interval: Duration, has_round: &mut bool) -> Result<Duration> {
+        if !*has_round && let Some(wait) = self.internals().take_retention_round(interval).await? {
             return Ok(wait);
         }
+        *has_round = true;
         let began = Instant::now();
         let pruned = self.project().store().apply_retention().await?;
+        *has_round = false;
         let duration_ms = began.elapsed().as_millis() as u64;
         tracing::info!(runs = pruned.runs, bytes = pruned.bytes, duration_ms, "pruned the store");
         Ok(began.elapsed() * REST_FACTOR)
