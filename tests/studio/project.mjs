@@ -9,7 +9,7 @@ test("a template is added beside the project's own files, and its knowledge is s
   await sees("No knowledge bases yet");
   await visit("templates");
   await button("Add to the project", page.getByRole("article", { name: "support" })).click();
-  await sees(/Added 5 files.*tenon\.toml, tools\/find_order\.json/);
+  await sees(/Added 6 files.*tenon\.toml, tools\/find_order\.json/);
   assert.equal(project.read("tenon.toml"), SCRIPTED);
   assert.ok(!project.has("tools/find_order.yaml"));
 

@@ -94,7 +94,10 @@ def manifest_record(manifest: Mapping[str, Any]) -> Any:
 
 
 def _extra(spec: Mapping[str, Any]) -> str:
-    extra = {"require_approval": bool(spec.get("require_approval")), "output_schema": spec.get("output_schema")}
+    extra = {
+        "require_approval": bool(spec.get("require_approval")),
+        "output_schema": spec.get("output_schema"),
+    }
     return _json.encode(extra)
 
 

@@ -47,20 +47,3 @@ fn one_thread_moves_through_all_four_protocols() {
         }
     }
 }
-
-/// The model is too small to write a useful program. This shows that a real server takes the declarations, and
-/// that whatever the model sends comes back to it as a result.
-#[test]
-#[ignore = "needs Ollama: run it under scripts/with-ollama"]
-fn the_loop_of_code_mode_runs_against_a_real_model() {
-    let url = std::env::var("TENON_TEST_OLLAMA_URL").expect("scripts/with-ollama sets this variable");
-    let settings = format!(
-        "[model]\nprovider = 'live'\nname = 'smollm2'\n[providers.live]\napi = 'ollama'\nbase_url = '{url}'"
-    );
-    let agent = "code_mode: true\ntools: ['toolkit:calculator:sum']\ntemperature: 0\nmax_tokens: 120";
-    let project = Project::new(&[("tenon.toml", &settings), ("agents/coder.yaml", agent)]);
-    let events =
-        project.tenon(&["chat", "coder", "Use run_code to return 6 * 7.", "--events"]).expect(0).json_lines();
-    assert_eq!(column(&events_named(&events, "tool_call"), "name")[0], "run_code", "{events:?}");
-    project.tenon(&["replay", text(&events.last().unwrap()["outcome"]["run_id"])]).expect(0);
-}

@@ -1,4 +1,4 @@
-"""Runs a model's program. The program is compiled in the instance that runs it, so nothing of it is cached."""
+"""Runs a model's program. It is compiled in the instance that runs it, so nothing of it is cached."""
 
 import asyncio
 import sys
@@ -56,7 +56,7 @@ def _compile(source: str) -> CodeType:
         # A failure's line comes from its traceback, so this is raised from the line of the mistake.
         line = min(error.lineno or 1, source.rstrip().count("\n") + 1)
         raising = compile("\n" * (line - 1) + "raise error", syntax.FILE, "exec")
-        exec(raising, {"error": Error(syntax.explain(error))})
+        exec(raising, {"error": Error(syntax.explain(error))})  # noqa: S102
         raise
 
 
