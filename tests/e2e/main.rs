@@ -1,5 +1,6 @@
 //! Tests of the real `tenon` binary, with real components and loopback servers.
 
+mod admin;
 mod agents;
 mod apis;
 mod bodies;
@@ -9,9 +10,11 @@ mod design;
 mod durability;
 mod files;
 mod formats;
+mod large_values;
 mod operations;
 mod packages;
 mod postgres;
+mod refactor;
 mod sandbox;
 mod serve;
 mod store;

@@ -1,21 +1,10 @@
-// One process, so that all tests share one browser.
+// One process, so that all tests share one browser. The arguments name the files to run, and the default is all.
+import { readdirSync } from "node:fs";
 import { after } from "node:test";
-import "./journey.mjs";
-import "./canvas.mjs";
-import "./files.mjs";
-import "./unsaved.mjs";
-import "./meaning.mjs";
-import "./editors.mjs";
-import "./controls.mjs";
-import "./runs.mjs";
-import "./approvals.mjs";
-import "./once.mjs";
-import "./typos.mjs";
-import "./typing.mjs";
-import "./access.mjs";
-import "./project.mjs";
-import "./safety.mjs";
-import "./build.mjs";
 import { closeBrowser } from "./support.mjs";
+
+const chosen = process.argv.slice(2);
+const all = readdirSync(import.meta.dirname).flatMap((file) => /^(.*)\.test\.mjs$/.exec(file)?.[1] ?? []);
+for (const name of chosen.length > 0 ? chosen : all) await import(`./${name}.test.mjs`);
 
 after(closeBrowser);

@@ -18,6 +18,7 @@
 //! ```
 
 pub use tenon_access::{LogLevel, Variable, VariableKind};
+pub use tenon_admin as admin;
 pub use tenon_base::{
     Error, ErrorMessage, FaultKind, MemoryReservation, Problem, ProblemKind, Refusal, Remedy, Result,
     Severity, StoreError, new_id,
@@ -49,6 +50,7 @@ pub use tenon_project::{
 };
 pub use tenon_project::{Erased, QuotaUse, Quotas, TenantData, TenantExport};
 pub use tenon_project::{Left, ProjectDir, RunQuery, Upgrade, UpgradeReport};
+pub use tenon_refactor as refactor;
 pub use tenon_sandbox::Load;
 pub use tenon_service::{
     Activity, Answering, CallEnd, Change, Chat, ChatMessage, ChatPart, ChatReply, ChatRequest, ChatStream,

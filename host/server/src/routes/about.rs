@@ -20,8 +20,16 @@ use crate::{AppState, run_polling, sse};
 pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
     let text = concat!(
         include_str!("../../openapi.yaml"),
-        include_str!("../../openapi-clients.yaml"),
-        include_str!("../../openapi-components.yaml")
+        include_str!("../../openapi/paths/clients.yaml"),
+        include_str!("../../openapi/paths/admin.yaml"),
+        include_str!("../../openapi/paths/knowledge.yaml"),
+        include_str!("../../openapi/paths/refactor.yaml"),
+        include_str!("../../openapi/paths/testing.yaml"),
+        include_str!("../../openapi/components.yaml"),
+        include_str!("../../openapi/schemas/admin.yaml"),
+        include_str!("../../openapi/schemas/knowledge.yaml"),
+        include_str!("../../openapi/schemas/refactor.yaml"),
+        include_str!("../../openapi/schemas/testing.yaml"),
     );
     Document::parse("openapi.yaml", text).expect("the document is valid YAML").value().clone()
 });

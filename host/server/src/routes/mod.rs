@@ -1,31 +1,42 @@
 //! The routes. `openapi.yaml` describes each, and a test checks that the two agree.
 
+macro_rules! routes {
+    ($($method:ident $path:literal $handler:path,)*) => {
+        vec![$((stringify!($method), $path, axum::routing::$method($handler))),*]
+    };
+}
+
 mod about;
+mod admin;
 mod advance;
 mod definitions;
 mod events;
 pub mod files;
 mod history;
 mod hooks;
+mod knowledge;
+mod refactor;
 mod registry;
 mod submissions;
 mod tenants;
+mod testing;
 
 use axum::http::{Method, StatusCode};
-use axum::routing::{MethodRouter, delete, get, post, put};
+use axum::routing::MethodRouter;
 use axum::{Router, middleware};
 
 use crate::error::ApiError;
 use crate::streams::{ag_ui, ai_sdk};
 use crate::{AppState, guard, mcp};
 
-macro_rules! routes {
-    ($($method:ident $path:literal $handler:path,)*) => {
-        vec![$((stringify!($method), $path, $method($handler))),*]
-    };
+/// A method's name, a path, and its handler.
+type Route = (&'static str, &'static str, MethodRouter<AppState>);
+
+fn table() -> Vec<Route> {
+    [core_table(), admin::table(), knowledge::table(), refactor::table(), testing::table()].concat()
 }
 
-fn table() -> Vec<(&'static str, &'static str, MethodRouter<AppState>)> {
+fn core_table() -> Vec<Route> {
     routes! {
         get "/api/health" about::health,
         get "/api/openapi.json" about::openapi,

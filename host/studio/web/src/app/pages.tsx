@@ -1,5 +1,7 @@
 /** Which page an address shows. Those with an editor or a canvas are loaded when they are first needed. */
 import { useEffect, useState, type ComponentType, type ReactNode } from "react";
+import { Settings } from "../access/Settings";
+import { Triggers } from "../access/Triggers";
 import { queryClient } from "../api/queries";
 import type { Kind } from "../api/types";
 import { Definitions } from "../project/Definitions";
@@ -11,6 +13,8 @@ import { Variables } from "../project/Variables";
 import { Inbox } from "../runs/Inbox";
 import { Runs } from "../runs/Runs";
 import { TracePage, traceQuery } from "../runs/TracePage";
+import { Evaluations } from "../testing/Evaluations";
+import { Tests } from "../testing/Tests";
 import { Empty, Failed, Loading } from "../ui/states";
 import { route } from "./route";
 import { isKind } from "./sections";
@@ -29,6 +33,7 @@ const LISTS = new Map<string, ReactNode>([
   ["", <Overview />],
   ["inbox", <Inbox />],
   ["runs", <Runs />],
+  ["triggers", <Triggers />],
   ["knowledge", <Knowledge />],
   ["plugins", <Plugins />],
   ["variables", <Variables />],
@@ -65,6 +70,9 @@ function EditorPage({ kind, name }: { kind: Kind; name: string }) {
 export function PageAt({ section, name }: { section: string; name?: string }) {
   if (isKind(section)) return name ? <EditorPage kind={section} name={name} /> : <Definitions kind={section} />;
   if (section === "runs" && name) return <TracePage id={name} />;
+  if (section === "tests") return <Tests name={name} />;
+  if (section === "evaluations") return <Evaluations name={name} />;
+  if (section === "settings") return <Settings section={name} />;
   if (LISTS.has(section)) return LISTS.get(section);
   return (
     <Empty icon="compass" title="There is no such page">

@@ -25,6 +25,9 @@ export const GROUPS: { title: string; sections: Section[] }[] = [
     sections: [
       { id: "inbox", title: "Inbox", icon: "inbox" },
       { id: "runs", title: "Runs", icon: "activity" },
+      { id: "triggers", title: "Triggers", icon: "alarm-clock" },
+      { id: "tests", title: "Tests", icon: "flask-conical" },
+      { id: "evaluations", title: "Evaluations", icon: "scale" },
     ],
   },
   {
@@ -33,6 +36,7 @@ export const GROUPS: { title: string; sections: Section[] }[] = [
       { id: "knowledge", title: "Knowledge", icon: "book-open" },
       { id: "plugins", title: "Plugins", icon: "puzzle" },
       { id: "variables", title: "Variables", icon: "key-round" },
+      { id: "settings", title: "Settings", icon: "settings" },
       { id: "templates", title: "Templates", icon: "layout-template" },
     ],
   },

@@ -1,0 +1,1 @@
+//! Renaming and deleting a project's definitions.

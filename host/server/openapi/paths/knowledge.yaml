@@ -1,0 +1,1 @@
+# Continues the paths of openapi.yaml, with the documents of knowledge bases.

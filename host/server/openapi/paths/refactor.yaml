@@ -1,0 +1,1 @@
+# Continues the paths of openapi.yaml, with renaming and deleting definitions.

@@ -1,0 +1,1 @@
+# Continues the schemas of components.yaml, with those for the operator's changes to the settings.

@@ -1,0 +1,3 @@
+export function Evaluations({ name }: { name?: string }) {
+  return <p>{name}</p>;
+}

@@ -1,0 +1,3 @@
+export function Tests({ name }: { name?: string }) {
+  return <p>{name}</p>;
+}

@@ -1,0 +1,1 @@
+//! Large values, and what they add to a journal.
