@@ -1,5 +1,6 @@
 /** The editor of a tool or a custom node. */
 import { useState } from "react";
+import { GuestAccess } from "../access/GuestAccess";
 import { useLanguages } from "../api/queries";
 import type { Kind } from "../api/types";
 import { Code } from "../code/Code";
@@ -26,7 +27,7 @@ import { TestCall } from "./TestCall";
 import { useBodyProblems } from "./useBodyProblems";
 import { useTrial } from "./useTrial";
 
-const PANELS = ["Test", "Schema", "Settings"] as const;
+const PANELS = ["Test", "Schema", "Settings", "Access"] as const;
 const HOST = [
   "context.get",
   "context.run_id",
@@ -103,6 +104,11 @@ function Editor({ file }: { file: OpenFile }) {
         </div>
       )}
       {panel === "Settings" && <Settings file={file} problems={others} hasBody={!config} />}
+      {panel === "Access" && (
+        <div className="scroll">
+          <GuestAccess kind={file.address.kind === "nodes" ? "nodes" : "tools"} name={file.address.name} />
+        </div>
+      )}
     </aside>
   );
   return (
