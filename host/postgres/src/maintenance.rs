@@ -15,8 +15,8 @@ impl Maintenance for PostgresStore {
     fn prune_tenants(&self, prunings: Vec<Pruning>) -> StoreFuture<'_, Pruned> {
         self.pending(async move {
             let (mut total, mut failure) = (Pruned::default(), None);
-            for Pruning { tenant, filters, remember_until } in prunings {
-                match self.database.store(&tenant).remove_matching(&filters, &remember_until).await {
+            for Pruning { tenant, filters, spared, remember_until } in prunings {
+                match self.database.store(&tenant).remove_matching(&filters, &spared, &remember_until).await {
                     Ok(Pruned { runs, bytes }) => {
                         total = Pruned { runs: total.runs + runs, bytes: total.bytes + bytes };
                     }
@@ -35,7 +35,8 @@ impl Maintenance for PostgresStore {
                  SELECT coalesce(sum(size), 0)::bigint FROM gone",
             );
             let of_values: i64 = self.database.pool.value(statement.scanning()).await?;
-            let pruned = self.remove_matching(&[RunFilter::default()], &forget_ids()).await?;
+            let pruned =
+                self.remove_matching(&[RunFilter::default()], &Default::default(), &forget_ids()).await?;
             Ok(Pruned { bytes: pruned.bytes + of_values.cast_unsigned(), ..pruned })
         })
     }

@@ -1,5 +1,6 @@
 //! Listing and pruning runs.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -33,6 +34,7 @@ impl PostgresStore {
     pub(crate) async fn remove_matching(
         &self,
         filters: &[RunFilter],
+        spared: &HashSet<String>,
         remember_until: &IdPolicy,
     ) -> Result<Pruned, StoreError> {
         let mut pruned = Pruned::default();
@@ -43,9 +45,10 @@ impl PostgresStore {
                 if page.is_empty() {
                     break;
                 }
-                self.remove(&page, remember_until, &mut pruned).await?;
                 left -= page.len();
-                after = page.pop();
+                after = page.last().cloned();
+                page.retain(|run| !spared.contains(&run.run_id));
+                self.remove(&page, remember_until, &mut pruned).await?;
             }
         }
         let expired = self.statement("DELETE FROM tenon.kv WHERE (tenant, scope) = ($1, $2) AND value < $3");

@@ -344,7 +344,9 @@ impl Store for PostgresStore {
     }
 
     fn prune<'a>(&'a self, filter: &'a RunFilter) -> StoreFuture<'a, Pruned> {
-        self.pending(async { self.remove_matching(std::slice::from_ref(filter), &forget_ids()).await })
+        self.pending(async {
+            self.remove_matching(std::slice::from_ref(filter), &Default::default(), &forget_ids()).await
+        })
     }
 
     fn delete_runs<'a>(&'a self, runs: &'a [String]) -> StoreFuture<'a, Pruned> {

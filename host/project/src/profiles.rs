@@ -3,11 +3,13 @@
 //! A process never takes on a run's profile by itself. Its environment, with the secrets in it, belongs to the
 //! profile that it was started under.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use tenon_base::{Result, refused};
-use tenon_journal::Start;
+use tenon_journal::{Entry, Start};
 use tenon_link::config::{PROFILE_VARIABLE, profiles_in};
+use tenon_store::RunFilter;
 
 use crate::Project;
 use crate::project::Journals;
@@ -36,14 +38,23 @@ impl ProjectDir {
 }
 
 impl Journals<'_> {
-    /// The profile that a run began under, if it is one that the project has.
-    pub async fn profile_of(self, run_id: &str) -> Result<Option<String>> {
-        let known = profiles_in(self.project.root());
-        if known.is_empty() {
-            return Ok(None);
+    /// The runs that these filters select and that belong to another of the project's profiles.
+    pub(crate) async fn runs_of_other_profiles(self, filters: &[RunFilter]) -> Result<HashSet<String>> {
+        let (store, mut others) = (&self.workspace.store, profiles_in(self.project.root()));
+        others.push(String::new());
+        others.retain(|name| name != self.project.profile().unwrap_or_default());
+        let mut found = HashSet::new();
+        for filter in filters.iter().filter(|_| !others.is_empty()) {
+            for run in store.list(filter).await? {
+                let first = Vec::from_iter(store.first_batch(&run.run_id).await?);
+                if let Some(Ok(Entry::Start(start))) = tenon_journal::parse(&first).next()
+                    && start.profile.as_ref().is_some_and(|profile| others.contains(profile))
+                {
+                    found.insert(run.run_id);
+                }
+            }
         }
-        self.summary(run_id).await?;
-        Ok(self.history(run_id).await?.start.profile.filter(|profile| known.contains(profile)))
+        Ok(found)
     }
 }
 

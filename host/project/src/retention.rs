@@ -1,5 +1,6 @@
 //! Applies `[retention]`, and decides how long the ids of pruned runs are remembered.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use tenon_trigger::{REPLAY_WINDOW, earlier_triggers, is_replayable};
 use crate::backend::stored_name;
 use crate::project::StoreAdmin;
 
-/// The scope and the key of the time at which any server last began to apply the setting, in Unix milliseconds.
+/// The scope and the key of the time at which a profile's servers last began to prune, in Unix milliseconds.
 const LAST_ROUND: (&str, &str) = ("retention", "last-round");
 
 impl StoreAdmin<'_> {
@@ -35,7 +36,12 @@ impl StoreAdmin<'_> {
         for name in self.project.tenants()? {
             projects.push(self.project.tenant(&name)?);
         }
-        let prunings = projects.iter().map(|project| project.store().pruning(filters.clone())).collect();
+        let mut prunings = Vec::new();
+        for project in &projects {
+            // Each profile has its own setting, so development's must not delete production's runs.
+            let spared = project.journals().runs_of_other_profiles(&filters).await?;
+            prunings.push(Pruning { spared, ..project.store().pruning(filters.clone()) });
+        }
         let pruned = self.project.shared.backend.maintenance()?.prune_tenants(prunings).await?;
         let mut swept = Ok(());
         for project in &projects {
@@ -48,6 +54,7 @@ impl StoreAdmin<'_> {
     /// then. The time is stored, so that servers share the rounds and a restart neither skips nor adds one.
     pub(crate) async fn take_retention_round(self, interval: Duration) -> Result<Option<Duration>> {
         let (store, (scope, key), now_ms) = (&*self.workspace.store, LAST_ROUND, now_ms());
+        let key = &self.project.profile().map_or(key.to_owned(), |profile| format!("{key}-{profile}"));
         let stored = store.kv_get_lossy(scope, key).await?;
         let last_ms = stored.as_deref().and_then(|json| serde_json::from_slice::<u64>(json).ok());
         // A time in the future counts too, so that a clock which was set back far delays nothing for long.
@@ -79,7 +86,12 @@ impl StoreAdmin<'_> {
             };
             Some(now_ms.saturating_add(time.as_millis() as u64))
         };
-        Pruning { tenant: stored_name(tenant), filters, remember_until: Arc::new(remember_until) }
+        Pruning {
+            tenant: stored_name(tenant),
+            filters,
+            spared: HashSet::new(),
+            remember_until: Arc::new(remember_until),
+        }
     }
 }
 

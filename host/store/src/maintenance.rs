@@ -1,5 +1,6 @@
 //! What keeps a store from growing for ever: pruning that remembers ids, and measuring and erasing a tenant.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::{KvWrite, Pruned, RunFilter, Store, StoreFuture, TenantInventory};
@@ -18,6 +19,8 @@ pub struct Pruning {
     pub tenant: String,
     /// A run is deleted if any of these selects it.
     pub filters: Vec<RunFilter>,
+    /// The ids of runs that stay even so.
+    pub spared: HashSet<String>,
     /// Decides which ids [`Claim::is_remembered`](crate::Claim::is_remembered) reports afterwards.
     pub remember_until: IdPolicy,
 }

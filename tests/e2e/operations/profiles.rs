@@ -87,9 +87,11 @@ fn a_run_is_resumed_and_forked_under_its_own_profile() {
         project.tenon(&["--profile", profile, "run", "w", "--id", run]).expect(2);
     }
     assert_has(project.json(1, &["runs", "upgrade", "p"])["left"][0]["reason"].take(), &["--profile prod"]);
-    assert_has(project.tenon(&["resume", "p", "yes"]).expect(0).stderr, &["Using the profile `prod`"]);
+    // This shell's secrets are not the profile's, so the command does not take the profile by itself.
+    assert_has(project.tenon(&["resume", "p", "yes"]).expect(2).stderr, &["use `--profile prod`"]);
+    project.json(0, &["--profile", "prod", "resume", "p", "yes"]);
     project.json(0, &["resume", "d", "yes"]);
-    project.json(0, &["runs", "fork", "p", "--from", "2"]);
+    project.json(0, &["--profile", "prod", "runs", "fork", "p", "--from", "2"]);
     project.json(0, &["--profile", "stage", "replay", "p"]);
     assert_eq!(paths(&shop.shop), ["/prod/ping", "/dev/ping", "/prod/ping"]);
 }

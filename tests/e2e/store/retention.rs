@@ -85,6 +85,20 @@ fn a_server_prunes_what_has_ended_and_remembers_its_id_for_the_stated_time() {
 }
 
 #[test]
+fn a_profiles_retention_leaves_the_runs_of_other_profiles() {
+    on_both_stores("", |project, _| {
+        project.write("tenon.prod.toml", "[limits]").write("tenon.gone.toml", "[limits]");
+        project.write("tenon.dev.toml", "[retention]\nruns = '1s'");
+        for (profile, id) in [("", "plain"), ("prod", "prod"), ("gone", "gone"), ("dev", "dev")] {
+            project.json(0, &["--profile", profile, "run", "w", "--id", id]);
+        }
+        fs::remove_file(project.path().join("tenon.gone.toml")).unwrap();
+        let served = Served::start(project, &["--profile", "dev"]);
+        wait_until("the profile's own run is pruned", || ids(&served) == json!(["prod", "plain"]));
+    });
+}
+
+#[test]
 fn without_retention_pruning_remembers_only_the_ids_of_triggers() {
     on_both_stores(HOOK, |project, _| {
         let served = Served::start(project, &[]);

@@ -59,9 +59,7 @@ pub async fn run(Args { project: dir, profile, json: is_json, command }: Args) -
         }
         command => command,
     };
-    let project =
-        authoring::open(tenon::ProjectDir { dir: dir.clone(), profile: profile.clone() }, &mut command)?;
-    let project = if profile.is_none() { under_profile_of_run(project, &command).await? } else { project };
+    let project = authoring::open(tenon::ProjectDir { dir: dir.clone(), profile }, &mut command)?;
     let flag = project.profile().map(|name| format!(" --profile {name}")).unwrap_or_default();
     let context = CommandContext { project, is_json, tenon: invocation(&dir) + &flag };
     // A plugin's source is often a folder within a project.
@@ -88,21 +86,6 @@ pub async fn run(Args { project: dir, profile, json: is_json, command }: Args) -
     let exit = start(&context, &dir, command).await;
     context.project.close().await;
     exit
-}
-
-/// A command that continues one run, and was given no profile, takes that of the run.
-async fn under_profile_of_run(project: Project, command: &Command) -> Result<Project> {
-    let run = match command {
-        _ if project.profile().is_some() => return Ok(project),
-        Command::Resume(resume) => &resume.run,
-        Command::Runs { tenant: None, command: crate::args::RunsCommand::Fork { run, .. } } => run,
-        _ => return Ok(project),
-    };
-    // The command itself reports a run that cannot be read.
-    let Ok(Some(profile)) = project.journals().profile_of(run).boxed().await else { return Ok(project) };
-    project.close().await;
-    view::note(format_args!("Using the profile `{profile}`, which the run began under."));
-    Project::open_profile(project.root(), &profile)
 }
 
 /// This function is not async, so the futures of all the commands are off the stack while one of them runs.

@@ -138,8 +138,12 @@ impl LocalStore {
     }
 
     fn prune_own(&self, selection: RunSelection) -> StoreFuture<'_, Pruned> {
-        let job =
-            PruneJob { tenant: self.tenant.name.clone(), selection, remember_until: Arc::new(|_| None) };
+        let job = PruneJob {
+            tenant: self.tenant.name.clone(),
+            selection,
+            spared: Default::default(),
+            remember_until: Arc::new(|_| None),
+        };
         self.blocking(move |tenant| prune::prune(&tenant.folder, &[job]))
     }
 
@@ -343,9 +347,10 @@ impl Store for LocalStore {
 impl Maintenance for LocalStore {
     /// One rewrite of the log serves all the tenants.
     fn prune_tenants(&self, prunings: Vec<Pruning>) -> StoreFuture<'_, Pruned> {
-        let job = |Pruning { tenant, filters, remember_until }| PruneJob {
+        let job = |Pruning { tenant, filters, spared, remember_until }| PruneJob {
             tenant,
             selection: RunSelection::Matching(filters),
+            spared,
             remember_until,
         };
         let jobs: Vec<_> = prunings.into_iter().map(job).collect();

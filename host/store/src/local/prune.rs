@@ -41,6 +41,7 @@ const MAX_CATCH_UPS: usize = 8;
 pub struct PruneJob {
     pub tenant: String,
     pub selection: RunSelection,
+    pub spared: std::collections::HashSet<String>,
     pub remember_until: IdPolicy,
 }
 
@@ -133,11 +134,15 @@ impl<'a> Rewrite<'a> {
     fn prepare(dir: &'a Path, jobs: &'a [PruneJob], view: LogView, claimed: &ClaimedRuns) -> Result<Self> {
         let tenants: Vec<_> = jobs.iter().map(|job| job.tenant.as_str()).collect();
         let (copied, mut scan, mut doomed) = (view.end, LogScan::take(view, &tenants)?, HashMap::new());
-        for PruneJob { tenant, selection, remember_until } in jobs {
+        for PruneJob { tenant, selection, spared, remember_until } in jobs {
             let is_claimed = |run: &str| claimed.contains(tenant, run);
             let runs = scan.runs.remove(tenant).into_iter().flatten();
             let runs = runs.map(|(run, summary)| (run.clone(), summary.report(run, is_claimed))).collect();
-            for run in selection.apply(&runs)?.into_iter().filter(|run| !is_claimed(&run.run_id)) {
+            for run in selection
+                .apply(&runs)?
+                .into_iter()
+                .filter(|run| !is_claimed(&run.run_id) && !spared.contains(&run.run_id))
+            {
                 let (id, updated_ms, offsets) = (run.run_id.clone(), run.updated_ms, Vec::new());
                 let (key, remember_until_ms) = (run_key(tenant, &id), remember_until(&id));
                 doomed.insert(key, DoomedRun { tenant, id, updated_ms, remember_until_ms, offsets });

@@ -8,7 +8,12 @@ use crate::cluster::Postgres;
 use crate::support::*;
 
 fn pruning(tenant: &str, until: impl Fn(&str) -> Option<u64> + Send + Sync + 'static) -> Pruning {
-    Pruning { tenant: tenant.into(), filters: vec![only(Status::Completed)], remember_until: Arc::new(until) }
+    Pruning {
+        tenant: tenant.into(),
+        filters: vec![only(Status::Completed)],
+        spared: Default::default(),
+        remember_until: Arc::new(until),
+    }
 }
 
 async fn is_remembered(store: &dyn Store, run: &str) -> bool {
