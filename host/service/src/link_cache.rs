@@ -16,6 +16,7 @@ use tenon_link::{Catalog, Kind, Linker, Program, Snapshot};
 use tenon_project::internals::{program_of, wrapper_of};
 use tenon_project::{Project, Tool};
 
+use super::exposure::ExposedAgent;
 use super::{Change, Service};
 
 /// How long a link error is cached. The error must expire, because its cause may not be in any file.
@@ -40,7 +41,7 @@ pub(super) struct LinkCache {
     /// The refs that have a slot, though they name no file in `tools/`.
     exposed: Mutex<BTreeSet<String>>,
     pub exposed_names: Mutex<Option<super::exposure::Names>>,
-    pub exposed_agent: Mutex<Option<Arc<super::exposure::ExposedAgent>>>,
+    pub exposed_agent: Mutex<Option<Arc<ExposedAgent>>>,
     /// The broken definitions that are served as they last worked.
     stale: Mutex<BTreeSet<(&'static str, String)>>,
 }
@@ -218,7 +219,8 @@ impl Service {
     async fn link(&self, kind: Kind, reference: &str) -> Result<Linked> {
         let (project, workspace) = (self.project(), self.internals().workspace);
         let limit = (workspace.config.recent().author_policy.definitions_memory_mb as usize) << 20;
-        let attempt = || project.submissions().in_turn(link(project, kind, reference));
+        let exposed = lock(&self.0.linked.exposed_agent).clone();
+        let attempt = || project.submissions().in_turn(link(project, kind, reference, exposed.as_deref()));
         let mut linked = attempt().await;
         if matches!(linked, Err(Error::Refused(Refusal::Busy | Refusal::TenantBusy, _))) {
             self.evict_submissions();
@@ -242,14 +244,7 @@ impl Service {
     async fn relink(&self, slot: &mut Slot, kind: Kind, name: String, generation: u64) -> Result<Linked> {
         let (project, cache, began) = (self.project(), &self.0.linked, now_us());
         let linked_with = (stamps_of(settings(project)), cache.submissions_version.load(Ordering::Relaxed));
-        let exposed_agent = lock(&cache.exposed_agent).clone().filter(|_| kind == Kind::Tool);
-        let mut served = if let Some(agent) = exposed_agent
-            && let Some(tool) = agent.link(project, &name).await
-        {
-            tool.map(Linked::Tool)
-        } else {
-            self.link(kind, &name).await
-        };
+        let mut served = self.link(kind, &name).await;
         // A shortage passes, so it is not cached.
         if served.as_ref().is_err_and(Error::is_shortage) {
             return served;
@@ -344,8 +339,16 @@ impl LastGood {
     }
 }
 
-async fn link(project: &Project, kind: Kind, reference: &str) -> Result<Linked> {
+async fn link(
+    project: &Project,
+    kind: Kind,
+    reference: &str,
+    exposed: Option<&ExposedAgent>,
+) -> Result<Linked> {
     let linked = match kind {
+        Kind::Tool if let Some(agent) = exposed.filter(|agent| agent.has_tool(reference)) => {
+            agent.link(project, reference).await.map(Linked::Tool)
+        }
         Kind::Tool => project.tool(reference).await.map(Linked::Tool),
         Kind::Agent => {
             project.agent(reference).await.map(|agent| Linked::Program(program_of(&agent).clone()))

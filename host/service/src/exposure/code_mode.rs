@@ -26,11 +26,13 @@ impl ExposedAgent {
         format!("agent:{}:{}", self.name, tool.name())
     }
 
-    /// Links `reference`, if it is one of this agent's tools.
-    pub async fn link(&self, project: &Project, reference: &str) -> Option<Result<Tool>> {
-        AgentTool::ALL.into_iter().find(|tool| self.reference(*tool) == reference)?;
+    pub fn has_tool(&self, reference: &str) -> bool {
+        AgentTool::ALL.into_iter().any(|tool| self.reference(tool) == reference)
+    }
+
+    pub async fn link(&self, project: &Project, reference: &str) -> Result<Tool> {
         let file = format!("agents/{}.json", self.name);
-        Some(project.internals().tool_with(reference, &file, self.definition.clone()).await)
+        project.internals().tool_with(reference, &file, self.definition.clone()).await
     }
 }
 
