@@ -28,11 +28,11 @@ pub struct VirtualClock {
 #[derive(Default)]
 struct Timers {
     /// The skipped time at which each ends, a number that tells equal times apart, and the kind.
-    open: BTreeSet<Timer>,
+    open: BTreeSet<TimerKey>,
     begun: u64,
 }
 
-type Timer = (Duration, u64, TimerKind);
+type TimerKey = (Duration, u64, TimerKind);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum TimerKind {
@@ -41,7 +41,7 @@ enum TimerKind {
     Limit,
 }
 
-struct OpenTimer<'a>(&'a VirtualClock, Timer);
+struct OpenTimer<'a>(&'a VirtualClock, TimerKey);
 
 impl VirtualClock {
     /// `start_ms` is in milliseconds since the Unix epoch.

@@ -16,16 +16,16 @@ use crate::lock;
 
 /// Counts the busy work of one run. It begins with one guard, which is the main task's.
 #[derive(Clone, Default)]
-pub struct IdleTracker(Arc<Shared>);
+pub struct IdleTracker(Arc<IdleState>);
 
 #[derive(Default)]
-struct Shared {
-    counts: Mutex<Counts>,
+struct IdleState {
+    counts: Mutex<IdleCounts>,
     became_idle: Notify,
 }
 
 #[derive(Default)]
-struct Counts {
+struct IdleCounts {
     /// The guards that are held, less one. The tree is idle when this is negative.
     busy: isize,
     /// The end of each timer, with a number that tells equal times apart.

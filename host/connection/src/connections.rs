@@ -8,8 +8,8 @@ use tenon_access::{AuthFuture, Authenticator, Credential, Egress, Grant, Masker,
 use tenon_base::{Fault, digest, fault, lock};
 use tenon_store::Store;
 
-use crate::jwt::{JwtSettings, SigningKey};
-use crate::metadata::{Identities, Identity, Source};
+use crate::jwt::{JwtKey, JwtSettings};
+use crate::metadata::{CloudIdentity, Identities, MetadataService};
 use crate::oauth::{Client, LoadedTokens, OAuthSettings, Renewals, TokenStore};
 use crate::settings::Scheme;
 use crate::{Connection, SignInPrompt};
@@ -118,15 +118,19 @@ impl Connections {
             Scheme::AwsSigv4(it) => {
                 let (keys, masker) = match it.source(self.secrets())? {
                     Some(source) => self.identities.current(name, source, None, self.secrets()).await?,
-                    None => (Identity::Aws(it.keys(self.secrets())?), Masker::default()),
+                    None => (CloudIdentity::Aws(it.keys(self.secrets())?), Masker::default()),
                 };
-                let Identity::Aws(keys) = keys else { unreachable!("AWS's services give keys") };
+                let CloudIdentity::Aws(keys) = keys else { unreachable!("AWS's services give keys") };
                 (Proof::Signature(Arc::new(it.signer(keys))), masker)
             }
             Scheme::GcpMetadata(it) => {
-                let (token, masker) =
-                    self.identities.current(name, Source::of_gcp(it), rejected, self.secrets()).await?;
-                let Identity::Token(token) = token else { unreachable!("Google's service gives tokens") };
+                let (token, masker) = self
+                    .identities
+                    .current(name, MetadataService::of_gcp(it), rejected, self.secrets())
+                    .await?;
+                let CloudIdentity::Token(token) = token else {
+                    unreachable!("Google's service gives tokens")
+                };
                 bearer(&token, &masker)
             }
         })
@@ -142,7 +146,7 @@ impl Connections {
         if let Some(jwt) = lock(&self.jwts).get(name).filter(will_do) {
             return Ok(jwt.clone());
         }
-        let key = SigningKey::load(key, *algorithm, self.secrets())?;
+        let key = JwtKey::load(key, *algorithm, self.secrets())?;
         let token = key.token(key_id.as_deref(), claims.clone(), lifetime)?;
         // The rest of a token is useless without its signature.
         let masker = Masker::of(token.rsplit('.').next().map(str::to_owned));
@@ -207,7 +211,7 @@ impl Authenticator for Connections {
         let signature = match &self.source.find(name)?.0 {
             Scheme::Hmac(settings) => settings.signer(self.secrets()).map(|signer| signer.sign_data(data)),
             Scheme::Jwt(it) => {
-                SigningKey::load(&it.key, it.algorithm, self.secrets()).and_then(|key| key.sign(data))
+                JwtKey::load(&it.key, it.algorithm, self.secrets()).and_then(|key| key.sign(data))
             }
             _ => Err(fault!(Config, "it has no key that signs data"; "use one of the type `hmac` or `jwt`")),
         };

@@ -11,16 +11,16 @@ use tenon_base::{Fault, fault};
 use crate::{body_of, host_of, sensitive_header, sha256};
 
 const MAX_MESSAGE_PARTS: usize = 32;
-const FIELDS: [(&str, Part); 9] = [
-    ("body", Part::Body),
-    ("body_sha256", Part::BodyDigest),
-    ("method", Part::Method),
-    ("host", Part::Host),
-    ("path", Part::Path),
-    ("query", Part::Query),
-    ("path_and_query", Part::PathAndQuery),
-    ("timestamp", Part::Seconds),
-    ("timestamp_ms", Part::Milliseconds),
+const FIELDS: [(&str, TemplatePart); 9] = [
+    ("body", TemplatePart::Body),
+    ("body_sha256", TemplatePart::BodyDigest),
+    ("method", TemplatePart::Method),
+    ("host", TemplatePart::Host),
+    ("path", TemplatePart::Path),
+    ("query", TemplatePart::Query),
+    ("path_and_query", TemplatePart::PathAndQuery),
+    ("timestamp", TemplatePart::Seconds),
+    ("timestamp_ms", TemplatePart::Milliseconds),
 ];
 
 #[derive(Clone, Deserialize)]
@@ -33,19 +33,19 @@ pub(crate) struct HmacSettings {
     algorithm: HmacAlgorithm,
     #[serde(default)]
     encoding: BinaryEncoding,
-    header: Option<Header>,
+    header: Option<SignatureHeader>,
     #[serde(default)]
     prefix: String,
     #[serde(default)]
-    message: Message,
-    timestamp_header: Option<Header>,
+    message: SignedTemplate,
+    timestamp_header: Option<SignatureHeader>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
-struct Header(HeaderName);
+struct SignatureHeader(HeaderName);
 
-impl TryFrom<String> for Header {
+impl TryFrom<String> for SignatureHeader {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
@@ -56,10 +56,10 @@ impl TryFrom<String> for Header {
 /// What is signed, such as `{timestamp}.{body}`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-struct Message(Vec<Part>);
+struct SignedTemplate(Vec<TemplatePart>);
 
 #[derive(Clone, Debug, PartialEq)]
-enum Part {
+enum TemplatePart {
     Text(String),
     Body,
     BodyDigest,
@@ -72,13 +72,13 @@ enum Part {
     Milliseconds,
 }
 
-impl Default for Message {
+impl Default for SignedTemplate {
     fn default() -> Self {
-        Self(vec![Part::Body])
+        Self(vec![TemplatePart::Body])
     }
 }
 
-impl TryFrom<String> for Message {
+impl TryFrom<String> for SignedTemplate {
     type Error = String;
 
     fn try_from(written: String) -> Result<Self, String> {
@@ -86,7 +86,7 @@ impl TryFrom<String> for Message {
             let known = FIELDS.map(|(name, _)| format!("{{{name}}}")).join(", ");
             format!("`message` has a `{{` that begins no part of the request; use {known}")
         };
-        let text = |text: &str| (!text.is_empty()).then(|| Part::Text(text.to_owned()));
+        let text = |text: &str| (!text.is_empty()).then(|| TemplatePart::Text(text.to_owned()));
         let (mut parts, mut rest) = (Vec::new(), written.as_str());
         while let Some((before, opened)) = rest.split_once('{') {
             let (name, after) = opened.split_once('}').ok_or_else(unknown)?;
@@ -107,7 +107,11 @@ impl TryFrom<String> for Message {
 
 impl HmacSettings {
     pub fn check(&self) -> Result<(), String> {
-        let signs_time = self.message.0.iter().any(|part| matches!(part, Part::Seconds | Part::Milliseconds));
+        let signs_time = self
+            .message
+            .0
+            .iter()
+            .any(|part| matches!(part, TemplatePart::Seconds | TemplatePart::Milliseconds));
         if signs_time && self.timestamp_header.is_none() {
             return Err("`message` signs a time that the server is not told; set `timestamp_header`".into());
         }
@@ -147,23 +151,23 @@ impl RequestSigner for HmacSigner {
         let (now, url, mut context) = (Timestamp::now(), request.url(), hmac::Context::with_key(&self.key));
         for part in &message.0 {
             match part {
-                Part::Text(text) => context.update(text.as_bytes()),
-                Part::Body => context.update(body_of(request)),
-                Part::BodyDigest => context.update(hex::encode(sha256(body_of(request))).as_bytes()),
-                Part::Method => context.update(request.method().as_str().as_bytes()),
-                Part::Host => context.update(host_of(url).as_bytes()),
-                Part::Path => context.update(url.path().as_bytes()),
-                Part::Query => context.update(url.query().unwrap_or_default().as_bytes()),
-                Part::PathAndQuery => context.update(url[url::Position::BeforePath..].as_bytes()),
-                Part::Seconds => context.update(now.as_second().to_string().as_bytes()),
-                Part::Milliseconds => context.update(now.as_millisecond().to_string().as_bytes()),
+                TemplatePart::Text(text) => context.update(text.as_bytes()),
+                TemplatePart::Body => context.update(body_of(request)),
+                TemplatePart::BodyDigest => context.update(hex::encode(sha256(body_of(request))).as_bytes()),
+                TemplatePart::Method => context.update(request.method().as_str().as_bytes()),
+                TemplatePart::Host => context.update(host_of(url).as_bytes()),
+                TemplatePart::Path => context.update(url.path().as_bytes()),
+                TemplatePart::Query => context.update(url.query().unwrap_or_default().as_bytes()),
+                TemplatePart::PathAndQuery => context.update(url[url::Position::BeforePath..].as_bytes()),
+                TemplatePart::Seconds => context.update(now.as_second().to_string().as_bytes()),
+                TemplatePart::Milliseconds => context.update(now.as_millisecond().to_string().as_bytes()),
             }
         }
         let signature = encoding.encode(context.sign());
         let name = header.clone().map_or(HeaderName::from_static("x-signature"), |header| header.0);
         request.headers_mut().insert(name, sensitive_header(&format!("{prefix}{signature}"))?);
-        if let Some(Header(name)) = timestamp_header {
-            let is_fine = message.0.contains(&Part::Milliseconds);
+        if let Some(SignatureHeader(name)) = timestamp_header {
+            let is_fine = message.0.contains(&TemplatePart::Milliseconds);
             let time = if is_fine { now.as_millisecond() } else { now.as_second() };
             request.headers_mut().insert(name, time.into());
         }
@@ -181,9 +185,9 @@ mod tests {
         let (mut rng, mut accepted) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..2000 {
             let written: String = (0..rng.usize(..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
-            let Ok(Message(parts)) = Message::try_from(written.clone()) else { continue };
-            let spelling = |part: Part| match part {
-                Part::Text(text) => text,
+            let Ok(SignedTemplate(parts)) = SignedTemplate::try_from(written.clone()) else { continue };
+            let spelling = |part: TemplatePart| match part {
+                TemplatePart::Text(text) => text,
                 field => format!("{{{}}}", FIELDS.iter().find(|(_, known)| *known == field).unwrap().0),
             };
             assert_eq!(parts.into_iter().map(spelling).collect::<String>(), written);

@@ -20,7 +20,7 @@ const RSA_BITS: std::ops::RangeInclusive<u32> = 2048..=4096;
 /// This is more than a key of 4096 bits takes, and bounds the work of reading one.
 const MAX_KEY_BYTES: usize = 2600;
 
-pub(crate) type Claims = Map<String, Value>;
+pub(crate) type JwtClaims = Map<String, Value>;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,7 +30,7 @@ pub(crate) struct JwtSettings {
     pub algorithm: Algorithm,
     pub key_id: Option<String>,
     #[serde(default)]
-    pub claims: Claims,
+    pub claims: JwtClaims,
     lifetime_seconds: Option<u32>,
 }
 
@@ -47,7 +47,7 @@ impl JwtSettings {
     }
 }
 
-pub(crate) fn check_claims(claims: &Claims) -> Result<(), String> {
+pub(crate) fn check_claims(claims: &JwtClaims) -> Result<(), String> {
     if claims.contains_key("iat") || claims.contains_key("exp") {
         return Err("Tenon sets the claims `iat` and `exp` itself; leave them out".into());
     }
@@ -66,7 +66,7 @@ pub(crate) fn default_algorithm() -> Algorithm {
     Algorithm::RS256
 }
 
-pub(crate) struct SigningKey {
+pub(crate) struct JwtKey {
     algorithm: Algorithm,
     key: EncodingKey,
     /// The `kid` and the `iss` that a service account's file gives.
@@ -82,7 +82,7 @@ struct ServiceAccount {
     client_email: Option<String>,
 }
 
-impl SigningKey {
+impl JwtKey {
     pub fn load(key: &SecretText, algorithm: Algorithm, secrets: &Secrets) -> Result<Self, Fault> {
         let text = key.render(secrets)?;
         let (text, key_id, issuer) = match serde_json::from_str::<ServiceAccount>(&text) {
@@ -101,7 +101,7 @@ impl SigningKey {
             .ok_or_else(|| unsuitable(self.algorithm))
     }
 
-    pub fn token(&self, key_id: Option<&str>, mut claims: Claims, lifetime: u32) -> Result<String, Fault> {
+    pub fn token(&self, key_id: Option<&str>, mut claims: JwtClaims, lifetime: u32) -> Result<String, Fault> {
         let mut header = Header::new(self.algorithm);
         header.kid = key_id.or(self.key_id.as_deref()).map(str::to_owned);
         if let Some(issuer) = &self.issuer {

@@ -15,7 +15,7 @@ use tenon_access::{RequestSigner, SecretText, Secrets};
 use tenon_base::{Fault, fault};
 use url::Url;
 
-use crate::metadata::{AwsMetadata, Source};
+use crate::metadata::{AwsMetadata, MetadataService};
 use crate::oauth::Address;
 use crate::{body_of, sensitive_header};
 
@@ -65,8 +65,10 @@ impl SigV4Settings {
     }
 
     /// The metadata service that gives the keys, if one does.
-    pub fn source(&self, secrets: &Secrets) -> Result<Option<Source>, Fault> {
-        self.metadata.map(|kind| Source::of_aws(kind, self.metadata_url.as_ref(), secrets)).transpose()
+    pub fn source(&self, secrets: &Secrets) -> Result<Option<MetadataService>, Fault> {
+        self.metadata
+            .map(|kind| MetadataService::of_aws(kind, self.metadata_url.as_ref(), secrets))
+            .transpose()
     }
 
     /// The keys in the settings.

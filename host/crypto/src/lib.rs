@@ -26,7 +26,7 @@ use self::rsa::Padding;
 /// An operation with its options.
 #[derive(Debug, Deserialize)]
 #[serde(transparent)]
-pub struct CryptoRequest(Operation);
+pub struct CryptoRequest(CryptoOperation);
 
 /// The error is a message for the guest's author. It never quotes an input, because inputs may be secret.
 pub type Result<T> = std::result::Result<T, String>;
@@ -47,7 +47,7 @@ const INSTANT_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-enum Operation {
+enum CryptoOperation {
     Digest { hash: Hash },
     Absorb { hash: Hash },
     Hmac { hash: Hash },
@@ -71,7 +71,7 @@ enum Operation {
 impl CryptoRequest {
     /// Estimates the time that [`CryptoRequest::run`] takes on these inputs.
     pub fn cost(&self, inputs: &[Vec<u8>]) -> Cost {
-        use Operation::*;
+        use CryptoOperation::*;
         let is_small = inputs.iter().map(Vec::len).sum::<usize>() <= INSTANT_BYTES;
         match &self.0 {
             Digest { .. } | Absorb { .. } | Hmac { .. } | Crc32 { .. } | Equal {} if is_small => {
@@ -88,7 +88,7 @@ impl CryptoRequest {
 
     /// The memory that [`CryptoRequest::run`] needs, beyond a few copies of its inputs.
     pub fn memory_bytes(&self) -> usize {
-        if let Operation::Scrypt(scrypt) = &self.0 { scrypt.memory_bytes() } else { 0 }
+        if let CryptoOperation::Scrypt(scrypt) = &self.0 { scrypt.memory_bytes() } else { 0 }
     }
 
     /// Performs the operation. Inputs that are left out count as empty. Setting `is_cancelled` stops the
@@ -97,24 +97,24 @@ impl CryptoRequest {
         let [a, b, c, d] = [0, 1, 2, 3].map(|index| inputs.get(index).map_or(&[][..], Vec::as_slice));
         let rng = |seed| SeededRng::new(seed, is_cancelled);
         let output = match &self.0 {
-            Operation::Digest { hash } => hash.digest(a, b)?,
-            Operation::Absorb { hash } => hash.absorb(a, b)?,
-            Operation::Hmac { hash } => hash.hmac(a, b)?,
-            Operation::Crc32 { initial } => hash::crc32(*initial, a),
-            Operation::Equal {} => vec![a.ct_eq(b).unwrap_u8()],
-            Operation::Pbkdf2(pbkdf2) => pbkdf2.derive(a, b)?,
-            Operation::Hkdf(hkdf) => hkdf.derive(a, b, c)?,
-            Operation::Scrypt(scrypt) => scrypt.derive(a, b)?,
-            Operation::Aes(cipher) => cipher.apply(a, b, c, d)?,
-            Operation::GenerateKey(new) => return Key::generate(new, &mut rng(a))?.describe(),
-            Operation::AssembleKey { r#type } => return Key::assemble(*r#type, inputs)?.describe(),
-            Operation::ImportKey { format } => return Key::import(*format, a, b)?.describe(),
-            Operation::ExportKey { format } => return Key::read(a)?.export(*format, b, &mut rng(c)),
-            Operation::Sign(scheme) => Key::read(a)?.sign(scheme, b, &mut rng(c))?,
-            Operation::Verify(scheme) => vec![Key::read(a)?.verify(scheme, b, c)?.into()],
-            Operation::Encrypt(padding) => Key::read(a)?.rsa()?.encrypt(padding, b, c, &mut rng(d))?,
-            Operation::Decrypt(padding) => Key::read(a)?.rsa()?.decrypt(padding, b, c, &mut rng(d))?,
-            Operation::Agree {} => Key::read(a)?.agree(&Key::read(b)?)?,
+            CryptoOperation::Digest { hash } => hash.digest(a, b)?,
+            CryptoOperation::Absorb { hash } => hash.absorb(a, b)?,
+            CryptoOperation::Hmac { hash } => hash.hmac(a, b)?,
+            CryptoOperation::Crc32 { initial } => hash::crc32(*initial, a),
+            CryptoOperation::Equal {} => vec![a.ct_eq(b).unwrap_u8()],
+            CryptoOperation::Pbkdf2(pbkdf2) => pbkdf2.derive(a, b)?,
+            CryptoOperation::Hkdf(hkdf) => hkdf.derive(a, b, c)?,
+            CryptoOperation::Scrypt(scrypt) => scrypt.derive(a, b)?,
+            CryptoOperation::Aes(cipher) => cipher.apply(a, b, c, d)?,
+            CryptoOperation::GenerateKey(new) => return Key::generate(new, &mut rng(a))?.describe(),
+            CryptoOperation::AssembleKey { r#type } => return Key::assemble(*r#type, inputs)?.describe(),
+            CryptoOperation::ImportKey { format } => return Key::import(*format, a, b)?.describe(),
+            CryptoOperation::ExportKey { format } => return Key::read(a)?.export(*format, b, &mut rng(c)),
+            CryptoOperation::Sign(scheme) => Key::read(a)?.sign(scheme, b, &mut rng(c))?,
+            CryptoOperation::Verify(scheme) => vec![Key::read(a)?.verify(scheme, b, c)?.into()],
+            CryptoOperation::Encrypt(padding) => Key::read(a)?.rsa()?.encrypt(padding, b, c, &mut rng(d))?,
+            CryptoOperation::Decrypt(padding) => Key::read(a)?.rsa()?.decrypt(padding, b, c, &mut rng(d))?,
+            CryptoOperation::Agree {} => Key::read(a)?.agree(&Key::read(b)?)?,
         };
         Ok(vec![output])
     }

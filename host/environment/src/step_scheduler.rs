@@ -43,7 +43,7 @@ pub struct StepScheduler {
     computed_us: AtomicU64,
 }
 
-struct Busy<'a>(&'a StepScheduler, Instant);
+struct ComputeGuard<'a>(&'a StepScheduler, Instant);
 
 impl StepScheduler {
     pub fn new(environment: &Environment) -> Self {
@@ -88,7 +88,7 @@ impl StepScheduler {
     pub async fn run<Work: Future + Unpin>(&self, mut work: Work) -> Work::Output {
         loop {
             let mut polled = poll_fn(|context| {
-                let _busy = Busy::new(self);
+                let _busy = ComputeGuard::new(self);
                 WANTS_TURN.set(false);
                 match Pin::new(&mut work).poll(context) {
                     Poll::Pending if !WANTS_TURN.get() => Poll::Pending,
@@ -122,7 +122,7 @@ impl StepScheduler {
 
     /// Polls `work` in turns, until it ends or waits for something other than a turn.
     async fn in_turns<Work: Future + Unpin>(&self, work: &mut Work) -> Poll<Work::Output> {
-        let (_busy, limits) = (Busy::new(self), self.limits.expect("only a limited run gives way"));
+        let (_busy, limits) = (ComputeGuard::new(self), self.limits.expect("only a limited run gives way"));
         loop {
             // Yielding lets the task notice a cancellation.
             tokio::task::yield_now().await;
@@ -153,14 +153,14 @@ impl Drop for TurnGuard {
     }
 }
 
-impl<'a> Busy<'a> {
+impl<'a> ComputeGuard<'a> {
     fn new(scheduler: &'a StepScheduler) -> Self {
         scheduler.busy.fetch_add(1, Relaxed);
         Self(scheduler, Instant::now())
     }
 }
 
-impl Drop for Busy<'_> {
+impl Drop for ComputeGuard<'_> {
     fn drop(&mut self) {
         self.0.computed_us.fetch_add(self.1.elapsed().as_micros() as u64, Relaxed);
         self.0.busy.fetch_sub(1, Relaxed);

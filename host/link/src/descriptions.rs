@@ -15,15 +15,15 @@ use crate::{OWN_FOLDER, Workspace};
 /// A smaller file is read about as quickly as its cached form.
 const MIN_CACHED_BYTES: usize = 32 << 10;
 
-type Loaded = Result<Arc<Description>, Fault>;
+type LoadedDescription = Result<Arc<Description>, Fault>;
 
 /// The last reading of each file. The project and its tenants share them.
 #[derive(Default)]
-pub(crate) struct Descriptions(Mutex<HashMap<PathBuf, (Stamp, Loaded)>>);
+pub(crate) struct Descriptions(Mutex<HashMap<PathBuf, (Stamp, LoadedDescription)>>);
 
 impl Workspace {
     /// The operations in the file at `spec`, which is relative to the project.
-    pub(crate) fn description(&self, spec: &Path) -> Loaded {
+    pub(crate) fn description(&self, spec: &Path) -> LoadedDescription {
         let path = self.root.join(spec).canonicalize().map_err(unreadable)?;
         let writable = self.config.writable_dirs();
         if writable
@@ -43,7 +43,7 @@ impl Workspace {
         }
         let cache =
             self.root.join(OWN_FOLDER).join("apis").join(&digest(path.as_os_str().as_encoded_bytes())[..32]);
-        let loaded = block_in_place(|| -> Result<Loaded, Fault> {
+        let loaded = block_in_place(|| -> Result<LoadedDescription, Fault> {
             if let Some(cached) = stamp.and_then(|stamp| read_cached(&cache, stamp)) {
                 return Ok(Ok(cached.into()));
             }

@@ -26,12 +26,12 @@ pub struct Servers {
     secrets: Secrets,
     /// The connections that a server's `auth` can name.
     authenticator: Option<Arc<dyn Authenticator>>,
-    pool: Mutex<Connections>,
+    pool: Mutex<SessionPool>,
     is_offline: bool,
 }
 
 #[derive(Default)]
-struct Connections {
+struct SessionPool {
     slots: HashMap<String, Arc<ConnectionSlot>>,
     /// Each process holds a receiver until it has ended.
     closing: watch::Sender<()>,
@@ -41,7 +41,7 @@ struct Connections {
 type ConnectionSlot = tokio::sync::Mutex<Option<Arc<Connection>>>;
 
 /// A server as one request reaches it.
-struct Server<'a> {
+struct ServerAccess<'a> {
     name: &'a str,
     config: &'a ServerConfig,
     credential: Option<Credential>,
@@ -73,7 +73,7 @@ impl Servers {
     /// The tools that the server offers now and that its filters allow.
     pub async fn tools(&self, name: &str, config: &ServerConfig) -> Result<Vec<McpTool>, Fault> {
         let listing = |credential: Option<Credential>| async move {
-            let (server, deadline) = (Server { name, config, credential }, usable(config)?);
+            let (server, deadline) = (ServerAccess { name, config, credential }, usable(config)?);
             self.list(&server, self.acquired(&server, deadline).await?, deadline).await
         };
         self.authenticated(config, listing)
@@ -97,7 +97,7 @@ impl Servers {
         let unsent = |failure: McpError| SendError::from(failure.fault(name));
         let arguments = &object(arguments, tool).map_err(unsent)?;
         let calling = |credential| async move {
-            let found = self.find(&Server { name, config, credential }, tool).await;
+            let found = self.find(&ServerAccess { name, config, credential }, tool).await;
             let (connection, listed) =
                 found.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
             let mut arguments = arguments.clone();
@@ -113,7 +113,7 @@ impl Servers {
 
     /// Ends every session and waits for every process to end. A later call connects again.
     pub async fn close(&self) {
-        let Connections { slots, closing } = std::mem::take(&mut *self.pool());
+        let SessionPool { slots, closing } = std::mem::take(&mut *self.pool());
         closing.send_replace(());
         // A locked slot is still connecting, and its connection ends with the call that made it.
         let open: Vec<_> = slots.values().filter_map(|slot| slot.try_lock().ok()?.take()).collect();
@@ -167,7 +167,11 @@ impl Servers {
 
     /// Returns a connection that has just worked, and the tool. A call must not be sent twice, so a doubtful
     /// connection is first tested with a listing, which is safe to repeat.
-    async fn find(&self, server: &Server<'_>, tool: &str) -> Result<(Arc<Connection>, McpTool), McpError> {
+    async fn find(
+        &self,
+        server: &ServerAccess<'_>,
+        tool: &str,
+    ) -> Result<(Arc<Connection>, McpTool), McpError> {
         let config = server.config;
         let deadline = usable(config)?;
         if !config.allows(tool) {
@@ -186,11 +190,11 @@ impl Servers {
     /// If a connection from earlier turns out to be broken, this tries once more on a new one.
     async fn list(
         &self,
-        server: &Server<'_>,
+        server: &ServerAccess<'_>,
         mut acquired: AcquiredConnection,
         deadline: Deadline,
     ) -> Result<(Arc<Connection>, Vec<McpTool>), McpError> {
-        let Server { name, config, .. } = *server;
+        let ServerAccess { name, config, .. } = *server;
         loop {
             let failure = match acquired.connection.list(deadline).await {
                 Ok(tools) => {
@@ -210,13 +214,13 @@ impl Servers {
 
     async fn acquired(
         &self,
-        server: &Server<'_>,
+        server: &ServerAccess<'_>,
         deadline: Deadline,
     ) -> Result<AcquiredConnection, McpError> {
         if self.is_offline {
             return Err(McpError::config("a test reaches no server"));
         }
-        let Server { name, config, ref credential } = *server;
+        let ServerAccess { name, config, ref credential } = *server;
         // The endpoint is resolved each time, so that a changed secret takes effect as a changed setting
         // does.
         let (endpoint, masker) = ServerEndpoint::resolve(config, &self.secrets, credential.as_ref())?;
@@ -240,7 +244,7 @@ impl Servers {
         (Arc::clone(pool.slots.entry(name.to_owned()).or_default()), pool.closing.subscribe())
     }
 
-    fn pool(&self) -> MutexGuard<'_, Connections> {
+    fn pool(&self) -> MutexGuard<'_, SessionPool> {
         crate::lock(&self.pool)
     }
 }

@@ -7,10 +7,10 @@ use tenon_base::{Fault, digest, fault};
 use tenon_graph::{FileEntry, check_text_size, text_of};
 
 use crate::FileContents;
-use crate::operation::{Body, BodyKind, Format};
+use crate::operation::{BodyKind, RequestBody, TextFormat};
 use crate::reader::{bare, is_json};
 
-impl Body {
+impl RequestBody {
     pub fn files(&self, value: &Value) -> Vec<FileEntry> {
         match (&self.kind, value) {
             (BodyKind::File, value) => FileEntry::of(value).into_iter().collect(),
@@ -40,11 +40,13 @@ impl Body {
     }
 }
 
-fn form(fields: &Map<String, Value>, formats: &BTreeMap<String, Format>) -> Result<String, Fault> {
+fn form(fields: &Map<String, Value>, formats: &BTreeMap<String, TextFormat>) -> Result<String, Fault> {
     let mut text = String::new();
     for (name, value) in fields {
-        let format =
-            formats.get(name).copied().unwrap_or(Format { is_json: value.is_object(), ..Format::FORM });
+        let format = formats
+            .get(name)
+            .copied()
+            .unwrap_or(TextFormat { is_json: value.is_object(), ..TextFormat::FORM });
         for pair in format.pairs(name, value)? {
             text.extend([if text.is_empty() { "" } else { "&" }, &pair]);
         }

@@ -23,7 +23,7 @@ pub struct Operation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Box<serde_json::value::RawValue>>,
     pub(crate) parameters: Vec<Parameter>,
-    pub(crate) body: Option<Body>,
+    pub(crate) body: Option<RequestBody>,
     pub(crate) accept: Option<String>,
     /// The routes of other operations, which the arguments must not spell.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -39,7 +39,7 @@ pub(crate) struct Parameter {
     /// The same as `name`, unless another parameter or the body has that name.
     pub argument: String,
     pub place: Place,
-    pub format: Format,
+    pub format: TextFormat,
 }
 
 /// Where in a request a parameter goes.
@@ -55,7 +55,7 @@ pub enum Place {
 
 /// How a value is written as text.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Format {
+pub(crate) struct TextFormat {
     pub style: Style,
     pub explode: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -78,7 +78,7 @@ pub(crate) enum Style {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Body {
+pub(crate) struct RequestBody {
     pub media_type: String,
     pub kind: BodyKind,
 }
@@ -88,7 +88,7 @@ pub(crate) struct Body {
 pub(crate) enum BodyKind {
     Json,
     /// The formats of the fields that declare one.
-    Form(BTreeMap<String, Format>),
+    Form(BTreeMap<String, TextFormat>),
     /// The content types of the parts that declare one.
     Multipart(BTreeMap<String, String>),
     Text,

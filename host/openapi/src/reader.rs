@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tenon_graph::{Schema, abridged, text_of};
 
-use crate::operation::{BODY, Body, BodyKind, Format, Operation, Parameter, Place, Style};
+use crate::operation::{BODY, BodyKind, Operation, Parameter, Place, RequestBody, Style, TextFormat};
 use crate::references::resolve;
 use crate::request::{PathPart, has_dot_segment, path_parts};
 use crate::routes::Routes;
@@ -112,7 +112,7 @@ impl<'a> OperationReader<'a> {
             }
             let content = declaration["content"].as_object().and_then(|content| content.iter().next());
             let is_json = content.is_some_and(|(media_type, _)| is_json(&bare(media_type)));
-            let format = Format { is_json, ..format_of(declaration, place, name)? };
+            let format = TextFormat { is_json, ..format_of(declaration, place, name)? };
             read.push((
                 Parameter { name: name.to_owned(), argument: argument.clone(), place, format },
                 Argument {
@@ -150,7 +150,7 @@ impl<'a> OperationReader<'a> {
         Ok(declared)
     }
 
-    fn body(&self) -> Result<Option<(Body, Argument<'a>)>, String> {
+    fn body(&self) -> Result<Option<(RequestBody, Argument<'a>)>, String> {
         let declaration = resolve(self.root, &self.operation["requestBody"])?;
         let is_required = declaration["required"] == true;
         let content = declaration["content"].as_object().into_iter().flatten();
@@ -181,7 +181,7 @@ impl<'a> OperationReader<'a> {
         Ok(Some((self.body_of(media_type, media)?, argument)))
     }
 
-    fn body_of(&self, media_type: &str, media: &Value) -> Result<Body, String> {
+    fn body_of(&self, media_type: &str, media: &Value) -> Result<RequestBody, String> {
         let (bare, schema) = (bare(media_type), resolve(self.root, &media["schema"])?);
         let charset = media_type.to_ascii_lowercase().split_once("charset=").map(|(_, rest)| rest.to_owned());
         if charset.is_some_and(|label| !label.trim_start_matches('"').starts_with("utf-8")) {
@@ -197,7 +197,7 @@ impl<'a> OperationReader<'a> {
                 let formats = encodings.map(|(name, encoding)| {
                     let is_styled = ["style", "explode"].iter().any(|key| encoding.get(key).is_some());
                     let is_json = !is_styled && is_json(&text_of(&encoding["contentType"]));
-                    Ok((name.clone(), Format { is_json, ..format_of(encoding, Place::Query, name)? }))
+                    Ok((name.clone(), TextFormat { is_json, ..format_of(encoding, Place::Query, name)? }))
                 });
                 BodyKind::Form(formats.collect::<Result<_, String>>()?)
             }
@@ -215,11 +215,11 @@ impl<'a> OperationReader<'a> {
             BodyKind::Text if bare.contains('*') => "text/plain",
             _ => media_type,
         };
-        Ok(Body { media_type: media_type.to_owned(), kind })
+        Ok(RequestBody { media_type: media_type.to_owned(), kind })
     }
 
     /// A schema that would be too large is described to a smaller depth. The server checks the rest.
-    fn input_schema(&self, arguments: &[Argument], body: Option<&Body>) -> Result<Value, String> {
+    fn input_schema(&self, arguments: &[Argument], body: Option<&RequestBody>) -> Result<Value, String> {
         for max_depth in schema::DEPTHS {
             let (mut converter, mut properties) = (Converter::new(self.root, max_depth), Map::new());
             for argument in arguments {
@@ -311,7 +311,7 @@ fn placeholders(path: &str) -> Result<Vec<&str>, String> {
 }
 
 /// The format that a parameter or a form's field declares.
-fn format_of(declaration: &Value, place: Place, name: &str) -> Result<Format, String> {
+fn format_of(declaration: &Value, place: Place, name: &str) -> Result<TextFormat, String> {
     let allowed: &[Style] = match place {
         Place::Path => &[Style::Simple, Style::Label, Style::Matrix],
         Place::Query => &[Style::Form, Style::SpaceDelimited, Style::PipeDelimited, Style::DeepObject],
@@ -326,7 +326,7 @@ fn format_of(declaration: &Value, place: Place, name: &str) -> Result<Format, St
             })?
         }
     };
-    Ok(Format {
+    Ok(TextFormat {
         style,
         explode: declaration["explode"].as_bool().unwrap_or(style == Style::Form),
         allows_reserved: place == Place::Query && declaration["allowReserved"] == true,

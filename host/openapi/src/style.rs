@@ -5,7 +5,7 @@ use serde_json::Value;
 use tenon_base::Fault;
 use tenon_graph::{check_text_size, text_of};
 
-use crate::operation::{Format, Style};
+use crate::operation::{Style, TextFormat};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 /// With `allowReserved`. The characters that would end the value or change it are still escaped.
@@ -21,7 +21,7 @@ const LESS_ESCAPED: &AsciiSet = &ESCAPED
     .remove(b'*')
     .remove(b',');
 
-impl Format {
+impl TextFormat {
     /// The format of a form's field that declares none.
     pub const FORM: Self = Self { style: Style::Form, explode: true, allows_reserved: false, is_json: false };
 

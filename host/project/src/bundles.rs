@@ -25,7 +25,7 @@ pub struct Exported {
 
 /// The content of `bundle.json`, which is a stored format.
 #[derive(Serialize, Deserialize)]
-struct Index {
+struct BundleIndex {
     main: String,
     files: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -54,7 +54,7 @@ impl Bundles<'_> {
         self.project.check_operator("run a bundle")?;
         let (config, bundle) = (self.workspace.config.current()?, Bundle::read(path)?);
         let refusal = |cause: String| refused!(Invalid, "the bundle {} is refused: {cause}", path.display(); "export it again");
-        let index: Index = serde_json::from_slice(&bundle.index)
+        let index: BundleIndex = serde_json::from_slice(&bundle.index)
             .map_err(|cause| refusal(format!("its index is wrong ({cause})")))?;
         index.check(&bundle).map_err(refusal)?;
 
@@ -64,7 +64,7 @@ impl Bundles<'_> {
         let key =
             named.map_or_else(|| digest.hex()[..Bundled::KEY_DIGITS].to_owned(), |(name, _)| name.clone());
         let signature = PackageSource::File(path.to_owned()).signature_beside(Path::new(""))?;
-        let Index { main, files, classes, apis, plugins, knowledge, contents } = index;
+        let BundleIndex { main, files, classes, apis, plugins, knowledge, contents } = index;
         let provenance =
             |plugin: &BundledPlugin| Provenance { docs: plugin.docs.clone(), ..Provenance::default() };
         let pin = Pin {
@@ -174,7 +174,7 @@ impl Bundles<'_> {
                 *text = stripped;
             }
         }
-        let index = Index {
+        let index = BundleIndex {
             main: pin.main,
             files,
             classes: pin.classes,
@@ -193,7 +193,7 @@ impl Bundles<'_> {
     }
 }
 
-impl Index {
+impl BundleIndex {
     fn check(&self, bundle: &Bundle) -> Result<(), String> {
         for path in self.files.keys().chain(self.plugins.keys()) {
             check_path(path)?;

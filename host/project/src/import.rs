@@ -42,7 +42,7 @@ pub struct ImportTask {
 }
 
 #[derive(Deserialize)]
-struct Plan {
+struct ImportPlan {
     files: Vec<PlannedFile>,
     /// The text of a new `tenon.toml`, which grants nothing.
     settings: String,
@@ -80,7 +80,7 @@ pub async fn import_studio(source: &Path, dir: &Path) -> Result<Imported> {
     let plan = tenon_compile::plan_import(&application.files)
         .await
         .map_err(|fault| Error::invalid(fault.message))?;
-    let Plan { files, settings, mut tasks } =
+    let ImportPlan { files, settings, mut tasks } =
         serde_json::from_slice(&plan).expect("the importer gives a plan");
     if files.is_empty() && tasks.is_empty() {
         let help = "name the folder that has `artisan`, or one that has Studio's exports";

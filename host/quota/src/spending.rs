@@ -40,12 +40,12 @@ pub type SpendingLimits = (Option<u64>, Option<f64>);
 
 pub struct Ledger {
     store: Arc<dyn Store>,
-    state: Mutex<State>,
+    state: Mutex<SpendingState>,
     syncing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct State {
+struct SpendingState {
     stored: Totals,
     read_at: Option<Instant>,
     /// What this process has spent, and has yet to store.
@@ -116,7 +116,7 @@ impl Ledger {
         task.await.map_err(|cause| StoreError::Unavailable(cause.to_string()))?
     }
 
-    fn plan_sync(self: &Arc<Self>, state: &mut State, delay: Duration) {
+    fn plan_sync(self: &Arc<Self>, state: &mut SpendingState, delay: Duration) {
         // A call may be dropped outside the runtime. What it spent then waits for the next write.
         let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
         if std::mem::replace(&mut state.is_sync_planned, true) {

@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::checksum::{Receipt, sum_in_parts};
+use crate::checksum::{CheckedMarker, sum_in_parts};
 
 /// The limit on the snapshots, and again on all other entries.
 const MAX_BYTES: u64 = 1 << 30;
@@ -71,8 +71,8 @@ impl Cache {
         let (path, mut stored) = (self.path(key)?, [0; CHECKSUM_BYTES]);
         let file = fs::File::open(&path).ok()?;
         let metadata = file.metadata().ok()?;
-        let receipt = Receipt::of(&path, &metadata);
-        if receipt.as_ref().is_some_and(Receipt::is_fresh) {
+        let receipt = CheckedMarker::of(&path, &metadata);
+        if receipt.as_ref().is_some_and(CheckedMarker::is_fresh) {
             return Some(path);
         }
         let length = metadata.len().checked_sub(CHECKSUM_BYTES as u64)?;
@@ -80,7 +80,7 @@ impl Cache {
         let mut hasher = hasher_for(key);
         hasher.combine(&sum_in_parts(&file, length).ok()?);
         let is_valid = hasher.finalize().to_le_bytes() == stored;
-        receipt.iter().filter(|_| is_valid).for_each(Receipt::write);
+        receipt.iter().filter(|_| is_valid).for_each(CheckedMarker::write);
         is_valid.then_some(path)
     }
 

@@ -22,12 +22,12 @@ const RECEIPT_LIFETIME: Duration = Duration::from_secs(60);
 
 /// A note beside a file, which says that the file has just passed its check. Later commands then skip the
 /// check. Any write to the file makes the note invalid.
-pub(crate) struct Receipt {
+pub(crate) struct CheckedMarker {
     path: PathBuf,
     version: String,
 }
 
-impl Receipt {
+impl CheckedMarker {
     /// Returns `None` for a file that is too short or too new to have a receipt.
     pub fn of(path: &Path, file: &Metadata) -> Option<Self> {
         let stamp = Stamp::from(file);
@@ -96,7 +96,7 @@ mod tests {
         let written = |byte| {
             fs::write(&path, vec![byte; MIN_RECEIPT_BYTES as usize]).unwrap();
             thread::sleep(2 * RACY);
-            Receipt::of(&path, &fs::metadata(&path).unwrap()).unwrap()
+            CheckedMarker::of(&path, &fs::metadata(&path).unwrap()).unwrap()
         };
         let first = written(1);
         assert!(!first.is_fresh());

@@ -20,10 +20,10 @@ pub static PROCESSORS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
 #[derive(Default)]
-pub(crate) struct TimeSlices(Mutex<Schedule>);
+pub(crate) struct TimeSlices(Mutex<SliceSchedule>);
 
 #[derive(Default)]
-struct Schedule {
+struct SliceSchedule {
     tick: u64,
     /// How many of this tick's slices nobody was waiting for.
     free: usize,
@@ -72,7 +72,7 @@ impl TimeSlices {
     }
 }
 
-impl Schedule {
+impl SliceSchedule {
     /// Joins the queue, or returns `None` if a slice was free.
     fn enqueue(&mut self, tenant: u64, ticks: u64) -> Option<Arc<Notify>> {
         if self.free > 0 {

@@ -169,18 +169,18 @@ struct LogStream {
     /// The level to log at, or `None` for a command's stdout, which is not logged.
     level: Option<LogLevel>,
     output: crate::limits::OutputCounter,
-    printed: Arc<Mutex<Printed>>,
+    printed: Arc<Mutex<OutputBuffer>>,
 }
 
 #[derive(Default)]
-struct Printed {
+struct OutputBuffer {
     unfinished_line: Vec<u8>,
     /// The last bytes of a logged stream, or all of a command's stdout.
     kept: Vec<u8>,
 }
 
 impl LogStream {
-    fn log_line(&self, Printed { unfinished_line, kept }: &mut Printed) {
+    fn log_line(&self, OutputBuffer { unfinished_line, kept }: &mut OutputBuffer) {
         let Some(level) = self.level else { return };
         self.host.log(level, String::from_utf8_lossy(unfinished_line).into_owned());
         kept.append(unfinished_line);

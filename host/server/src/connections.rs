@@ -34,7 +34,7 @@ const SHED_AT_ONCE: usize = 16;
 const SHED_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The open connections that have not been asked to close, oldest first, each with the time at which it opened.
-type Connections = Mutex<BTreeMap<u64, (Instant, CancellationToken)>>;
+type OpenConnections = Mutex<BTreeMap<u64, (Instant, CancellationToken)>>;
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     // The usual soft limit is less than one socket for each waiting run.
@@ -62,7 +62,7 @@ pub async fn accept(
     closing: &CancellationToken,
 ) {
     let permits = Arc::new(Semaphore::new(max_connections()));
-    let connections = Arc::<Connections>::default();
+    let connections = Arc::<OpenConnections>::default();
     for number in 0.. {
         let log =
             |error: &io::Error| tenon_base::throttled!(tracing::warn!("cannot accept a connection: {error}"));
@@ -83,7 +83,7 @@ pub async fn accept(
 
 /// Closes the oldest connections until one more fits, so that idle ones lock nobody out. A connection that is
 /// answering a request closes only afterwards.
-async fn make_way(permits: &Arc<Semaphore>, connections: &Connections) -> OwnedSemaphorePermit {
+async fn make_way(permits: &Arc<Semaphore>, connections: &OpenConnections) -> OwnedSemaphorePermit {
     loop {
         if permits.available_permits() == 0 {
             let mut connections = lock(connections);

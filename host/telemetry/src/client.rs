@@ -19,7 +19,7 @@ const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
 pub(super) struct Collector {
     exporter: opentelemetry_otlp::SpanExporter,
-    client: Arc<Client>,
+    client: Arc<CollectorClient>,
 }
 
 impl Collector {
@@ -30,7 +30,8 @@ impl Collector {
         let grant = Grant::deserialize(json!({ "http": [{ "url": settings.url.split('?').next() }] }))
             .map_err(|_| wrong_address())?;
         let egress = Egress::new(Secrets::from_environment());
-        let client = Arc::new(Client { egress, grant, timeout: settings.timeout, failure: Mutex::default() });
+        let client =
+            Arc::new(CollectorClient { egress, grant, timeout: settings.timeout, failure: Mutex::default() });
         let mut exporter = opentelemetry_otlp::SpanExporter::builder()
             .with_http()
             .with_shared_http_client(client.clone())
@@ -51,7 +52,7 @@ impl Collector {
     }
 }
 
-struct Client {
+struct CollectorClient {
     egress: Egress,
     grant: Grant,
     timeout: Duration,
@@ -59,20 +60,20 @@ struct Client {
     failure: Mutex<Option<String>>,
 }
 
-impl Client {
+impl CollectorClient {
     fn fail(&self, cause: String) -> HttpError {
         lock(&self.failure).insert(cause).as_str().into()
     }
 }
 
-impl fmt::Debug for Client {
+impl fmt::Debug for CollectorClient {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Client").finish_non_exhaustive()
     }
 }
 
 #[async_trait::async_trait]
-impl HttpClient for Client {
+impl HttpClient for CollectorClient {
     async fn send_bytes(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>, HttpError> {
         let (head, body) = request.into_parts();
         let headers = head.headers.iter();

@@ -34,7 +34,7 @@ const TOKEN_COUNTS: &[(&str, &str)] = &[
 ];
 
 /// All of a span but its ids and times.
-pub(super) struct Description {
+pub(super) struct SpanContent {
     pub name: String,
     pub kind: OtelKind,
     pub attributes: Vec<KeyValue>,
@@ -42,7 +42,7 @@ pub(super) struct Description {
     pub error: Option<String>,
 }
 
-impl Description {
+impl SpanContent {
     fn new(name: &str, kind: OtelKind) -> Self {
         let name = abridged(name.trim_end(), MAX_NAME_CHARS).into_owned();
         Self { name, kind, attributes: Vec::new(), error: None }
@@ -102,9 +102,9 @@ pub(super) struct Conventions<'a> {
 }
 
 impl Conventions<'_> {
-    pub fn of_run(&self) -> Description {
+    pub fn of_run(&self) -> SpanContent {
         let Trace { outcome, workflow, .. } = self.trace;
-        let mut run = Description::of_operation(
+        let mut run = SpanContent::of_operation(
             "invoke_workflow",
             "gen_ai.workflow.name",
             workflow,
@@ -119,11 +119,11 @@ impl Conventions<'_> {
         run
     }
 
-    pub fn of_span(&self, span: &Span, exchange: &ModelCall) -> Description {
+    pub fn of_span(&self, span: &Span, exchange: &ModelCall) -> SpanContent {
         let mut description = match (span.kind, text(field(span, "node_type"))) {
             (SpanKind::Effect, _) => self.of_effect(span, exchange),
             (_, "agent") => {
-                let mut agent = Description::of_operation(
+                let mut agent = SpanContent::of_operation(
                     "invoke_agent",
                     "gen_ai.agent.name",
                     &span.name,
@@ -132,7 +132,7 @@ impl Conventions<'_> {
                 self.set_conversation(&mut agent);
                 agent
             }
-            _ => Description::new(&span.name, OtelKind::Internal),
+            _ => SpanContent::new(&span.name, OtelKind::Internal),
         };
         for key in ["tenon.node_type", "tenon.handle", "tenon.step", "tenon.effect", "tenon.attempt"] {
             let value = span.detail.get(key.trim_start_matches("tenon."));
@@ -152,14 +152,14 @@ impl Conventions<'_> {
         description
     }
 
-    fn of_effect(&self, span: &Span, exchange: &ModelCall) -> Description {
+    fn of_effect(&self, span: &Span, exchange: &ModelCall) -> SpanContent {
         let (request, result) = (field(span, "request"), field(span, "result"));
         match text(field(span, "effect")) {
             "model" => self.of_model(request, result, field(span, "reused") == true, exchange),
             "tool" => {
                 let name = text(&request["name"]);
                 let mut tool =
-                    Description::of_operation("execute_tool", "gen_ai.tool.name", name, OtelKind::Internal);
+                    SpanContent::of_operation("execute_tool", "gen_ai.tool.name", name, OtelKind::Internal);
                 let call_id = exchange.asked.get(name).and_then(|ids| ids.last().copied());
                 tool.set_text("gen_ai.tool.call.id", call_id.unwrap_or_default());
                 self.capture(&mut tool, "gen_ai.tool.call.arguments", || {
@@ -171,7 +171,7 @@ impl Conventions<'_> {
             "search" => {
                 let base = text(&request["base"]);
                 let mut search =
-                    Description::of_operation("retrieval", "gen_ai.data_source.id", base, OtelKind::Internal);
+                    SpanContent::of_operation("retrieval", "gen_ai.data_source.id", base, OtelKind::Internal);
                 self.capture(&mut search, "gen_ai.retrieval.query.text", || {
                     content::of_value(&request["query"])
                 });
@@ -181,20 +181,20 @@ impl Conventions<'_> {
             "mcp" => {
                 let tool = text(&request["tool"]);
                 let method = if tool.is_empty() { "tools/list" } else { "tools/call" };
-                let mut mcp = Description::new(&format!("{method} {tool}"), OtelKind::Client);
+                let mut mcp = SpanContent::new(&format!("{method} {tool}"), OtelKind::Client);
                 mcp.set_text("mcp.method.name", method);
                 mcp.set_text("tenon.mcp_server", text(&request["server"]));
                 mcp
             }
             "http" => {
                 let (method, url) = (text(&request["method"]), without_data(text(&request["url"])));
-                let mut http = Description::new(&format!("{method} {url}"), OtelKind::Client);
+                let mut http = SpanContent::new(&format!("{method} {url}"), OtelKind::Client);
                 http.set_text("http.request.method", method);
                 http.set_text("url.full", &url);
                 http.set("http.response.status_code", result["status"].as_i64());
                 http
             }
-            effect => Description::new(effect, OtelKind::Internal),
+            effect => SpanContent::new(effect, OtelKind::Internal),
         }
     }
 
@@ -204,9 +204,9 @@ impl Conventions<'_> {
         result: &Value,
         is_reused: bool,
         exchange: &ModelCall,
-    ) -> Description {
+    ) -> SpanContent {
         let (provider, model) = (text(&result["provider"]), text(&result["model"]));
-        let mut chat = Description::of_operation("chat", "gen_ai.request.model", model, OtelKind::Client);
+        let mut chat = SpanContent::of_operation("chat", "gen_ai.request.model", model, OtelKind::Client);
         let conventional = PROVIDER_NAMES.iter().find(|(own, _)| *own == provider);
         chat.set_text("gen_ai.provider.name", conventional.map_or(provider, |(_, name)| name));
         self.set_conversation(&mut chat);
@@ -237,14 +237,14 @@ impl Conventions<'_> {
         chat
     }
 
-    fn set_conversation(&self, description: &mut Description) {
+    fn set_conversation(&self, description: &mut SpanContent) {
         let thread = self.trace.outcome.thread_id.as_deref();
         description.set_text("gen_ai.conversation.id", thread.unwrap_or_default());
     }
 
     fn capture(
         &self,
-        description: &mut Description,
+        description: &mut SpanContent,
         key: &'static str,
         read: impl FnOnce() -> Option<String>,
     ) {
@@ -252,7 +252,7 @@ impl Conventions<'_> {
     }
 
     /// A failure's message may quote the state or a reply, so it counts as content.
-    fn fail(&self, description: &mut Description, kind: &str, message: &str) {
+    fn fail(&self, description: &mut SpanContent, kind: &str, message: &str) {
         description.set_text("error.type", kind);
         description.error =
             Some(if self.captures_content { content::clipped(message) } else { kind.to_owned() });

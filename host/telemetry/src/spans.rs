@@ -12,7 +12,7 @@ use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 use tenon_access::TraceParent;
 use tenon_journal::{Span, SpanKind, Trace};
 
-use super::conventions::{Conventions, Description, ModelCall};
+use super::conventions::{Conventions, ModelCall, SpanContent};
 use super::ids::{RunIds, remote_context};
 
 /// The spans of the run's latest segment, each after its children. `resumed_by` becomes a link.
@@ -77,7 +77,7 @@ impl Stretch<'_> {
         self.ids.of_position(self.since_us, self.positions)
     }
 
-    fn span(&self, what: Description, id: SpanId, parent_id: SpanId, start_us: u64, end_us: u64) -> SpanData {
+    fn span(&self, what: SpanContent, id: SpanId, parent_id: SpanId, start_us: u64, end_us: u64) -> SpanData {
         let time = |us: u64| SystemTime::UNIX_EPOCH + Duration::from_micros(us.max(self.since_us));
         SpanData {
             span_context: self.ids.context(id),

@@ -29,11 +29,11 @@ impl BuiltInTool {
     pub(crate) fn new(
         name: &'static str,
         description: &'static str,
-        required: &[Parameter],
-        optional: &[Parameter],
+        required: &[InputField],
+        optional: &[InputField],
         handler: Handler,
     ) -> Self {
-        let property = |parameter: &Parameter| (parameter.name.to_owned(), parameter.schema());
+        let property = |parameter: &InputField| (parameter.name.to_owned(), parameter.schema());
         let input_schema = json!({
             "type": "object",
             "properties": required.iter().chain(optional).map(property).collect::<Map<_, _>>(),
@@ -47,7 +47,7 @@ impl BuiltInTool {
 
 /// One member of a tool's input.
 #[derive(Clone, Copy)]
-pub(crate) struct Parameter {
+pub(crate) struct InputField {
     name: &'static str,
     description: &'static str,
     kind: ParameterType,
@@ -63,12 +63,12 @@ pub(crate) enum ParameterType {
 }
 
 impl ParameterType {
-    pub const fn named(self, name: &'static str, description: &'static str) -> Parameter {
-        Parameter { name, description, kind: self }
+    pub const fn named(self, name: &'static str, description: &'static str) -> InputField {
+        InputField { name, description, kind: self }
     }
 }
 
-impl Parameter {
+impl InputField {
     fn schema(&self) -> Value {
         let mut schema = match self.kind {
             ParameterType::Text => json!({"type": "string"}),

@@ -14,7 +14,7 @@ use crate::{Missed, Overlap, Schedule, Times, Verifier};
 const DEFAULT_WAIT_MS: u32 = 25_000;
 
 #[derive(Clone, Deserialize)]
-#[serde(try_from = "Table")]
+#[serde(try_from = "TriggerSettings")]
 pub struct Trigger {
     pub target: Target,
     pub state: Map<String, Value>,
@@ -55,7 +55,7 @@ pub struct RunWatch {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Table {
+struct TriggerSettings {
     workflow: Option<String>,
     event: Option<String>,
     key: Option<String>,
@@ -105,10 +105,10 @@ impl Trigger {
     }
 }
 
-impl TryFrom<Table> for Trigger {
+impl TryFrom<TriggerSettings> for Trigger {
     type Error = String;
 
-    fn try_from(table: Table) -> Result<Self, String> {
+    fn try_from(table: TriggerSettings) -> Result<Self, String> {
         table.check_options()?;
         let target = match (table.workflow, table.event, table.key) {
             (Some(name), None, None) => Target::Workflow(name),
@@ -151,7 +151,7 @@ impl TryFrom<Table> for Trigger {
     }
 }
 
-impl Table {
+impl TriggerSettings {
     fn check_options(&self) -> Result<(), String> {
         let is_schedule = self.cron.is_some() || self.every.is_some();
         if !is_schedule && self.verify.is_none() && self.on.is_none() {

@@ -35,13 +35,13 @@ const CREDENTIAL_WORDS: [&str; 14] = [
 ];
 
 #[derive(Clone, Deserialize)]
-#[serde(try_from = "Table")]
-pub struct Verifier(Table);
+#[serde(try_from = "VerifySettings")]
+pub struct Verifier(VerifySettings);
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Table {
-    scheme: Scheme,
+struct VerifySettings {
+    scheme: SignatureScheme,
     secret: Option<SecretText>,
     header: Option<String>,
     query: Option<String>,
@@ -52,7 +52,7 @@ struct Table {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Scheme {
+enum SignatureScheme {
     Github,
     Stripe,
     Slack,
@@ -81,7 +81,7 @@ pub struct Identity {
 
 /// What a request's headers say was signed.
 #[derive(Default)]
-struct Signed {
+struct SignatureHeaders {
     /// The text that is signed before the body.
     preamble: String,
     /// One of these must be right. A sender gives several while it changes its secret.
@@ -98,7 +98,7 @@ impl Verifier {
     }
 
     pub fn is_slack(&self) -> bool {
-        self.0.scheme == Scheme::Slack
+        self.0.scheme == SignatureScheme::Slack
     }
 
     /// Refuses what can be refused before the body is read. `now` is in seconds since 1970.
@@ -107,7 +107,7 @@ impl Verifier {
     }
 
     pub fn verify(&self, request: Request, secret: &str, now: u64) -> Result<Identity> {
-        let Some(Signed { preamble, signatures }) = self.signed(request, secret, now)? else {
+        let Some(SignatureHeaders { preamble, signatures }) = self.signed(request, secret, now)? else {
             let key = request.headers.get("idempotency-key").map(digest);
             return Ok(Identity { key, is_replayable: false });
         };
@@ -128,9 +128,9 @@ impl Verifier {
         }
         let ids = || serde_json::from_slice::<Ids>(request.body).unwrap_or_default();
         let key = match self.0.scheme {
-            Scheme::Stripe => ids().id.map(digest),
-            Scheme::Slack => ids().event_id.map(digest),
-            Scheme::Standard => Some(digest(request.standard_header("id")?)),
+            SignatureScheme::Stripe => ids().id.map(digest),
+            SignatureScheme::Slack => ids().event_id.map(digest),
+            SignatureScheme::Standard => Some(digest(request.standard_header("id")?)),
             _ => None,
         };
         let key = key.unwrap_or_else(|| digest([preamble, digest(request.body)].concat()));
@@ -139,7 +139,7 @@ impl Verifier {
 
     /// Whether the scheme signs no time, so that a recorded request passes for ever.
     fn is_replayable(&self) -> bool {
-        matches!(self.0.scheme, Scheme::Github | Scheme::Hmac)
+        matches!(self.0.scheme, SignatureScheme::Github | SignatureScheme::Hmac)
     }
 
     /// Whether a header or a query parameter must be kept from the run.
@@ -153,27 +153,27 @@ impl Verifier {
     }
 
     /// Returns `None` if the request needs no signature.
-    fn signed(&self, request: Request, secret: &str, now: u64) -> Result<Option<Signed>> {
+    fn signed(&self, request: Request, secret: &str, now: u64) -> Result<Option<SignatureHeaders>> {
         let hex_after = |text: &str, prefix: &str| hex::decode(text.strip_prefix(prefix)?).ok();
-        let mut signed = Signed::default();
+        let mut signed = SignatureHeaders::default();
         match self.0.scheme {
-            Scheme::None => return Ok(None),
-            Scheme::Token => return self.check_token(request, secret).map(|()| None),
-            Scheme::Github => {
+            SignatureScheme::None => return Ok(None),
+            SignatureScheme::Token => return self.check_token(request, secret).map(|()| None),
+            SignatureScheme::Github => {
                 signed.signatures.extend(hex_after(request.header("x-hub-signature-256")?, "sha256="))
             }
-            Scheme::Stripe => {
+            SignatureScheme::Stripe => {
                 let fields = request.header("stripe-signature")?.split(',').map(str::trim);
                 let time = fields.clone().find_map(|field| field.strip_prefix("t=")).unwrap_or_default();
                 signed.preamble = format!("{}.", fresh(time, now)?);
                 signed.signatures.extend(fields.filter_map(|field| hex_after(field, "v1=")));
             }
-            Scheme::Slack => {
+            SignatureScheme::Slack => {
                 signed.signatures.extend(hex_after(request.header("x-slack-signature")?, "v0="));
                 signed.preamble =
                     format!("v0:{}:", fresh(request.header("x-slack-request-timestamp")?, now)?);
             }
-            Scheme::Standard => {
+            SignatureScheme::Standard => {
                 let given = request.standard_header("signature")?.split(' ');
                 signed
                     .signatures
@@ -181,7 +181,7 @@ impl Verifier {
                 let time = fresh(request.standard_header("timestamp")?, now)?;
                 signed.preamble = format!("{}.{time}.", request.standard_header("id")?);
             }
-            Scheme::Hmac => {
+            SignatureScheme::Hmac => {
                 let given = request.header(self.0.header.as_deref().unwrap_or_default())?;
                 let given = given.strip_prefix(self.0.prefix.as_deref().unwrap_or_default());
                 signed
@@ -220,7 +220,7 @@ impl Verifier {
 
     fn key(&self, secret: &str) -> Result<hmac::Key> {
         let algorithm = self.0.algorithm.unwrap_or_default();
-        if self.0.scheme != Scheme::Standard {
+        if self.0.scheme != SignatureScheme::Standard {
             return Ok(algorithm.key(secret.as_bytes()));
         }
         match BASE64.decode(secret.strip_prefix("whsec_").unwrap_or(secret)) {
@@ -264,16 +264,16 @@ fn fresh(time: &str, now: u64) -> Result<&str> {
     }
 }
 
-impl TryFrom<Table> for Verifier {
+impl TryFrom<VerifySettings> for Verifier {
     type Error = String;
 
-    fn try_from(table: Table) -> Result<Self, String> {
+    fn try_from(table: VerifySettings) -> Result<Self, String> {
         let verifier = Self(table);
-        let (Table { scheme, secret, header, query, prefix, algorithm, encoding }, name) =
+        let (VerifySettings { scheme, secret, header, query, prefix, algorithm, encoding }, name) =
             (&verifier.0, verifier.scheme());
-        let (is_hmac, is_token) = (*scheme == Scheme::Hmac, *scheme == Scheme::Token);
+        let (is_hmac, is_token) = (*scheme == SignatureScheme::Hmac, *scheme == SignatureScheme::Token);
         let options = [
-            ("secret", secret.is_some(), *scheme != Scheme::None),
+            ("secret", secret.is_some(), *scheme != SignatureScheme::None),
             ("header", header.is_some(), is_hmac || is_token),
             ("query", query.is_some(), is_token && header.is_none()),
             ("prefix", prefix.is_some(), is_hmac),
@@ -283,7 +283,7 @@ impl TryFrom<Table> for Verifier {
         if let Some((option, ..)) = options.into_iter().find(|(_, is_given, applies)| *is_given && !applies) {
             return Err(format!("the scheme `{name}` takes no `{option}` here; remove it"));
         }
-        if *scheme != Scheme::None && secret.as_ref().is_none_or(SecretText::is_empty) {
+        if *scheme != SignatureScheme::None && secret.as_ref().is_none_or(SecretText::is_empty) {
             return Err(format!("the scheme `{name}` needs a `secret`; add secret = \"{{{{var.NAME}}}}\""));
         }
         // Anyone could guess such a secret.

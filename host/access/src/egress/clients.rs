@@ -22,7 +22,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How a connection is made.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Route {
+pub(super) enum ConnectionRoute {
     /// A wildcard entry connects only to public addresses. It uses no proxy, because a proxy would resolve
     /// the name where the address cannot be checked.
     Public,
@@ -32,7 +32,7 @@ pub(super) enum Route {
     Loopback,
 }
 
-impl Route {
+impl ConnectionRoute {
     pub fn of(entry: &HttpEntry, url: &Url) -> Self {
         if entry.is_public_only { Self::Public } else { Self::to_named(url) }
     }
@@ -50,7 +50,7 @@ pub(super) struct Clients {
 }
 
 impl Clients {
-    pub async fn get(&self, route: Route, url: &Url) -> Result<&Client, Fault> {
+    pub async fn get(&self, route: ConnectionRoute, url: &Url) -> Result<&Client, Fault> {
         let secure = url.scheme() == "https";
         let clients = if secure { &self.secure } else { &self.plain };
         // Loading the system's roots reads many files.
@@ -68,20 +68,21 @@ pub fn is_on_loopback(url: &Url) -> bool {
 
 /// A client builder for a `url` that the operator gave and that needs no grant, such as a plugin's.
 pub fn trusted_client(url: &Url) -> Result<ClientBuilder, Fault> {
-    builder(Route::to_named(url), true).map_err(|error| fault!(Config, "cannot set up connections: {error}"))
+    builder(ConnectionRoute::to_named(url), true)
+        .map_err(|error| fault!(Config, "cannot set up connections: {error}"))
 }
 
 /// An HTTP/1.1 client builder for one server that the operator runs or names. For HTTPS, this function blocks
 /// while it reads the system's root certificates.
 pub fn trusted_http1_client(url: &Url) -> Result<ClientBuilder, Box<dyn Error + Send + Sync>> {
-    Ok(base_builder(Route::to_named(url), tls_config(url.scheme() == "https")?))
+    Ok(base_builder(ConnectionRoute::to_named(url), tls_config(url.scheme() == "https")?))
 }
 
-fn build(route: Route, secure: bool) -> Result<Client, Box<dyn Error + Send + Sync>> {
+fn build(route: ConnectionRoute, secure: bool) -> Result<Client, Box<dyn Error + Send + Sync>> {
     Ok(builder(route, secure)?.build()?)
 }
 
-fn builder(route: Route, secure: bool) -> Result<ClientBuilder, rustls::Error> {
+fn builder(route: ConnectionRoute, secure: bool) -> Result<ClientBuilder, rustls::Error> {
     let mut tls = tls_config(secure)?;
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     // reqwest's decoder reads only the first `Content-Encoding` header, and then removes all of them.
@@ -89,16 +90,16 @@ fn builder(route: Route, secure: bool) -> Result<ClientBuilder, rustls::Error> {
 }
 
 /// Redirects and retries are off, so a client sends only the requests that it is given.
-fn base_builder(route: Route, tls: ClientConfig) -> ClientBuilder {
+fn base_builder(route: ConnectionRoute, tls: ClientConfig) -> ClientBuilder {
     let builder = Client::builder()
         .tls_backend_preconfigured(tls)
         .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .retry(retry::never());
     match route {
-        Route::Public => builder.no_proxy().dns_resolver(PublicResolver),
-        Route::Named => builder,
-        Route::Loopback => builder.no_proxy(),
+        ConnectionRoute::Public => builder.no_proxy().dns_resolver(PublicResolver),
+        ConnectionRoute::Named => builder,
+        ConnectionRoute::Loopback => builder.no_proxy(),
     }
 }
 
@@ -152,7 +153,8 @@ mod tests {
     async fn the_public_route_refuses_a_name_that_resolves_to_this_machine() {
         let url = Url::parse(&serve("private").replace("127.0.0.1", "localhost")).unwrap();
         let clients = Clients::default();
-        let error = clients.get(Route::Public, &url).await.unwrap().get(url).send().await.unwrap_err();
+        let error =
+            clients.get(ConnectionRoute::Public, &url).await.unwrap().get(url).send().await.unwrap_err();
         assert!(failure::found_no_public_address(&error) && failure::nothing_was_sent(&error), "{error:?}");
     }
 
@@ -163,7 +165,7 @@ mod tests {
         assert_eq!((built(&clients.plain), built(&clients.secure)), (0, 0));
 
         let url = Url::parse(&serve("plain")).unwrap();
-        clients.get(Route::Loopback, &url).await.unwrap().get(url).send().await.unwrap();
+        clients.get(ConnectionRoute::Loopback, &url).await.unwrap().get(url).send().await.unwrap();
         assert_eq!((built(&clients.plain), built(&clients.secure)), (1, 0));
     }
 
@@ -184,9 +186,11 @@ mod tests {
             return;
         };
         let (clients, url) = (Clients::default(), Url::parse(&target).unwrap());
-        for (route, expected) in
-            [(Route::Named, "proxied"), (Route::Public, "direct"), (Route::Loopback, "direct")]
-        {
+        for (route, expected) in [
+            (ConnectionRoute::Named, "proxied"),
+            (ConnectionRoute::Public, "direct"),
+            (ConnectionRoute::Loopback, "direct"),
+        ] {
             let response = clients.get(route, &url).await.unwrap().get(url.clone()).send().await.unwrap();
             assert_eq!(response.text().await.unwrap(), expected);
         }

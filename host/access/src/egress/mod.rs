@@ -17,9 +17,9 @@ use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
 use tenon_base::{Fault, QualifiedName, fault};
 use url::Url;
 
-use self::clients::{Clients, Route};
+use self::clients::{Clients, ConnectionRoute};
 pub use self::clients::{is_on_loopback, trusted_client, trusted_http1_client};
-use self::rate_limit::RateLimiter;
+use self::rate_limit::RequestWindows;
 pub use self::stream::HttpStream;
 pub use self::tls::explain_tls_failure;
 use crate::grant::entry::HttpEntry;
@@ -42,7 +42,7 @@ pub struct Egress {
     secrets: Secrets,
     connections: Option<Arc<dyn Authenticator>>,
     clients: Clients,
-    rate_limiter: RateLimiter,
+    rate_limiter: RequestWindows,
     is_offline: bool,
 }
 
@@ -313,7 +313,7 @@ impl RedirectChain<'_> {
         credential: Option<&Credential>,
     ) -> Result<reqwest::Response, Fault> {
         let mut request = self.outgoing(entry, head, body)?;
-        let client = self.egress.clients.get(Route::of(entry, &head.url), &head.url).await?;
+        let client = self.egress.clients.get(ConnectionRoute::of(entry, &head.url), &head.url).await?;
         if !std::mem::take(&mut self.has_waited) {
             self.egress.rate_limiter.wait(self.who, entry).await;
         }

@@ -15,9 +15,9 @@ type SendTimes = Arc<tokio::sync::Mutex<VecDeque<Instant>>>;
 
 /// The recent requests of each guest under each entry.
 #[derive(Default)]
-pub(super) struct RateLimiter(Mutex<HashMap<(QualifiedName, UrlPattern, Rate), SendTimes>>);
+pub(super) struct RequestWindows(Mutex<HashMap<(QualifiedName, UrlPattern, Rate), SendTimes>>);
 
-impl RateLimiter {
+impl RequestWindows {
     /// Returns when a request may be sent. A request that is dropped while it waits does not count.
     pub async fn wait(&self, who: &QualifiedName, entry: &HttpEntry) {
         let Some(rate) = entry.rate else { return };

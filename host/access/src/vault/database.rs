@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use tenon_base::{ErrorMessage, Fault, fault, lock, message};
 
-use super::{StoredVariables, Vault, sealing};
+use super::{Vault, VaultContents, sealing};
 
 const SHARED_KEY_REMEDY: &str = "give every server and command of this store the same TENON_VAULT_KEY";
 
@@ -50,7 +50,7 @@ impl Vault {
 
     /// An empty encrypted vault, which [`Vault::check_key`] uses to check that a process has the same key.
     pub fn key_check_value(&self) -> Result<Vec<u8>, Fault> {
-        self.seal_shared(&StoredVariables::new())
+        self.seal_shared(&VaultContents::new())
     }
 
     /// Fails unless this vault's key is the one that made `proof`.
@@ -58,7 +58,7 @@ impl Vault {
         self.open_shared(proof).map(drop)
     }
 
-    pub(super) fn open_shared(&self, sealed: Vec<u8>) -> Result<StoredVariables, Fault> {
+    pub(super) fn open_shared(&self, sealed: Vec<u8>) -> Result<VaultContents, Fault> {
         sealing::check_version(&sealed).map_err(unusable)?;
         sealing::open(sealed, &self.shared_key()?).ok_or_else(|| {
             unusable(message!("it was not written with {:?}", self.key; "{SHARED_KEY_REMEDY}"))
@@ -68,7 +68,7 @@ impl Vault {
     pub(super) fn change_copy<T>(
         &self,
         copy: &DatabaseCopy,
-        edit: impl FnOnce(&mut StoredVariables) -> T,
+        edit: impl FnOnce(&mut VaultContents) -> T,
     ) -> Result<T, Fault> {
         if !copy.is_draft {
             return Err(unusable(message!("this is only a copy"; "change it through its project")));
@@ -79,7 +79,7 @@ impl Vault {
         Ok(outcome)
     }
 
-    fn seal_shared(&self, entries: &StoredVariables) -> Result<Vec<u8>, Fault> {
+    fn seal_shared(&self, entries: &VaultContents) -> Result<Vec<u8>, Fault> {
         sealing::seal(entries, &self.shared_key()?).map_err(|error| unusable(error.to_string()))
     }
 

@@ -67,7 +67,7 @@ struct StoredVariable {
     value: String,
 }
 
-type StoredVariables = BTreeMap<String, StoredVariable>;
+type VaultContents = BTreeMap<String, StoredVariable>;
 
 impl Vault {
     /// The vault in a project's `.tenon` folder, which need not exist. Its key is `TENON_VAULT_KEY`,
@@ -232,13 +232,13 @@ impl Vault {
         }
     }
 
-    fn read(&self) -> Result<StoredVariables, Fault> {
+    fn read(&self) -> Result<VaultContents, Fault> {
         if let Some(fixed) = &self.fixed {
             let generic =
                 |value: &String| StoredVariable { kind: VariableKind::Generic, value: value.clone() };
             return Ok(fixed.iter().map(|(name, value)| (name.clone(), generic(value))).collect());
         }
-        let Some(sealed) = self.sealed()? else { return Ok(StoredVariables::new()) };
+        let Some(sealed) = self.sealed()? else { return Ok(VaultContents::new()) };
         if self.copy.is_some() {
             return self.open_shared(sealed);
         }
@@ -256,7 +256,7 @@ impl Vault {
         })
     }
 
-    fn change<T>(&self, edit: impl FnOnce(&mut StoredVariables) -> T) -> Result<T, Fault> {
+    fn change<T>(&self, edit: impl FnOnce(&mut VaultContents) -> T) -> Result<T, Fault> {
         if self.fixed.is_some() {
             return Err(fault!(Denied, "a test cannot store a variable"));
         }

@@ -7,12 +7,12 @@ use ring::rand::{SecureRandom, SystemRandom};
 
 use tenon_base::{ErrorMessage, message};
 
-use super::StoredVariables;
+use super::VaultContents;
 
 const ANY_VERSION: &[u8] = b"tenon-vault ";
 const HEADER: &[u8] = b"tenon-vault 1\n";
 
-pub(super) fn seal(entries: &StoredVariables, key: &LessSafeKey) -> io::Result<Vec<u8>> {
+pub(super) fn seal(entries: &VaultContents, key: &LessSafeKey) -> io::Result<Vec<u8>> {
     seal_bytes(serde_json::to_vec(entries)?, "", key)
 }
 
@@ -32,7 +32,7 @@ pub(super) fn check_version(sealed: &[u8]) -> Result<(), ErrorMessage> {
 }
 
 /// Returns `None` if the bytes are damaged or were encrypted with another key.
-pub(super) fn open(sealed: Vec<u8>, key: &LessSafeKey) -> Option<StoredVariables> {
+pub(super) fn open(sealed: Vec<u8>, key: &LessSafeKey) -> Option<VaultContents> {
     serde_json::from_slice(&open_bytes(sealed, "", key)?).ok()
 }
 

@@ -10,9 +10,9 @@ use tenon_base::lock;
 const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
-pub struct OpenPauses(Arc<Mutex<Vec<Event>>>);
+pub struct PauseEvents(Arc<Mutex<Vec<Event>>>);
 
-impl OpenPauses {
+impl PauseEvents {
     pub fn is_empty(&self) -> bool {
         lock(&self.0).is_empty()
     }

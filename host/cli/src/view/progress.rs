@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tenon::{Citation, Event, EventKind, LogLevel};
 use tenon_base::lock;
 
-use super::open_pauses::OpenPauses;
+use super::open_pauses::PauseEvents;
 use super::{FAINT, GOOD, brief, diagnose, escape_controls};
 
 /// A step that takes this long gets a permanent line.
@@ -26,7 +26,7 @@ pub struct ProgressView {
     streamed: Option<Arc<Mutex<String>>>,
     /// What has been cited since the last reply was shown.
     sources: Arc<Mutex<Vec<Citation>>>,
-    pauses: OpenPauses,
+    pauses: PauseEvents,
 }
 
 struct LiveLine {
@@ -56,7 +56,7 @@ impl ProgressView {
             line: Arc::default(),
             streamed: prints_tokens.then(Arc::default),
             sources: Arc::default(),
-            pauses: OpenPauses::default(),
+            pauses: PauseEvents::default(),
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tenon_base::{Fault, fault};
 
 use super::scan::scan_file;
-use super::tokens::Token::{Symbol, Text, Variable};
+use super::tokens::PhpToken::{Symbol, Text, Variable};
 use super::tokens::tokens;
 use crate::imports::{COMPOSER_INSTALLED, COMPOSER_PACKAGES, ProjectFiles};
 use crate::install::composer::MANIFEST;

@@ -17,7 +17,7 @@ use crate::js::engine::built;
 const STACK_BYTES: usize = 1 << 20;
 
 /// The engine's module without its data, and the memory above the stack that it starts with.
-struct Parts {
+struct EngineImage {
     code: Vec<u8>,
     memory: Vec<u8>,
 }
@@ -25,7 +25,7 @@ struct Parts {
 pub(super) async fn link(image: &Image) -> Result<Guest, Fault> {
     static CODE: OnceCell<SharedCode> = OnceCell::const_new();
     let (sandbox, world) = (Sandbox::shared()?, built!(include_bytes, "php-world.bin"));
-    let build = move || encode_shared(&Parts::read()?.code, world, &[]).map_err(damaged);
+    let build = move || encode_shared(&EngineImage::read()?.code, world, &[]).map_err(damaged);
     let compile = async || {
         let key = digest([engine_file::read()?.digest.as_bytes(), world].concat());
         blocking(move || sandbox.shared_code(&key, build)).await
@@ -35,20 +35,20 @@ pub(super) async fn link(image: &Image) -> Result<Guest, Fault> {
 
 /// The engine with `memory` inside it, and without the exports that build a snapshot.
 pub(super) fn self_contained(memory: &[u8]) -> Result<Vec<u8>, Fault> {
-    encode(&Parts::read()?.code, built!(include_bytes, "plugin-world.bin"), &image(memory), &[])
+    encode(&EngineImage::read()?.code, built!(include_bytes, "plugin-world.bin"), &image(memory), &[])
         .map_err(damaged)
 }
 
 /// The image of an engine that has not started.
 pub(super) fn blank_image() -> Result<Vec<u8>, Fault> {
-    Ok(image(&Parts::read()?.memory))
+    Ok(image(&EngineImage::read()?.memory))
 }
 
 pub(super) fn image(above_stack: &[u8]) -> Vec<u8> {
     crate::image::image(STACK_BYTES, 0, above_stack)
 }
 
-impl Parts {
+impl EngineImage {
     fn read() -> Result<Self, Fault> {
         Self::split(&engine_file::read()?.wasm).map_err(damaged)
     }

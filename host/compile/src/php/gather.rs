@@ -7,7 +7,7 @@ use tenon_base::{Fault, fault};
 use tenon_graph::Document;
 
 use super::autoload::{Autoload, Package, RUNTIME, is_php, is_within, join, own_files, parent, without_bom};
-use super::plan::{PACKAGES_PLAN, PROJECT_PLAN, Plan};
+use super::plan::{LoadPlan, PACKAGES_PLAN, PROJECT_PLAN};
 use super::scan::{Mentions, Scan, scan_body, scan_file};
 use crate::blocking;
 use crate::imports::{self, COMPOSER_INSTALLED, COMPOSER_PACKAGES, ImportedFiles, Imports, ProjectFiles};
@@ -63,7 +63,7 @@ pub(crate) async fn imports(body: &str, folder: &str, project: &ProjectFiles) ->
     }
     let key = json!([RULES, folder, mentions, declared_classes]).to_string();
     let (files, folder) = (project.clone(), folder.to_owned());
-    let gather = move || Gatherer::new(&files, &autoload, declared_classes).gather(mentions, folder);
+    let gather = move || PhpGatherer::new(&files, &autoload, declared_classes).gather(mentions, folder);
     imports::cached(&key, project, async { blocking(gather).await }).await
 }
 
@@ -90,7 +90,7 @@ fn namesakes(project: &ProjectFiles, folder: &str, class: &str) -> impl Iterator
     paths.into_iter().flatten().filter(|path| project.real_path(path).is_some())
 }
 
-struct Gatherer<'a> {
+struct PhpGatherer<'a> {
     project: &'a ProjectFiles,
     autoload: &'a Autoload,
     files: ImportedFiles,
@@ -112,7 +112,7 @@ struct Gatherer<'a> {
     uses_project: bool,
 }
 
-impl<'a> Gatherer<'a> {
+impl<'a> PhpGatherer<'a> {
     fn new(project: &'a ProjectFiles, autoload: &'a Autoload, declared: BTreeSet<String>) -> Self {
         Self {
             project,
@@ -145,9 +145,9 @@ impl<'a> Gatherer<'a> {
         let (of_packages, own): (BTreeMap<_, _>, _) =
             self.reached.into_iter().partition(|(_, file)| is_within(file, COMPOSER_PACKAGES));
         if !self.packages.is_empty() {
-            self.files.insert(PACKAGES_PLAN.into(), Plan::new(&self.packages, of_packages).to_json());
+            self.files.insert(PACKAGES_PLAN.into(), LoadPlan::new(&self.packages, of_packages).to_json());
         }
-        let mut plan = Plan::new(self.uses_project.then_some(&self.autoload.project).as_slice(), own);
+        let mut plan = LoadPlan::new(self.uses_project.then_some(&self.autoload.project).as_slice(), own);
         plan.classmap.retain(|_, file| self.files.contains_key(file));
         plan.classmap.extend(self.by_file_name);
         plan.extensions.clear();

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::autoload::Package;
 
-/// The archive holds a [`Plan`] at each of these paths, which are hidden and so no imported file's.
+/// The archive holds a [`LoadPlan`] at each of these paths, which are hidden and so no imported file's.
 pub(super) const PACKAGES_PLAN: &str = "vendor/.plan.json";
 pub(super) const PROJECT_PLAN: &str = ".plan.json";
 
 /// How to load the packages or the project's own files. `imports.php` follows it. It is a stored format.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Plan {
+pub(super) struct LoadPlan {
     psr4: Vec<(String, String)>,
     psr0: Vec<(String, String)>,
     pub classmap: BTreeMap<String, String>,
@@ -28,7 +28,7 @@ pub(super) struct Plan {
     pub folder: Option<String>,
 }
 
-impl Plan {
+impl LoadPlan {
     pub fn new(packages: &[&Package], preload: BTreeMap<String, String>) -> Self {
         let mut plan = Self { preload, ..Self::default() };
         for package in packages {

@@ -9,7 +9,7 @@ use tenon_base::{Fault, digest, fault};
 use tenon_sandbox::{BuildStep, Image, snapshot_key};
 
 use super::autoload::is_within;
-use super::plan::{PACKAGES_PLAN, PROJECT_PLAN, Plan};
+use super::plan::{LoadPlan, PACKAGES_PLAN, PROJECT_PLAN};
 use super::{cached_image, key_of, step, try_step, with_prelude};
 use crate::Imports;
 use crate::imports::COMPOSER_PACKAGES;
@@ -18,7 +18,7 @@ const STEP: &str = "load_imports";
 /// After this many files that cannot be in a snapshot, the search ends and calls load the rest.
 const MAX_SEARCHES: usize = 4;
 
-type Files<'a> = Vec<(&'a str, &'a [u8])>;
+type PreloadedFiles<'a> = Vec<(&'a str, &'a [u8])>;
 
 pub(super) async fn with_imports(imports: &Imports) -> Result<Image, Fault> {
     if imports.is_empty() {
@@ -26,7 +26,7 @@ pub(super) async fn with_imports(imports: &Imports) -> Result<Image, Fault> {
     }
     let archive = imports.files()?;
     let files = archive.iter().map(|(path, content)| (path.as_str(), *content));
-    let (packages, own): (Files, Files) = files
+    let (packages, own): (PreloadedFiles, PreloadedFiles) = files
         .partition(|(path, _)| archive.contains_key(PACKAGES_PLAN) && is_within(path, COMPOSER_PACKAGES));
     let with_packages = async {
         if packages.is_empty() {
@@ -42,9 +42,9 @@ pub(super) async fn with_imports(imports: &Imports) -> Result<Image, Fault> {
 
 /// Runs as much of a plan as can be in a snapshot. A file cannot if it uses the clock, randomness or an effect, or
 /// ends in a fatal error. The engine cannot say which file that was, so this bisects the plan.
-async fn load(below: &Image, plan_path: &str, files: &Files<'_>) -> Result<Vec<u8>, Fault> {
+async fn load(below: &Image, plan_path: &str, files: &PreloadedFiles<'_>) -> Result<Vec<u8>, Fault> {
     let plan = files.iter().find(|(path, _)| *path == plan_path);
-    let plan: Plan = plan
+    let plan: LoadPlan = plan
         .and_then(|(_, text)| serde_json::from_slice(text).ok())
         .ok_or_else(|| fault!(Config, "the imported files are damaged"; "restore a backup"))?;
     let (mut early, mut classes, mut refused) =
@@ -89,9 +89,9 @@ async fn load(below: &Image, plan_path: &str, files: &Files<'_>) -> Result<Vec<u
 }
 
 /// The engine's memory, or else the fatal error that no use of the host can have caused.
-type Attempt = Result<Vec<u8>, Option<String>>;
+type PreloadResult = Result<Vec<u8>, Option<String>>;
 
-async fn attempt(below: &Image, about: Value, files: &Files<'_>) -> Result<Attempt, Fault> {
+async fn attempt(below: &Image, about: Value, files: &PreloadedFiles<'_>) -> Result<PreloadResult, Fault> {
     let BuildStep { output, has_used_host } = try_step(below, STEP, about, files).await?;
     if has_used_host {
         return Ok(Err(None));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::tokens::Token::{self, DocType, Member, Name, Symbol, Text, Variable};
+use super::tokens::PhpToken::{self, DocType, Member, Name, Symbol, Text, Variable};
 use super::tokens::{after_opening_tag, split_name, tokens};
 
 /// All names are fully qualified, with no leading backslash.
@@ -54,7 +54,12 @@ struct Scanner {
 
 impl Scanner {
     /// Returns the tokens that are left.
-    fn take<'a>(&mut self, previous: Token, token: Token, rest: &'a [Token<'a>]) -> &'a [Token<'a>] {
+    fn take<'a>(
+        &mut self,
+        previous: PhpToken,
+        token: PhpToken,
+        rest: &'a [PhpToken<'a>],
+    ) -> &'a [PhpToken<'a>] {
         match token {
             Symbol(b'{') => self.braces.push(std::mem::take(&mut self.is_before_members)),
             Symbol(b'}') => _ = self.braces.pop(),
@@ -69,7 +74,12 @@ impl Scanner {
         rest
     }
 
-    fn take_name<'a>(&mut self, previous: Token, name: &str, rest: &'a [Token<'a>]) -> &'a [Token<'a>] {
+    fn take_name<'a>(
+        &mut self,
+        previous: PhpToken,
+        name: &str,
+        rest: &'a [PhpToken<'a>],
+    ) -> &'a [PhpToken<'a>] {
         let (word, is_member) = (name.to_ascii_lowercase(), self.braces.last() == Some(&true));
         match (word.trim_start_matches('\\'), rest) {
             ("namespace", [Name(namespace), rest @ ..]) => {
@@ -117,7 +127,7 @@ impl Scanner {
     }
 
     /// Takes a statement such as `use A\B as C, D\{E, function f};`.
-    fn take_imports<'a>(&mut self, tokens: &'a [Token<'a>]) -> &'a [Token<'a>] {
+    fn take_imports<'a>(&mut self, tokens: &'a [PhpToken<'a>]) -> &'a [PhpToken<'a>] {
         let end = tokens.iter().position(|token| *token == Symbol(b';')).unwrap_or(tokens.len());
         let mut group = "";
         for mut import in tokens[..end].split(|token| matches!(token, Symbol(b',' | b'{' | b'}'))) {
@@ -170,7 +180,7 @@ impl Scanner {
 }
 
 /// Reads an expression such as `dirname(__DIR__, 2)`. Returns how many levels it is above the file.
-fn folder<'a>(name: &str, rest: &'a [Token<'a>], depth: usize) -> Option<(usize, &'a [Token<'a>])> {
+fn folder<'a>(name: &str, rest: &'a [PhpToken<'a>], depth: usize) -> Option<(usize, &'a [PhpToken<'a>])> {
     match (name.trim_start_matches('\\'), rest) {
         ("__FILE__", _) => Some((0, rest)),
         ("__DIR__", _) => Some((1, rest)),
@@ -188,7 +198,7 @@ fn folder<'a>(name: &str, rest: &'a [Token<'a>], depth: usize) -> Option<(usize,
 }
 
 /// The path that these tokens join together. If its end is computed, this is the last folder before that.
-fn literal_path(mut tokens: &[Token]) -> Option<String> {
+fn literal_path(mut tokens: &[PhpToken]) -> Option<String> {
     let mut path = String::new();
     loop {
         tokens = match tokens {

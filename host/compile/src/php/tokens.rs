@@ -1,11 +1,11 @@
 //! Splits PHP source into the few kinds of token that finding its imports takes. Any bytes are accepted.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Token<'a> {
+pub(super) enum PhpToken<'a> {
     /// A keyword, a number or a name, with its backslashes.
     Name(&'a str),
     Variable,
-    /// The source of a string, up to its first interpolation. A [`Token::Variable`] follows if it has one.
+    /// The source of a string, up to its first interpolation. A [`PhpToken::Variable`] follows if it has one.
     Text(&'a str),
     /// The type after `@var` in a comment, from which an output class takes the items of a list.
     DocType(&'a str),
@@ -15,14 +15,14 @@ pub(super) enum Token<'a> {
 }
 
 /// `source` begins within PHP's tags, as a body does.
-pub(super) fn tokens(source: &str) -> Vec<Token<'_>> {
+pub(super) fn tokens(source: &str) -> Vec<PhpToken<'_>> {
     let (mut tokens, mut rest) = (Vec::new(), source.trim_start_matches('\u{feff}'));
     loop {
         rest = match rest.as_bytes() {
             [] => return tokens,
             [byte, ..] if byte.is_ascii_whitespace() => rest.trim_ascii_start(),
             [b'#', b'[', ..] => {
-                tokens.push(Token::Symbol(b'#'));
+                tokens.push(PhpToken::Symbol(b'#'));
                 &rest[1..]
             }
             [b'#', ..] | [b'/', b'/', ..] => {
@@ -31,30 +31,30 @@ pub(super) fn tokens(source: &str) -> Vec<Token<'_>> {
             }
             [b'/', b'*', ..] => {
                 let (comment, rest) = rest[2..].split_once("*/").unwrap_or_default();
-                tokens.extend(documented_type(comment).map(Token::DocType));
+                tokens.extend(documented_type(comment).map(PhpToken::DocType));
                 rest
             }
             [b'?', b'>', ..] | [b'<', b'?', ..] => {
-                tokens.push(Token::Symbol(b';'));
+                tokens.push(PhpToken::Symbol(b';'));
                 after_opening_tag(rest)
             }
             [b'-', b'>', ..] | [b':', b':', ..] => {
-                tokens.push(Token::Member);
+                tokens.push(PhpToken::Member);
                 &rest[2..]
             }
             [b'<', b'<', b'<', ..] => after_heredoc(&rest[3..]),
             [quote @ (b'\'' | b'"'), ..] => string(&rest[1..], *quote, &mut tokens),
             [b'$', ..] => {
-                tokens.push(Token::Variable);
+                tokens.push(PhpToken::Variable);
                 split_name(&rest[1..]).1
             }
             [byte, ..] if is_in_name(*byte) => {
                 let (name, rest) = split_name(rest);
-                tokens.push(Token::Name(name));
+                tokens.push(PhpToken::Name(name));
                 rest
             }
             [byte, ..] => {
-                tokens.push(Token::Symbol(*byte));
+                tokens.push(PhpToken::Symbol(*byte));
                 &rest[1..]
             }
         };
@@ -84,7 +84,7 @@ fn is_in_name(byte: u8) -> bool {
 }
 
 /// Returns what follows the string.
-fn string<'a>(text: &'a str, quote: u8, tokens: &mut Vec<Token<'a>>) -> &'a str {
+fn string<'a>(text: &'a str, quote: u8, tokens: &mut Vec<PhpToken<'a>>) -> &'a str {
     let (bytes, mut at, mut interpolation) = (text.as_bytes(), 0, None);
     while at < bytes.len() && bytes[at] != quote {
         if quote == b'"' && matches!(bytes[at..], [b'$', ..] | [b'{', b'$', ..]) {
@@ -92,8 +92,8 @@ fn string<'a>(text: &'a str, quote: u8, tokens: &mut Vec<Token<'a>>) -> &'a str 
         }
         at += if bytes[at] == b'\\' { 2 } else { 1 };
     }
-    tokens.push(Token::Text(&text[..interpolation.unwrap_or(at.min(text.len()))]));
-    tokens.extend(interpolation.map(|_| Token::Variable));
+    tokens.push(PhpToken::Text(&text[..interpolation.unwrap_or(at.min(text.len()))]));
+    tokens.extend(interpolation.map(|_| PhpToken::Variable));
     text.get(at + 1..).unwrap_or_default()
 }
 

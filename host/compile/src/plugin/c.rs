@@ -5,16 +5,16 @@ use std::{env, fs};
 
 use tenon_base::{Fault, fault};
 
-use super::folder::{self, Files};
-use super::{Build, Compiled};
+use super::folder::{self, SourceTexts};
+use super::{Compiled, PluginBuild};
 use crate::confine::ConfinedCommand;
 use crate::programs::{on_path, output_of, unconfined};
 use crate::rust::as_component;
 use crate::rust::sdk::files;
 
-pub(super) const SDK: Files =
+pub(super) const SDK: SourceTexts =
     files!("c": "tenon.h", "abi.h", "exports.c", "imports.c", "json.c", "text.c", "wasi.c");
-pub(super) const TEMPLATE: (&str, Files) = (
+pub(super) const TEMPLATE: (&str, SourceTexts) = (
     include_str!("../../templates/c/plugin.c"),
     &[(FLAGS, include_str!("../../templates/c/compile_flags.txt"))],
 );
@@ -34,7 +34,7 @@ const OPTIONS: &[&str] = &[
     "-Wl,--stack-first,-z,stack-size=262144",
 ];
 
-pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
+pub(super) async fn build(build: &PluginBuild) -> Result<Compiled, Fault> {
     let (module, mut sources) = (build.scratch.path().join("plugin.wasm"), Vec::new());
     find_sources(&build.folder, Path::new("src"), &mut sources);
     sources.sort();

@@ -8,7 +8,7 @@ use tenon_base::{Fault, fault, message};
 use super::PluginLanguage;
 
 /// Each file's path and text.
-pub(super) type Files = &'static [(&'static str, &'static str)];
+pub(super) type SourceTexts = &'static [(&'static str, &'static str)];
 
 pub(super) const SDK: &str = ".tenon/sdk";
 pub(super) const BUILD_DIR: &str = ".tenon/build";

@@ -8,16 +8,16 @@ use oxc_sourcemap::SourceMap;
 use serde_json::{Value, json};
 use tenon_base::{Fault, fault};
 
-use super::folder::{self, Files};
-use super::{Build, Compiled};
+use super::folder::{self, SourceTexts};
+use super::{Compiled, PluginBuild};
 use crate::confine::{BuildLimits, BuildTrust, ConfinedCommand};
 use crate::install::npm;
 use crate::rust::sdk::files;
 use crate::{BuildPolicy, compile_fault};
 
-pub(super) const SDK: Files = files!("js": "index.ts", "host.ts", "schema.ts");
+pub(super) const SDK: SourceTexts = files!("js": "index.ts", "host.ts", "schema.ts");
 /// The entry file is valid in both languages.
-pub(super) const TEMPLATE: (&str, Files) = (
+pub(super) const TEMPLATE: (&str, SourceTexts) = (
     include_str!("../../templates/js/index.js"),
     &[
         ("package.json", include_str!("../../templates/js/package.json.in")),
@@ -43,7 +43,7 @@ const ESBUILD_OPTIONS: &[&str] = &[
     "--color=false",
 ];
 
-pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault> {
+pub(super) async fn build(build: &PluginBuild, entry: &str) -> Result<Compiled, Fault> {
     let package: Value = serde_json::from_slice(&folder::read(&build.folder.join("package.json"))?)
         .map_err(|cause| compile_fault(format!("package.json is not JSON: {cause}")))?;
     install(&build.folder).await?;

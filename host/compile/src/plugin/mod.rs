@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use tenon_base::{ErrorMessage, Fault, fault};
 use tenon_graph::{Language, find_by_name};
 
-use self::folder::Files;
+use self::folder::SourceTexts;
 use crate::compile_fault;
 use crate::confine::{self, BuildLimits, BuildTrust, CommandOutput, ConfinedCommand};
 
@@ -88,7 +88,7 @@ pub async fn build(folder: &Path, options: &BuildOptions) -> Result<Compiled, Fa
     })?;
     let folder = folder::canonicalize(folder)?;
     folder::write_sdk(&folder, language)?;
-    let build = Build {
+    let build = PluginBuild {
         build_dir: folder::create_dir(
             &options.build_dir.clone().unwrap_or_else(|| folder.join(folder::BUILD_DIR)),
         )?,
@@ -145,7 +145,7 @@ impl PluginLanguage {
     }
 
     fn template(self) -> Vec<(&'static str, &'static str)> {
-        let (entry, others): (_, Files) = match self {
+        let (entry, others): (_, SourceTexts) = match self {
             Self::Rust => rust::TEMPLATE,
             Self::Js | Self::Ts => js::TEMPLATE,
             Self::Python => python::TEMPLATE,
@@ -156,7 +156,7 @@ impl PluginLanguage {
     }
 
     /// The name of the SDK's folder under `.tenon/sdk`, and the SDK's files.
-    fn sdk(self) -> (&'static str, Files) {
+    fn sdk(self) -> (&'static str, SourceTexts) {
         match self {
             Self::Rust => ("rust", crate::rust::SDK),
             Self::Js | Self::Ts => ("js", js::SDK),
@@ -177,7 +177,7 @@ impl FromStr for PluginLanguage {
 }
 
 /// One build in progress. All its paths are absolute.
-struct Build {
+struct PluginBuild {
     folder: PathBuf,
     /// The folder that is kept between builds.
     build_dir: PathBuf,
@@ -186,7 +186,7 @@ struct Build {
     trust: BuildTrust,
 }
 
-impl Build {
+impl PluginBuild {
     /// Runs a compiler that may read the plugin's folder. If it fails, the fault has its output.
     async fn compile(&self, compiler: ConfinedCommand) -> Result<CommandOutput, Fault> {
         let compiler =

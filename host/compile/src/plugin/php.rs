@@ -4,15 +4,15 @@ use std::sync::{Arc, LazyLock};
 
 use tenon_base::{Fault, fault};
 
-use super::folder::Files;
-use super::{Build, Compiled};
+use super::folder::SourceTexts;
+use super::{Compiled, PluginBuild};
 use crate::{ProjectFiles, php};
 
-pub(super) const TEMPLATE: (&str, Files) = (include_str!("../../templates/php/plugin.php"), &[]);
+pub(super) const TEMPLATE: (&str, SourceTexts) = (include_str!("../../templates/php/plugin.php"), &[]);
 /// Only editors read this copy, because the engine has the SDK already.
 pub(super) static SDK: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| php::sdk_classes().collect());
 
-pub(super) async fn build(build: &Build, entry: &str) -> Result<Compiled, Fault> {
+pub(super) async fn build(build: &PluginBuild, entry: &str) -> Result<Compiled, Fault> {
     let files = ProjectFiles::new(&build.folder, Arc::default(), |_| false, Vec::new());
     let code = files.read(entry).map_err(|cause| {
         fault!(InvalidInput, "cannot read {entry}: {cause}"; "save it as UTF-8, in the plugin's own folder")

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use tenon_base::Fault;
 
-use super::folder::{self, Files};
-use super::{Build, Compiled};
+use super::folder::{self, SourceTexts};
+use super::{Compiled, PluginBuild};
 use crate::install::pip::{self, REQUIREMENTS};
 use crate::python::{OUTPUT, PythonToolchain};
 
-pub(super) const TEMPLATE: (&str, Files) = (
+pub(super) const TEMPLATE: (&str, SourceTexts) = (
     include_str!("../../templates/python/plugin.py"),
     &[
         (REQUIREMENTS, include_str!("../../templates/python/requirements.txt")),
@@ -18,7 +18,7 @@ pub(super) const TEMPLATE: (&str, Files) = (
     ],
 );
 
-pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
+pub(super) async fn build(build: &PluginBuild) -> Result<Compiled, Fault> {
     let file = build.folder.join(REQUIREMENTS);
     let requirements =
         pip::requirements(&if file.exists() { folder::read_text(&file)? } else { String::new() })?;

@@ -5,17 +5,17 @@ use std::path::Path;
 use serde_json::Value;
 use tenon_base::{Fault, message};
 
-use super::folder::{self, Files};
-use super::{Build, Compiled};
+use super::folder::{self, SourceTexts};
+use super::{Compiled, PluginBuild};
 use crate::compile_fault;
 use crate::rust::{RustToolchain, SDK_LOCK, as_component};
 
-pub(super) const TEMPLATE: (&str, Files) = (
+pub(super) const TEMPLATE: (&str, SourceTexts) = (
     include_str!("../../templates/rust/lib.rs"),
     &[("Cargo.toml", include_str!("../../templates/rust/Cargo.toml.in")), ("Cargo.lock", SDK_LOCK)],
 );
 
-pub(super) async fn build(build: &Build) -> Result<Compiled, Fault> {
+pub(super) async fn build(build: &PluginBuild) -> Result<Compiled, Fault> {
     let toolchain = RustToolchain::find().await?;
     let (manifest, crates) = (build.folder.join("Cargo.toml"), build.build_dir.join("crates"));
     let target = folder::create_dir(&build.build_dir.join("target"))?;

@@ -7,7 +7,7 @@ use aws_credential_types::Credentials;
 use tenon_access::{Masker, Secrets};
 use tenon_base::{Fault, fault, lock};
 
-use super::Source;
+use super::MetadataService;
 
 /// The services have new credentials five minutes before the old ones expire.
 const RENEWAL_MARGIN_SECONDS: i64 = 240;
@@ -15,27 +15,27 @@ const RENEWAL_MARGIN_SECONDS: i64 = 240;
 const QUIET_SECONDS: i64 = 10;
 
 #[derive(Clone)]
-pub(crate) enum Identity {
+pub(crate) enum CloudIdentity {
     Aws(Credentials),
     Token(String),
 }
 
 /// The identities of connections, by name.
 #[derive(Default)]
-pub(crate) struct Identities(Mutex<HashMap<String, Arc<Slot>>>);
+pub(crate) struct Identities(Mutex<HashMap<String, Arc<IdentitySlot>>>);
 
-struct Slot {
-    source: Source,
+struct IdentitySlot {
+    source: MetadataService,
     /// This is locked during a request to the service, so that concurrent callers share it.
-    state: tokio::sync::Mutex<State>,
+    state: tokio::sync::Mutex<CachedIdentity>,
     /// Masks the present identity and the one before, which may still be valid.
     masker: Mutex<Masker>,
 }
 
 #[derive(Default)]
-struct State {
+struct CachedIdentity {
     /// The identity, and when it expires.
-    held: Option<(Identity, i64)>,
+    held: Option<(CloudIdentity, i64)>,
     failure: Option<Fault>,
     quiet: std::ops::Range<i64>,
 }
@@ -45,10 +45,10 @@ impl Identities {
     pub async fn current(
         &self,
         name: &str,
-        source: Source,
+        source: MetadataService,
         rejected: Option<&str>,
         secrets: &Secrets,
-    ) -> Result<(Identity, Masker), Fault> {
+    ) -> Result<(CloudIdentity, Masker), Fault> {
         let slot = self.slot(name, source);
         let mut state = slot.state.lock().await;
         if state.should_ask(rejected, crate::now()) {
@@ -70,20 +70,21 @@ impl Identities {
         lock(&self.0).get(name).map(|slot| lock(&slot.masker).clone())
     }
 
-    fn slot(&self, name: &str, source: Source) -> Arc<Slot> {
+    fn slot(&self, name: &str, source: MetadataService) -> Arc<IdentitySlot> {
         let mut slots = lock(&self.0);
         if let Some(slot) = slots.get(name).filter(|slot| slot.source == source) {
             return slot.clone();
         }
-        let slot = Arc::new(Slot { source, state: Default::default(), masker: Mutex::default() });
+        let slot = Arc::new(IdentitySlot { source, state: Default::default(), masker: Mutex::default() });
         slots.insert(name.to_owned(), slot.clone());
         slot
     }
 }
 
-impl State {
+impl CachedIdentity {
     fn should_ask(&self, rejected: Option<&str>, now: i64) -> bool {
-        let is_rejected = matches!(&self.held, Some((Identity::Token(token), _)) if rejected == Some(token));
+        let is_rejected =
+            matches!(&self.held, Some((CloudIdentity::Token(token), _)) if rejected == Some(token));
         (is_rejected || self.is_due(now)) && !self.quiet.contains(&now)
     }
 
@@ -91,7 +92,7 @@ impl State {
         self.held.as_ref().is_none_or(|(_, end)| now >= end - RENEWAL_MARGIN_SECONDS)
     }
 
-    fn record(&mut self, fetched: Result<(Identity, i64), Fault>, follows_rejection: bool, now: i64) {
+    fn record(&mut self, fetched: Result<(CloudIdentity, i64), Fault>, follows_rejection: bool, now: i64) {
         self.failure = fetched.map(|held| self.held = Some(held)).err();
         if follows_rejection || self.is_due(now) {
             self.quiet = now..now + QUIET_SECONDS;
@@ -100,14 +101,14 @@ impl State {
 
     /// A failed renewal does not matter while the old identity is valid. One that the service has just given is
     /// used whatever this machine's clock says of it.
-    fn usable(&self, now: i64) -> Result<Identity, Fault> {
+    fn usable(&self, now: i64) -> Result<CloudIdentity, Fault> {
         let held = self.held.as_ref().filter(|(_, end)| self.failure.is_none() || now < *end);
         let failure = || self.failure.clone().expect("the service has been asked");
         held.map(|(identity, _)| identity.clone()).ok_or_else(failure)
     }
 }
 
-impl Identity {
+impl CloudIdentity {
     fn secrets(&self) -> Vec<String> {
         match self {
             Self::Token(token) => vec![token.clone()],
@@ -126,12 +127,12 @@ mod tests {
 
     #[test]
     fn a_flaky_service_is_seldom_asked_and_a_valid_identity_outlasts_its_failures() {
-        let (mut rng, mut state) = (fastrand::Rng::with_seed(5), State::default());
+        let (mut rng, mut state) = (fastrand::Rng::with_seed(5), CachedIdentity::default());
         let (mut valid_until, mut asked) = (0, Vec::new());
         for now in 0..50_000 {
             if state.should_ask(None, now) {
                 let end = now + rng.i64(100..1000);
-                let fetched = (rng.u8(..8) == 0).then(|| (Identity::Token(end.to_string()), end));
+                let fetched = (rng.u8(..8) == 0).then(|| (CloudIdentity::Token(end.to_string()), end));
                 valid_until = if fetched.is_some() { end } else { valid_until };
                 state.record(fetched.ok_or_else(|| fault!(Network, "down")), false, now);
                 asked.push(now);

@@ -6,5 +6,5 @@
 mod cache;
 mod source;
 
-pub(crate) use self::cache::{Identities, Identity};
-pub(crate) use self::source::{AwsMetadata, GcpSettings, Source};
+pub(crate) use self::cache::{CloudIdentity, Identities};
+pub(crate) use self::source::{AwsMetadata, GcpSettings, MetadataService};

@@ -11,7 +11,7 @@ use tenon_base::{Fault, FaultKind, fault, message};
 use tenon_graph::root_cause;
 use url::{Position, Url};
 
-use super::Identity;
+use super::CloudIdentity;
 use crate::oauth::Address;
 use crate::sensitive_header;
 
@@ -46,7 +46,7 @@ pub(crate) struct GcpSettings {
 
 /// A service with its address. Making one does no I/O.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum MetadataService {
     Ec2(Url),
     Container(Url),
     Gcp(Url),
@@ -67,7 +67,7 @@ struct GcpAnswer {
     expires_in: u32,
 }
 
-impl Source {
+impl MetadataService {
     pub fn of_aws(kind: AwsMetadata, given: Option<&Address>, secrets: &Secrets) -> Result<Self, Fault> {
         Ok(match (kind, given) {
             (AwsMetadata::Ec2, _) => Self::Ec2(instance_service(given)),
@@ -86,7 +86,7 @@ impl Source {
     }
 
     /// Returns the identity, and when it expires in seconds since the Unix epoch.
-    pub(super) async fn fetch(&self, secrets: &Secrets) -> Result<(Identity, i64), Fault> {
+    pub(super) async fn fetch(&self, secrets: &Secrets) -> Result<(CloudIdentity, i64), Fault> {
         let (Self::Ec2(url) | Self::Container(url) | Self::Gcp(url)) = self;
         let client = client(url.clone()).await?;
         let request = match self {
@@ -101,13 +101,13 @@ impl Source {
                 let asked_at = crate::now();
                 let request = client.get(url.clone()).header("metadata-flavor", "Google");
                 let GcpAnswer { access_token, expires_in } = parsed(&text(request, url).await?, url)?;
-                return Ok((Identity::Token(access_token), asked_at + i64::from(expires_in)));
+                return Ok((CloudIdentity::Token(access_token), asked_at + i64::from(expires_in)));
             }
         };
         let AwsAnswer { access_key_id, secret_access_key, token, expiration } =
             parsed(&text(request, url).await?, url)?;
         let keys = Credentials::new(access_key_id, secret_access_key, Some(token), None, "metadata");
-        Ok((Identity::Aws(keys), expiration.as_second()))
+        Ok((CloudIdentity::Aws(keys), expiration.as_second()))
     }
 }
 
@@ -231,11 +231,11 @@ mod tests {
     #[test]
     fn the_default_addresses_are_those_of_the_clouds() {
         let (url, nothing) = (|text: &str| text.parse().unwrap(), Secrets::from_map([("", ""); 0]));
-        let ec2 = Source::of_aws(AwsMetadata::Ec2, None, &nothing).unwrap();
-        assert_eq!(ec2, Source::Ec2(url("http://169.254.169.254")));
+        let ec2 = MetadataService::of_aws(AwsMetadata::Ec2, None, &nothing).unwrap();
+        assert_eq!(ec2, MetadataService::Ec2(url("http://169.254.169.254")));
         assert_eq!(
-            Source::of_gcp(&GcpSettings { scopes: Vec::new(), metadata_url: None }),
-            Source::Gcp(url(
+            MetadataService::of_gcp(&GcpSettings { scopes: Vec::new(), metadata_url: None }),
+            MetadataService::Gcp(url(
                 "http://169.254.169.254/computeMetadata/v1/instance/service-accounts/default/token"
             ))
         );

@@ -13,10 +13,10 @@ use url::{Position, Url};
 
 use super::discovery::Discovered;
 use super::settings::{ClientAuth, GrantType};
-use super::tokens::Tokens;
+use super::tokens::OAuthTokens;
 use super::transport::Transport;
 use super::{OAuthSettings, reach};
-use crate::jwt::{Claims, DEFAULT_LIFETIME_SECONDS, SigningKey};
+use crate::jwt::{DEFAULT_LIFETIME_SECONDS, JwtClaims, JwtKey};
 use crate::{ConnectionSource, random_text};
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
@@ -24,7 +24,7 @@ const MAX_RESPONSE_BYTES: usize = 256 << 10;
 const MAX_QUOTED_CHARS: usize = 300;
 
 /// The `oauth2` crate's client, of whose endpoints only the one for tokens is set.
-type Protocol = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
+type TokenClient = BasicClient<EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointNotSet, EndpointSet>;
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -79,7 +79,7 @@ impl Client {
     }
 
     /// A digest of what [`Self::renew`] would send in place of `old`.
-    pub(super) fn renewal_digest(&self, old: Option<&Tokens>) -> Result<String, Fault> {
+    pub(super) fn renewal_digest(&self, old: Option<&OAuthTokens>) -> Result<String, Fault> {
         let OAuthSettings { client_secret, client_auth, key, algorithm, key_id, claims, .. } = &self.settings;
         let credentials =
             json!([self.render(client_secret)?, client_auth, self.render(key)?, algorithm, key_id, claims]);
@@ -88,7 +88,7 @@ impl Client {
     }
 
     /// Obtains tokens without a person, in place of `old`.
-    pub(super) async fn renew(mut self, old: Option<&Tokens>) -> Result<Tokens, RenewalFailure> {
+    pub(super) async fn renew(mut self, old: Option<&OAuthTokens>) -> Result<OAuthTokens, RenewalFailure> {
         if !matches!(self.settings.grant, GrantType::ClientCredentials | GrantType::JwtBearer) {
             self.discovered = old.and_then(|old| old.discovered.clone());
             return self.refresh(old).await;
@@ -102,7 +102,7 @@ impl Client {
         Ok(self.tokens(&transport, request.request_async(&transport).await, asked_at)?)
     }
 
-    async fn refresh(&self, old: Option<&Tokens>) -> Result<Tokens, RenewalFailure> {
+    async fn refresh(&self, old: Option<&OAuthTokens>) -> Result<OAuthTokens, RenewalFailure> {
         let token = match old.and_then(|old| old.refresh_token.clone()) {
             None => self.render(&self.settings.refresh_token)?,
             stored => stored,
@@ -122,10 +122,10 @@ impl Client {
             .tokens(&transport, result, asked_at)
             .map_err(|fault| RenewalFailure { fault, successor: transport.take_refresh_token() })?;
         // A server that does not rotate refresh tokens sends none.
-        Ok(Tokens { refresh_token: tokens.refresh_token.or(Some(token.secret().clone())), ..tokens })
+        Ok(OAuthTokens { refresh_token: tokens.refresh_token.or(Some(token.secret().clone())), ..tokens })
     }
 
-    pub(super) fn protocol(&self) -> Result<Protocol, Fault> {
+    pub(super) fn protocol(&self) -> Result<TokenClient, Fault> {
         let (found, (id, secret)) = (self.discovered.as_ref(), self.identity()?);
         let token_url = found.map_or(self.settings.authority(), |found| &found.token_url).url.clone();
         let auth_type = match self.settings.client_auth.or(found.map(|found| found.client.client_auth)) {
@@ -145,9 +145,12 @@ impl Client {
         transport: &Transport,
         result: Result<BasicTokenResponse, impl std::error::Error>,
         asked_at: i64,
-    ) -> Result<Tokens, Fault> {
+    ) -> Result<OAuthTokens, Fault> {
         let response = transport.explained(result, "`access_token` of up to 16 KB", "token_url")?;
-        Ok(Tokens { discovered: self.discovered.clone(), ..Tokens::from_response(&response, asked_at) })
+        Ok(OAuthTokens {
+            discovered: self.discovered.clone(),
+            ..OAuthTokens::from_response(&response, asked_at)
+        })
     }
 
     pub(super) fn scopes(&self) -> Vec<Scope> {
@@ -202,9 +205,9 @@ impl Client {
         let audience =
             self.discovered.as_ref().map_or(&self.settings.authority().written, |found| &found.issuer);
         let usual = usual.into_iter().chain([("aud", audience.clone()), ("jti", random_text()?)]);
-        let claims: Claims =
+        let claims: JwtClaims =
             usual.map(|(name, value)| (name.into(), value.into())).chain(claims.clone()).collect();
-        let key = SigningKey::load(key, *algorithm, self.egress.secrets())?;
+        let key = JwtKey::load(key, *algorithm, self.egress.secrets())?;
         key.token(key_id.as_deref(), claims, DEFAULT_LIFETIME_SECONDS)
     }
 }

@@ -38,7 +38,7 @@ pub(crate) struct Discovered {
 }
 
 /// A server's metadata, and the address from which it came.
-pub(super) struct Document {
+pub(super) struct ServerMetadata {
     pub json: Value,
     source: Url,
 }
@@ -61,7 +61,7 @@ impl Discovered {
     }
 }
 
-impl Document {
+impl ServerMetadata {
     pub fn lists(&self, key: &str, wanted: &str) -> bool {
         self.texts(key).any(|text| text == wanted)
     }
@@ -131,14 +131,14 @@ impl Client {
     }
 
     /// An endpoint of the issuer's, checked before anything is sent there.
-    pub(super) fn endpoint(&self, about_issuer: &Document, key: &str) -> Result<Address, Fault> {
+    pub(super) fn endpoint(&self, about_issuer: &ServerMetadata, key: &str) -> Result<Address, Fault> {
         let endpoint = about_issuer.address(key)?;
         reach::check(&self.settings, &about_issuer.source, &endpoint.url).map(|()| endpoint)
     }
 
     /// `challenge` is the answer to a request without a token. A server of MCP's revision 2025-03-26 answers 401,
     /// and has no metadata about itself.
-    async fn about_server(&self, challenge: &HttpResponse) -> Result<Option<Document>, Fault> {
+    async fn about_server(&self, challenge: &HttpResponse) -> Result<Option<ServerMetadata>, Fault> {
         let server = &self.settings.authority().url;
         let named: Option<Url> = parameter(challenge, "resource_metadata").and_then(|url| url.parse().ok());
         named.iter().try_for_each(|named| reach::check(&self.settings, server, named))?;
@@ -151,7 +151,7 @@ impl Client {
     }
 
     /// The operator's `issuer`, or else the first that the server names.
-    fn issuer(&self, about_server: Option<&Document>) -> Result<Option<Url>, Fault> {
+    fn issuer(&self, about_server: Option<&ServerMetadata>) -> Result<Option<Url>, Fault> {
         let given = self.settings.issuer.as_ref().map(|issuer| issuer.url.clone());
         let Some(about_server) = about_server else { return Ok(given) };
         let mut named =
@@ -169,7 +169,7 @@ impl Client {
         Ok(Some(given))
     }
 
-    async fn about_issuer(&self, issuer: &Url) -> Result<Document, Fault> {
+    async fn about_issuer(&self, issuer: &Url) -> Result<ServerMetadata, Fault> {
         let found = self.first_document(metadata_places(issuer)).await?.ok_or_else(|| not_found(issuer))?;
         if !is_same_issuer(&found.address("issuer")?.url, issuer) {
             return Err(unusable("is about another issuer than the one that was asked"));
@@ -178,7 +178,7 @@ impl Client {
     }
 
     /// In the revision 2025-03-26 a server is its own issuer, and without metadata its endpoints have fixed paths.
-    async fn about_own_issuer(&self) -> Result<Document, Fault> {
+    async fn about_own_issuer(&self) -> Result<ServerMetadata, Fault> {
         let source = root(&self.settings.authority().url);
         let Some(found) = self.first_document(metadata_places(&source)).await? else {
             let origin = source.origin().ascii_serialization();
@@ -189,7 +189,7 @@ impl Client {
                 "registration_endpoint": format!("{origin}/register"),
                 "code_challenge_methods_supported": ["S256"],
             });
-            return Ok(Document { json, source });
+            return Ok(ServerMetadata { json, source });
         };
         if found.address("issuer")?.url.origin() != source.origin() {
             return Err(unusable("is about another issuer than the one that was asked"));
@@ -197,7 +197,11 @@ impl Client {
         Ok(found)
     }
 
-    fn sign_in_page(&self, about_issuer: &Document, scopes: &mut Vec<String>) -> Result<Address, Fault> {
+    fn sign_in_page(
+        &self,
+        about_issuer: &ServerMetadata,
+        scopes: &mut Vec<String>,
+    ) -> Result<Address, Fault> {
         if !about_issuer.lists("code_challenge_methods_supported", "S256") {
             return Err(unusable("does not offer PKCE with S256"));
         }
@@ -215,13 +219,13 @@ impl Client {
         Ok(page)
     }
 
-    async fn first_document(&self, mut places: Vec<Url>) -> Result<Option<Document>, Fault> {
+    async fn first_document(&self, mut places: Vec<Url>) -> Result<Option<ServerMetadata>, Fault> {
         places.dedup();
         for source in places {
             let response = self.send(&source, json_request(None, "application/json")).await?;
             let json: Value = serde_json::from_slice(&response.body).unwrap_or_default();
             if response.status == 200 && json.is_object() {
-                return Ok(Some(Document { json, source }));
+                return Ok(Some(ServerMetadata { json, source }));
             }
         }
         Ok(None)

@@ -7,7 +7,7 @@ use tenon_base::{Fault, fault};
 
 use super::Client;
 use super::client::quoted;
-use super::discovery::{Document, json_request};
+use super::discovery::{ServerMetadata, json_request};
 use super::settings::ClientAuth;
 
 const REMEDY: &str = "register a client with the service, and set `client_id`, `issuer` and `redirect_url`";
@@ -28,7 +28,7 @@ impl Client {
     /// Only a sign-in has a `redirect_url`, and without one the settings have a `client_id`.
     pub(super) async fn registration(
         &self,
-        issuer: &Document,
+        issuer: &ServerMetadata,
         redirect_url: Option<&str>,
     ) -> Result<Registration, Fault> {
         let first_offered = |methods: &[&'static str]| {

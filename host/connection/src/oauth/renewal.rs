@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::back_off::BackOff;
 use super::client::{REQUEST_TIMEOUT, RenewalFailure};
 use super::discovery::Discovered;
-use super::tokens::{Tokens, store_fault};
+use super::tokens::{OAuthTokens, store_fault};
 use super::{Client, LoadedTokens, TokenStore};
 
 const CLAIM_POLL: Duration = Duration::from_millis(25);
@@ -26,12 +26,12 @@ const REJECTION_QUIET_SECONDS: i64 = 10;
 pub(crate) struct Renewals {
     pub tokens: Arc<TokenStore>,
     /// A lock for each storage key, so that only one caller in this process polls for the claim.
-    queues: Mutex<HashMap<String, Arc<Queue>>>,
+    queues: Mutex<HashMap<String, Arc<RenewalQueue>>>,
     back_off: Arc<BackOff>,
 }
 
 /// Holds the last renewal's failure and its time. Callers that were waiting then share it.
-type Queue = tokio::sync::Mutex<Option<(Instant, Fault)>>;
+type RenewalQueue = tokio::sync::Mutex<Option<(Instant, Fault)>>;
 
 impl Renewals {
     pub fn new(tokens: TokenStore) -> Self {
@@ -67,9 +67,9 @@ impl Renewals {
     }
 
     /// Stores the tokens of a sign-in.
-    pub(crate) async fn replace(&self, client: &Client, tokens: &Tokens) -> Result<(), Fault> {
+    pub(crate) async fn replace(&self, client: &Client, tokens: &OAuthTokens) -> Result<(), Fault> {
         let key = client.storage_key()?;
-        let _claim = Claim::take(&*self.tokens.store, &key).await?;
+        let _claim = RenewalLock::take(&*self.tokens.store, &key).await?;
         self.tokens.save(&key, Some(tokens)).await
     }
 
@@ -80,7 +80,7 @@ impl Renewals {
         change: impl FnOnce(&mut Discovered) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let key = client.storage_key()?;
-        let _claim = Claim::take(&*self.tokens.store, &key).await?;
+        let _claim = RenewalLock::take(&*self.tokens.store, &key).await?;
         let Some(mut tokens) = self.tokens.load(&key).await?.map(|it| it.tokens.clone()) else {
             return Ok(());
         };
@@ -91,7 +91,7 @@ impl Renewals {
     /// Deletes a connection's tokens, except those under the keys in `kept`.
     pub(crate) async fn forget(&self, client: &Client, kept: &[String]) -> Result<(), Fault> {
         let keys = [client.refresh_key()?, client.storage_key()?];
-        let _claim = Claim::take(&*self.tokens.store, &keys[0]).await?;
+        let _claim = RenewalLock::take(&*self.tokens.store, &keys[0]).await?;
         for key in keys.iter().filter(|key| !kept.contains(key)) {
             self.tokens.save(key, None).await?;
         }
@@ -108,14 +108,14 @@ impl Renewals {
         }
     }
 
-    fn queue(&self, key: &str) -> Arc<Queue> {
+    fn queue(&self, key: &str) -> Arc<RenewalQueue> {
         let mut queues = lock(&self.queues);
         queues.retain(|_, queue| Arc::strong_count(queue) > 1);
         queues.entry(key.to_owned()).or_default().clone()
     }
 }
 
-fn will_do(tokens: &Tokens, rejected: Option<&str>) -> bool {
+fn will_do(tokens: &OAuthTokens, rejected: Option<&str>) -> bool {
     let now = crate::now();
     let is_quiet =
         tokens.follows_rejection && (0..REJECTION_QUIET_SECONDS).contains(&(now - tokens.obtained_at));
@@ -130,7 +130,7 @@ async fn renew(
     rejected: Option<&str>,
 ) -> Result<Arc<LoadedTokens>, Fault> {
     let refresh_key = client.refresh_key()?;
-    let _claim = Claim::take(&*store.store, &refresh_key).await?;
+    let _claim = RenewalLock::take(&*store.store, &refresh_key).await?;
     let stored = store.load(key).await?;
     if let Some(stored) = stored.as_ref().filter(|stored| will_do(&stored.tokens, rejected)) {
         return Ok(stored.clone());
@@ -144,7 +144,7 @@ async fn renew(
         Ok(renewed) => {
             back_off.record(request, None, Instant::now());
             let previous = stored.map(|stored| stored.tokens.access_token.clone());
-            (Tokens { previous, follows_rejection: rejected.is_some(), ..renewed }, None)
+            (OAuthTokens { previous, follows_rejection: rejected.is_some(), ..renewed }, None)
         }
         Err(RenewalFailure { fault, successor: None }) => {
             back_off.record(request, Some(&fault), Instant::now());
@@ -152,8 +152,8 @@ async fn renew(
         }
         // The old refresh token is spent, so its successor is saved before the renewal fails.
         Err(RenewalFailure { fault, successor }) => {
-            let kept = stored.map_or_else(Tokens::expired, |stored| stored.tokens.clone());
-            let tokens = Tokens { refresh_token: successor, ..kept };
+            let kept = stored.map_or_else(OAuthTokens::expired, |stored| stored.tokens.clone());
+            let tokens = OAuthTokens { refresh_token: successor, ..kept };
             back_off.record(client.renewal_digest(Some(&tokens))?, Some(&fault), Instant::now());
             (tokens, Some(fault))
         }
@@ -176,13 +176,13 @@ async fn renew(
 }
 
 /// The sole right to change one connection's tokens. It is the store's claim on a run that never begins.
-struct Claim<'a> {
+struct RenewalLock<'a> {
     store: &'a dyn Store,
     id: String,
     fence: Fence,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> RenewalLock<'a> {
     async fn take(store: &'a dyn Store, key: &str) -> Result<Self, Fault> {
         let (id, began) = (format!("connection-{}", &key[..32]), Instant::now());
         loop {
@@ -200,7 +200,7 @@ impl<'a> Claim<'a> {
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for RenewalLock<'_> {
     fn drop(&mut self) {
         self.store.release(&self.id, self.fence);
     }

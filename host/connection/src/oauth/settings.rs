@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tenon_access::{SecretText, is_on_loopback};
 use url::Url;
 
-use crate::jwt::{Claims, check_claims, check_plain, default_algorithm};
+use crate::jwt::{JwtClaims, check_claims, check_plain, default_algorithm};
 
 /// The parameters that Tenon sets.
 pub(super) const RESERVED_PARAMETERS: [&str; 15] = [
@@ -58,7 +58,7 @@ pub(crate) struct OAuthSettings {
     pub algorithm: Algorithm,
     pub key_id: Option<String>,
     #[serde(default)]
-    pub claims: Claims,
+    pub claims: JwtClaims,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]

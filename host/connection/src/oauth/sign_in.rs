@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::client::quoted;
 use super::loopback::RedirectListener;
 use super::settings::Address;
-use super::tokens::Tokens;
+use super::tokens::OAuthTokens;
 use super::transport::Transport;
 use super::{Client, Renewals};
 
@@ -63,7 +63,7 @@ impl Client {
         address: &Address,
         listener: RedirectListener,
         prompt: impl FnOnce(SignInPrompt),
-    ) -> Result<Tokens, Fault> {
+    ) -> Result<OAuthTokens, Fault> {
         let redirect_url = RedirectUrl::new(listener.url.clone()).expect("the listener's address is a URL");
         let protocol = self
             .protocol()?
@@ -88,7 +88,7 @@ impl Client {
         &self,
         address: &Address,
         prompt: impl FnOnce(SignInPrompt),
-    ) -> Result<Tokens, Fault> {
+    ) -> Result<OAuthTokens, Fault> {
         let protocol = self
             .protocol()?
             .set_device_authorization_url(DeviceAuthorizationUrl::from_url(address.url.clone()));

@@ -20,7 +20,7 @@ const MAX_CACHED: usize = 64;
 
 /// The JSON of this type is a stored format. Times are in seconds since the Unix epoch.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Tokens {
+pub(crate) struct OAuthTokens {
     pub access_token: String,
     pub refresh_token: Option<String>,
     pub obtained_at: i64,
@@ -33,7 +33,7 @@ pub(crate) struct Tokens {
     pub discovered: Option<Discovered>,
 }
 
-impl Tokens {
+impl OAuthTokens {
     pub(super) fn from_response(response: &BasicTokenResponse, obtained_at: i64) -> Self {
         let lifetime = response.expires_in().filter(|lifetime| !lifetime.is_zero());
         Self {
@@ -64,7 +64,7 @@ impl Tokens {
 
 /// Tokens as they are in the store, with a masker that is costly to make.
 pub(crate) struct LoadedTokens {
-    pub tokens: Tokens,
+    pub tokens: OAuthTokens,
     pub masker: Masker,
     sealed: Vec<u8>,
 }
@@ -87,13 +87,14 @@ impl TokenStore {
             return Ok(Some(loaded.clone()));
         }
         let opened = self.vault.decrypt(key, sealed.clone())?;
-        let tokens: Tokens = opened.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
-            fault!(Config,
-                "its stored tokens were not written with this vault key";
-                "use the key that wrote them, or drop them with `tenon connect NAME --forget`"
-            )
-        })?;
-        let Tokens { access_token, refresh_token, previous, discovered, .. } = tokens.clone();
+        let tokens: OAuthTokens =
+            opened.and_then(|json| serde_json::from_slice(&json).ok()).ok_or_else(|| {
+                fault!(Config,
+                    "its stored tokens were not written with this vault key";
+                    "use the key that wrote them, or drop them with `tenon connect NAME --forget`"
+                )
+            })?;
+        let OAuthTokens { access_token, refresh_token, previous, discovered, .. } = tokens.clone();
         let secrets =
             [Some(access_token), refresh_token, previous, discovered.and_then(|it| it.client.client_secret)];
         let masker = tokio::task::spawn_blocking(|| Masker::of(secrets.into_iter().flatten())).await;
@@ -112,7 +113,7 @@ impl TokenStore {
     }
 
     /// Replaces or removes the tokens, and returns once that is on the disk.
-    pub(super) async fn save(&self, key: &str, tokens: Option<&Tokens>) -> Result<(), Fault> {
+    pub(super) async fn save(&self, key: &str, tokens: Option<&OAuthTokens>) -> Result<(), Fault> {
         let json = tokens.map(|tokens| serde_json::to_vec(tokens).expect("keys are text"));
         let sealed = json.map(|json| self.vault.encrypt(key, json)).transpose()?;
         self.store.kv_put(KvWrite::new(SCOPE, key, sealed), Durability::Disk).await.map_err(store_fault)

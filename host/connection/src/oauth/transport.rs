@@ -38,12 +38,12 @@ pub(super) struct Transport<'a> {
 }
 
 /// Why the server gave nothing. `code` is OAuth's `error`, or is empty.
-struct Refusal {
+struct TokenRefusal {
     code: String,
     fault: Fault,
 }
 
-impl From<Fault> for Refusal {
+impl From<Fault> for TokenRefusal {
     fn from(fault: Fault) -> Self {
         Self { code: String::new(), fault }
     }
@@ -58,7 +58,7 @@ impl<'c> AsyncHttpClient<'c> for Transport<'_> {
         Box::pin(async move {
             let (status, answer, failure) = match self.post(request).await {
                 Ok(answer) => (StatusCode::OK, standardised(&answer), None),
-                Err(Refusal { code, fault }) => {
+                Err(TokenRefusal { code, fault }) => {
                     (StatusCode::BAD_REQUEST, json!({ "error": code }), Some(fault))
                 }
             };
@@ -93,7 +93,7 @@ impl<'a> Transport<'a> {
     }
 
     /// Returns the JSON of a successful answer.
-    async fn post(&self, request: oauth2::HttpRequest) -> Result<Value, Refusal> {
+    async fn post(&self, request: oauth2::HttpRequest) -> Result<Value, TokenRefusal> {
         let url = Url::parse(&request.uri().to_string());
         let url = url.map_err(|cause| fault!(Config, "an address is not valid ({cause})"))?;
         let form = self.completed(form_urlencoded::parse(request.body()).into_owned().collect())?;
@@ -140,7 +140,7 @@ impl<'a> Transport<'a> {
         Ok(form)
     }
 
-    fn refusal(&self, place: &str, status: u16, answer: &Value, sent: Vec<String>) -> Refusal {
+    fn refusal(&self, place: &str, status: u16, answer: &Value, sent: Vec<String>) -> TokenRefusal {
         let Client { name, settings, .. } = self.client;
         let [code, description] =
             ["error", "error_description"].map(|key| answer[key].as_str().unwrap_or_default());
@@ -160,7 +160,7 @@ impl<'a> Transport<'a> {
             _ => "check its settings against the service's".into(),
         };
         let kind = if is_passing { FaultKind::Network } else { FaultKind::Config };
-        Refusal {
+        TokenRefusal {
             code: code.to_owned(),
             fault: Fault::new(kind, message!("{place} answered {said}"; "{remedy}")),
         }
@@ -199,7 +199,7 @@ fn standardised(answer: &Value) -> Value {
 mod tests {
     use oauth2::basic::BasicTokenResponse;
 
-    use super::super::tokens::Tokens;
+    use super::super::tokens::OAuthTokens;
     use super::*;
 
     #[test]
@@ -212,7 +212,7 @@ mod tests {
                 json!({ "access_token": "a", "expires_in": written, "scope": ["a"], "refresh_token": "" });
             let response: BasicTokenResponse =
                 serde_json::from_str(&standardised(&answer).to_string()).unwrap();
-            let (tokens, end) = (Tokens::from_response(&response, 1000), 1000 + i64::from(lifetime));
+            let (tokens, end) = (OAuthTokens::from_response(&response, 1000), 1000 + i64::from(lifetime));
             assert!(!tokens.is_due(1000) && !tokens.is_due(end - 61) && !tokens.has_expired(end - 1));
             assert!(tokens.is_due(end - i64::from(lifetime >= 4)) && tokens.has_expired(end));
             assert_eq!(tokens.refresh_token, None);

@@ -21,11 +21,11 @@ pub struct ConfigFile {
     /// An empty file, which tells a new process that the project has had settings other than grants.
     marker: PathBuf,
     reader: FileReader,
-    loaded: Mutex<Loaded>,
+    loaded: Mutex<LoadedSettings>,
 }
 
 #[derive(Default)]
-struct Loaded {
+struct LoadedSettings {
     /// The last settings that could be used, and their text.
     config: Arc<Config>,
     text: Arc<str>,
@@ -164,7 +164,7 @@ impl ConfigFile {
         Ok(Some(self.read(path)?.ok_or_else(gone)?))
     }
 
-    fn update(&self, loaded: &mut Loaded, text: Arc<str>, profile_text: Arc<str>) -> Parsed {
+    fn update(&self, loaded: &mut LoadedSettings, text: Arc<str>, profile_text: Arc<str>) -> Parsed {
         if text.is_empty() && loaded.restricts == Some(true) {
             return lost(FILE);
         }
@@ -183,8 +183,14 @@ impl ConfigFile {
                 Err(error) => return Parsed { config: Err(error), variables },
             };
             let restricts = Some(config.restricts);
-            *loaded =
-                Loaded { config: config.into(), text, profile_text, variables, restricts, current: None };
+            *loaded = LoadedSettings {
+                config: config.into(),
+                text,
+                profile_text,
+                variables,
+                restricts,
+                current: None,
+            };
         }
         Parsed { config: Ok(loaded.config.clone()), variables: loaded.variables.clone() }
     }

@@ -11,7 +11,7 @@ use crate::config::{ApiTable, Config, ConfigView, IdPattern};
 use crate::{ApiOperation, HttpTool, LinkedTool, ToolBody};
 
 /// An API as the settings and its file have it now.
-struct Api<'a> {
+struct ConfiguredApi<'a> {
     name: &'a str,
     table: &'a ApiTable,
     description: Arc<Description>,
@@ -142,7 +142,7 @@ impl Linker<'_> {
         self.pin.watched.extend(new);
     }
 
-    fn api<'c>(&self, config: &'c Config, name: &'c str) -> Result<Api<'c>, Unresolved> {
+    fn api<'c>(&self, config: &'c Config, name: &'c str) -> Result<ConfiguredApi<'c>, Unresolved> {
         let is_tenant = self.project.caller().is_restricted();
         let Some(table) = config.apis.get(name) else {
             let known = config.apis.keys().map(|key| key.get_ref()).filter(|_| !is_tenant);
@@ -154,7 +154,7 @@ impl Linker<'_> {
             (format!("cannot read {}: {cause}", table.spec.display()), help)
         });
         let api = described.and_then(|description| {
-            let api = Api { name, table, description };
+            let api = ConfiguredApi { name, table, description };
             api.check_exclusions().map(|()| api)
         });
         let hidden =
@@ -163,7 +163,7 @@ impl Linker<'_> {
     }
 }
 
-impl Api<'_> {
+impl ConfiguredApi<'_> {
     fn usable_ids(&self) -> impl Iterator<Item = &str> {
         let usable = self.description.iter().filter(|(_, listed)| listed.obstacle().is_none());
         usable.map(|(id, _)| id).filter(|id| self.table.offers(id))

@@ -93,7 +93,7 @@ impl Tunnel {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far quicker to build")]
         let provider = ring::default_provider();
         let algorithms = provider.signature_verification_algorithms;
-        let verifier = Verifier { roots, algorithms, checks_host: self.checks_host };
+        let verifier = CertificateVerifier { roots, algorithms, checks_host: self.checks_host };
         let config = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .map_err(tls_error)?
@@ -137,13 +137,13 @@ fn tls_error(cause: impl Display) -> PgError {
 
 /// Unlike rustls's own verifier, this one can leave the host name unchecked, as `verify-ca` does.
 #[derive(Debug)]
-struct Verifier {
+struct CertificateVerifier {
     roots: RootCertStore,
     algorithms: WebPkiSupportedAlgorithms,
     checks_host: bool,
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for CertificateVerifier {
     fn verify_server_cert(
         &self,
         certificate: &CertificateDer,

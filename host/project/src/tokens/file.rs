@@ -8,7 +8,7 @@ use tenon_base::files::Stamp;
 use tenon_base::{Error, Result, lock, message};
 use tenon_link::OWN_FOLDER;
 
-use super::{Stored, TokenDigest};
+use super::{StoredToken, TokenDigest};
 use crate::Project;
 
 const FILE: &str = "tokens.json";
@@ -17,7 +17,7 @@ const LOCK_FILE: &str = "tokens.lock";
 pub(super) struct TokenFile {
     project: Project,
     path: PathBuf,
-    loaded: Mutex<(Option<Stamp>, Arc<[Stored]>)>,
+    loaded: Mutex<(Option<Stamp>, Arc<[StoredToken]>)>,
 }
 
 impl TokenFile {
@@ -27,7 +27,7 @@ impl TokenFile {
     }
 
     /// Returns false if the token's name is taken.
-    pub fn add(&self, new: Stored) -> Result<bool> {
+    pub fn add(&self, new: StoredToken) -> Result<bool> {
         self.change(|stored| {
             let is_free = stored.iter().all(|other| other.token.name != new.token.name);
             stored.extend(is_free.then_some(new));
@@ -40,11 +40,11 @@ impl TokenFile {
         self.change(|stored| stored.extract_if(.., |stored| stored.token.name == name).count() > 0)
     }
 
-    pub fn find(&self, digest: &TokenDigest) -> Result<Option<Stored>> {
+    pub fn find(&self, digest: &TokenDigest) -> Result<Option<StoredToken>> {
         Ok(self.list()?.iter().find(|stored| stored.sha256.matches(digest)).cloned())
     }
 
-    pub fn list(&self) -> Result<Arc<[Stored]>> {
+    pub fn list(&self) -> Result<Arc<[StoredToken]>> {
         let (stamp, mut loaded) = (Stamp::of(&self.path), lock(&self.loaded));
         if loaded.0 != stamp {
             *loaded = (stamp, self.read()?.into());
@@ -52,7 +52,7 @@ impl TokenFile {
         Ok(loaded.1.clone())
     }
 
-    fn read(&self) -> Result<Vec<Stored>> {
+    fn read(&self) -> Result<Vec<StoredToken>> {
         match fs::read(&self.path) {
             Ok(json) => serde_json::from_slice(&json).map_err(|_| {
                 Error::System(
@@ -65,7 +65,7 @@ impl TokenFile {
     }
 
     /// `change` says whether it has changed anything.
-    fn change(&self, change: impl FnOnce(&mut Vec<Stored>) -> bool) -> Result<bool> {
+    fn change(&self, change: impl FnOnce(&mut Vec<StoredToken>) -> bool) -> Result<bool> {
         self.project.make_own_folder()?;
         let failed = |cause| Error::file(&self.path, cause);
         let guard = fs::File::create(self.path.with_file_name(LOCK_FILE)).map_err(failed)?;

@@ -107,7 +107,7 @@ impl TokenDigest {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Stored {
+struct StoredToken {
     #[serde(flatten)]
     token: Token,
     sha256: TokenDigest,
@@ -152,7 +152,7 @@ impl Tokens {
             self.project.workspace().config.current()?.check_tenant(tenant)?;
         }
         let secret = Self::new_secret();
-        let new = Stored { token: token.clone(), sha256: TokenDigest::of(&secret) };
+        let new = StoredToken { token: token.clone(), sha256: TokenDigest::of(&secret) };
         let is_added = match self.rows()? {
             Some(rows) => rows.add(&new).await?,
             None => self.file.add(new)?,

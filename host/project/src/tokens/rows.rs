@@ -5,7 +5,7 @@
 use tenon_base::{Error, Result, StoreError, message};
 use tenon_store::{Durability, KvWrite, Store};
 
-use super::{Stored, TokenDigest};
+use super::{StoredToken, TokenDigest};
 
 /// These two scopes are stored formats. Both hold each token as JSON, one by name and one by digest.
 const BY_NAME: &str = "tokens";
@@ -15,7 +15,7 @@ pub(super) struct TokenRows<'a>(pub &'a dyn Store);
 
 impl TokenRows<'_> {
     /// Returns false if another token has its name.
-    pub async fn add(&self, new: &Stored) -> Result<bool> {
+    pub async fn add(&self, new: &StoredToken) -> Result<bool> {
         let [by_name, by_digest] = rows_of(new);
         match self.put(KvWrite { expected: Some(None), ..by_name }).await {
             Err(StoreError::KvConflict) => return Ok(false),
@@ -36,14 +36,14 @@ impl TokenRows<'_> {
         }
     }
 
-    pub async fn find(&self, digest: &TokenDigest) -> Result<Option<Stored>> {
+    pub async fn find(&self, digest: &TokenDigest) -> Result<Option<StoredToken>> {
         let Some(json) = self.0.kv_get(BY_DIGEST, &digest.0).await? else { return Ok(None) };
         let found = decode(&json)?;
         // The token may have been removed between the two writes that added it.
         Ok((self.0.kv_get(BY_NAME, &found.token.name).await? == Some(json)).then_some(found))
     }
 
-    pub async fn list(&self) -> Result<Vec<Stored>> {
+    pub async fn list(&self) -> Result<Vec<StoredToken>> {
         let rows = self.0.kv_entries(BY_NAME, "", None, usize::MAX).await?;
         let mut stored = rows.iter().map(|(_, json)| decode(json)).collect::<Result<Vec<_>>>()?;
         stored.sort_by_key(|stored| stored.token.created_ms);
@@ -56,7 +56,7 @@ impl TokenRows<'_> {
 }
 
 /// A token's two rows: the row keyed by name, and then the row keyed by digest.
-pub(super) fn rows_of(stored: &Stored) -> [KvWrite; 2] {
+pub(super) fn rows_of(stored: &StoredToken) -> [KvWrite; 2] {
     [(BY_NAME, &stored.token.name), (BY_DIGEST, &stored.sha256.0)].map(|(scope, key)| KvWrite {
         scope: scope.to_owned(),
         key: key.clone(),
@@ -65,7 +65,7 @@ pub(super) fn rows_of(stored: &Stored) -> [KvWrite; 2] {
     })
 }
 
-fn decode(json: &[u8]) -> Result<Stored> {
+fn decode(json: &[u8]) -> Result<StoredToken> {
     serde_json::from_slice(json).map_err(|cause| {
         Error::System(message!("a stored token cannot be read ({cause})"; "a newer Tenon may"))
     })

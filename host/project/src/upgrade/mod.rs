@@ -77,7 +77,7 @@ pub struct Left {
     pub reason: String,
 }
 
-enum Verdict {
+enum UpgradeOutcome {
     Upgraded,
     Current,
     /// The run has ended since it was listed.
@@ -114,15 +114,15 @@ pub(crate) async fn upgrade(project: &Project, options: &Upgrade) -> Result<Upgr
             })
         };
         match verdict {
-            Ok(Verdict::Upgraded) => report.upgraded.push(run_id),
-            Ok(Verdict::Current) => report.current += 1,
-            Ok(Verdict::Ended(_)) if options.runs.is_empty() => {}
-            Ok(Verdict::Ended(Status::Failed)) => {
+            Ok(UpgradeOutcome::Upgraded) => report.upgraded.push(run_id),
+            Ok(UpgradeOutcome::Current) => report.current += 1,
+            Ok(UpgradeOutcome::Ended(_)) if options.runs.is_empty() => {}
+            Ok(UpgradeOutcome::Ended(Status::Failed)) => {
                 leave("it has failed; resume it with the latest definitions")
             }
-            Ok(Verdict::Ended(_)) => leave("it has ended"),
-            Ok(Verdict::OtherWorkflow) => leave("it is not a run of the workflow that was named"),
-            Ok(Verdict::Busy) => leave("a process is advancing it; upgrade again once it has paused"),
+            Ok(UpgradeOutcome::Ended(_)) => leave("it has ended"),
+            Ok(UpgradeOutcome::OtherWorkflow) => leave("it is not a run of the workflow that was named"),
+            Ok(UpgradeOutcome::Busy) => leave("a process is advancing it; upgrade again once it has paused"),
             // Every other run would wait for the same outage.
             Err(error @ Error::Store(StoreError::Outage(_))) => return Err(error),
             Err(error) => leave(&error.to_string()),
@@ -161,20 +161,20 @@ async fn select(project: &Project, Upgrade { runs, workflow, .. }: &Upgrade) -> 
 }
 
 impl Upgrader<'_> {
-    async fn upgrade(&self, RunSummary { run_id, workflow, .. }: &RunSummary) -> Result<Verdict> {
+    async fn upgrade(&self, RunSummary { run_id, workflow, .. }: &RunSummary) -> Result<UpgradeOutcome> {
         if self.options.workflow.as_ref().is_some_and(|named| named != workflow) {
-            return Ok(Verdict::OtherWorkflow);
+            return Ok(UpgradeOutcome::OtherWorkflow);
         }
         for _ in 1..TRIES {
             match self.try_once(run_id).await? {
-                Verdict::Busy => tokio::time::sleep(RETRY_DELAY).await,
+                UpgradeOutcome::Busy => tokio::time::sleep(RETRY_DELAY).await,
                 verdict => return Ok(verdict),
             }
         }
         self.try_once(run_id).await
     }
 
-    async fn try_once(&self, run_id: &str) -> Result<Verdict> {
+    async fn try_once(&self, run_id: &str) -> Result<UpgradeOutcome> {
         let store = &self.project.workspace().store;
         let read = self.project.environment().read_journal(run_id, 2, |batches| {
             // The run may have ended and been pruned since it was listed.
@@ -186,42 +186,42 @@ impl Upgrader<'_> {
             Ok(Some((Footprint::of(&history, batches), history, batches.len() as u64)))
         });
         let (Some((footprint, history, batch_count)), _memory) = read.await? else {
-            return Ok(Verdict::Ended(Status::Completed));
+            return Ok(UpgradeOutcome::Ended(Status::Completed));
         };
         let (status, wakes_ms) = (history.status(), history.wakes_ms);
         if history.is_cancelling || !matches!(status, Status::Paused | Status::Interrupted) {
-            return Ok(Verdict::Ended(status));
+            return Ok(UpgradeOutcome::Ended(status));
         }
         check_same_profile(self.project, &history.start)?;
         let programs = self.programs.of(&history).await?;
         let present = programs.present()?;
         if present.pin.digest() == history.pin {
-            return Ok(Verdict::Current);
+            return Ok(UpgradeOutcome::Current);
         }
         if status == Status::Interrupted
             && wakes_ms.is_none()
             && self.project.journals().summary(run_id).await?.status == Status::Running
         {
-            return Ok(Verdict::Busy);
+            return Ok(UpgradeOutcome::Busy);
         }
         let allows_changed_tools = self.options.allow_changed_tools;
         let check = FitCheck { project: self.project, runner: &self.runner, programs: &programs, footprint };
         let defaults = check.run(history, allows_changed_tools).await?;
         if self.options.dry_run {
-            return Ok(Verdict::Upgraded);
+            return Ok(UpgradeOutcome::Upgraded);
         }
         let blobs = programs.save(self.project).await?;
         let journal = match Journal::claim(store.clone(), run_id).await {
-            Err(StoreError::Busy { .. }) => return Ok(Verdict::Busy),
+            Err(StoreError::Busy { .. }) => return Ok(UpgradeOutcome::Busy),
             claimed => claimed?,
         };
         if journal.batch_count().await != batch_count {
-            return Ok(Verdict::Busy);
+            return Ok(UpgradeOutcome::Busy);
         }
         blobs.iter().for_each(|blob| journal.adopt(blob.clone()));
         let entry = Entry::Upgraded { pin: present.pin.digest().to_owned(), defaults, time: now_us() };
         // The claim has cancelled the timer of a sleeping run.
         journal.close_until(Some(&entry), wakes_ms).await?;
-        Ok(Verdict::Upgraded)
+        Ok(UpgradeOutcome::Upgraded)
     }
 }

@@ -55,7 +55,7 @@ enum ResumeStatus {
 /// A field that is not understood may have been meant to narrow the approval.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Verdict {
+struct ApprovalReply {
     approved: bool,
     edits: Option<Map<String, Value>>,
     reason: Option<String>,
@@ -137,7 +137,7 @@ impl ResumeEntry {
             (_, Value::Null) => ChatReply::Pass,
             (_, Value::String(text)) => ChatReply::Text(text),
             (_, payload) => {
-                let Verdict { approved, edits, reason } =
+                let ApprovalReply { approved, edits, reason } =
                     serde_json::from_value(payload).map_err(|cause| {
                         ApiError::invalid(format!("a `payload` does not fit its `responseSchema`: {cause}"))
                     })?;

@@ -8,7 +8,7 @@ mod read;
 
 use self::arithmetic::{AGE_UNITS, DIFFERENCE_UNITS, PERIODS, PRECISIONS, UNITS};
 use self::facts::WEEKDAY_FORMATS;
-use crate::tool::Parameter;
+use crate::tool::InputField;
 use crate::tool::ParameterType::{Choice, Integer, Number, Text};
 use crate::{BuiltInTool, Toolkit};
 
@@ -17,14 +17,14 @@ const GUIDELINES: &str = "Use the calendar tools for anything about dates and ti
     Unix seconds and phrases such as \"tomorrow\", \"next friday\" and \"3 days ago\" also work. Time zones \
     are IANA names such as Europe/Lisbon, and the default is UTC. Weeks start on Monday.";
 
-const DATE: Parameter = Text.named("date", "A date, with or without a time, or Unix seconds");
-const START: Parameter = Text.named("start_date", "The earlier date");
-const END: Parameter = Text.named("end_date", "The later date");
-const REFERENCE: Parameter = Text.named("reference_date", "The date to answer for; by default now");
-const YEAR: Parameter = Integer.named("year", "The year, such as 2025");
-const ZONE: Parameter = Text.named("timezone", "A time zone such as Europe/Lisbon; by default UTC");
-const FORMAT: Parameter = Text.named("format", "PHP date letters for the result; by default Y-m-d H:i:s");
-const PRECISION: Parameter =
+const DATE: InputField = Text.named("date", "A date, with or without a time, or Unix seconds");
+const START: InputField = Text.named("start_date", "The earlier date");
+const END: InputField = Text.named("end_date", "The later date");
+const REFERENCE: InputField = Text.named("reference_date", "The date to answer for; by default now");
+const YEAR: InputField = Integer.named("year", "The year, such as 2025");
+const ZONE: InputField = Text.named("timezone", "A time zone such as Europe/Lisbon; by default UTC");
+const FORMAT: InputField = Text.named("format", "PHP date letters for the result; by default Y-m-d H:i:s");
+const PRECISION: InputField =
     Choice(PRECISIONS).named("precision", "The smallest unit that counts; by default second");
 
 pub(crate) fn toolkit() -> Toolkit {
