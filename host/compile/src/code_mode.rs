@@ -3,6 +3,7 @@
 //! A *runner* is an ordinary body that takes a program as its input, and compiles and runs it in its own
 //! fresh instance. Only the runner is cached.
 
+use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 use tenon_base::{Fault, fault};
 use tenon_graph::CodeModeSettings;
@@ -31,23 +32,25 @@ pub fn runner(CodeModeSettings { language, packages, .. }: &CodeModeSettings, ha
 }
 
 /// Runs none of the program, and caches nothing.
-pub async fn prepare(
-    settings: &CodeModeSettings,
-    code: &str,
-    policy: &BuildPolicy,
-) -> Result<PreparedCode, Fault> {
-    if code.len() > MAX_CODE_BYTES {
-        return Err(
-            fault!(Compile, "a program has at most {} KB", MAX_CODE_BYTES >> 10; "compute its data, or read it"),
-        );
-    }
-    let (code, packages) = (without_fence(code), &settings.packages);
-    if settings.language == Language::Js {
-        return js::code_mode::prepare(code, packages, policy).await;
-    }
-    Ok(PreparedCode {
-        input: json!({ "code": code, "packages": packages }),
-        needs_modules: !packages.is_empty(),
+pub fn prepare<'a>(
+    settings: &'a CodeModeSettings,
+    code: &'a str,
+    policy: &'a BuildPolicy,
+) -> BoxFuture<'a, Result<PreparedCode, Fault>> {
+    Box::pin(async move {
+        if code.len() > MAX_CODE_BYTES {
+            return Err(
+                fault!(Compile, "a program has at most {} KB", MAX_CODE_BYTES >> 10; "compute its data, or read it"),
+            );
+        }
+        let (code, packages) = (without_fence(code), &settings.packages);
+        if settings.language == Language::Js {
+            return js::code_mode::prepare(code, packages, policy).await;
+        }
+        Ok(PreparedCode {
+            input: json!({ "code": code, "packages": packages }),
+            needs_modules: !packages.is_empty(),
+        })
     })
 }
 

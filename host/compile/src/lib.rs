@@ -20,6 +20,7 @@ mod rust;
 use std::sync::OnceLock;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tenon_base::{ErrorMessage, Fault, blocking, fault};
 pub use tenon_graph::Language;
 use tenon_graph::{BodyOrigin, Manifest};
@@ -59,25 +60,29 @@ pub struct BuildPolicy {
 }
 
 /// Compiles a body into a guest that is ready to run.
-pub async fn compile(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Guest, Fault> {
-    let BodySource { language, body, manifest, .. } = source;
-    match language {
-        Language::Js | Language::Ts => js::compile(source, policy).boxed().await,
-        Language::Php => php::compile(source).boxed().await,
-        Language::Python => python::compile(source).boxed().await,
-        Language::Rust => rust::compile(body, manifest, policy).await,
-    }
+pub fn compile<'a>(source: BodySource<'a>, policy: &'a BuildPolicy) -> BoxFuture<'a, Result<Guest, Fault>> {
+    Box::pin(async move {
+        let BodySource { language, body, manifest, .. } = source;
+        match language {
+            Language::Js | Language::Ts => js::compile(source, policy).boxed().await,
+            Language::Php => php::compile(source).boxed().await,
+            Language::Python => python::compile(source).boxed().await,
+            Language::Rust => rust::compile(body, manifest, policy).await,
+        }
+    })
 }
 
 /// Compiles a body into a self-contained component.
-pub async fn export(source: BodySource<'_>, policy: &BuildPolicy) -> Result<Vec<u8>, Fault> {
-    let BodySource { language, body, manifest, .. } = source;
-    match language {
-        Language::Js | Language::Ts => js::export(source, policy).await,
-        Language::Php => php::export(source).boxed().await,
-        Language::Python => python::export(source).await,
-        Language::Rust => rust::export(body, manifest, policy).await,
-    }
+pub fn export<'a>(source: BodySource<'a>, policy: &'a BuildPolicy) -> BoxFuture<'a, Result<Vec<u8>, Fault>> {
+    Box::pin(async move {
+        let BodySource { language, body, manifest, .. } = source;
+        match language {
+            Language::Js | Language::Ts => js::export(source, policy).await,
+            Language::Php => php::export(source).boxed().await,
+            Language::Python => python::export(source).await,
+            Language::Rust => rust::export(body, manifest, policy).await,
+        }
+    })
 }
 
 /// Splits a fault's message into its text and the line of the author's file that it points at.

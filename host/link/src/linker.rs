@@ -18,6 +18,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tenon_base::{Error, Fault, Owner, Problem, ProblemKind, QualifiedName, Result, Severity, refused};
 use tenon_graph::{
     Action, BUILT_IN_TYPES, Document, Graph, MAX_PROBLEMS_PER_FILE, Node, Reference, Report, ValueTemplate,
@@ -94,35 +95,37 @@ impl<'a> Linker<'a> {
     /// Links the program that a run began with, from the run's pin.
     pub async fn relink(project: &'a Workspace, pin: Pin) -> Result<Program> {
         let has_submissions = pin.files.keys().any(|file| Owner::of_file(file).is_restricted());
-        let linking = Box::pin(Self::link_pin(project, pin));
+        let linking = Self::link_pin(project, pin);
         if has_submissions { project.submissions.turns.run(linking).await } else { linking.await }
     }
 
-    async fn link_pin(project: &'a Workspace, pin: Pin) -> Result<Program> {
-        let main = pin.main.clone();
-        project.refresh_submissions().await?;
-        let config = project.config.current()?;
-        let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
-        let mut live = Catalog::of_project(project, config);
-        let mut missing = Vec::new();
-        for file in pin.files.keys().filter(|_| pin.bundle.is_none()) {
-            let live_value = || Some(live.document(file).ok()?.value().clone());
-            if let Some((text, is_whole)) =
-                catalog.document(file).ok().and_then(|pinned| redact::with_keys(&pinned, live_value))
-            {
-                catalog.replace(file, text);
-                missing.extend((!is_whole).then(|| format!("the key in {file}")));
+    fn link_pin(project: &'a Workspace, pin: Pin) -> BoxFuture<'a, Result<Program>> {
+        Box::pin(async move {
+            let main = pin.main.clone();
+            project.refresh_submissions().await?;
+            let config = project.config.current()?;
+            let mut catalog = Catalog::of_pin(project, config.clone(), &pin);
+            let mut live = Catalog::of_project(project, config);
+            let mut missing = Vec::new();
+            for file in pin.files.keys().filter(|_| pin.bundle.is_none()) {
+                let live_value = || Some(live.document(file).ok()?.value().clone());
+                if let Some((text, is_whole)) =
+                    catalog.document(file).ok().and_then(|pinned| redact::with_keys(&pinned, live_value))
+                {
+                    catalog.replace(file, text);
+                    missing.extend((!is_whole).then(|| format!("the key in {file}")));
+                }
             }
-        }
-        let bases = pin.knowledge.values().filter(|_| pin.bundle.is_none());
-        let absent = bases.filter(|name| !project.documents_of(name).is_dir());
-        missing.extend(absent.map(|name| format!("the knowledge base `{name}`")));
-        let (bundle, pending_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
-        let linker = Self { catalog, pending_tools, pinned: Some(pin), ..Self::new(project)? };
-        match bundle {
-            Some(bundle) => linker.bundled_program(&main, bundle).boxed().await,
-            None => Ok(Program { missing, ..linker.program(&main).boxed().await? }),
-        }
+            let bases = pin.knowledge.values().filter(|_| pin.bundle.is_none());
+            let absent = bases.filter(|name| !project.documents_of(name).is_dir());
+            missing.extend(absent.map(|name| format!("the knowledge base `{name}`")));
+            let (bundle, pending_tools) = (pin.bundle.clone(), pin.granted_tools.clone());
+            let linker = Self { catalog, pending_tools, pinned: Some(pin), ..Self::new(project)? };
+            match bundle {
+                Some(bundle) => linker.bundled_program(&main, bundle).boxed().await,
+                None => Ok(Program { missing, ..linker.program(&main).await? }),
+            }
+        })
     }
 
     /// Links a pin's definitions and imports in place of the project's, under the present settings.
@@ -135,26 +138,31 @@ impl<'a> Linker<'a> {
             .extend(pin.imports.values().map(|digest| (digest.clone(), pin.components[digest].clone())));
     }
 
-    pub async fn program(mut self, main: &str) -> Result<Program> {
-        let closed = |(message, help)| refused!(Denied, "{message}"; "{help}");
-        let main = &self.catalog.entry(main).map_err(closed)?;
-        self.queue_workflow(main);
-        if self.pinned.is_none() {
-            Box::pin(self.check_operator_approvals()).await;
-        }
-        self.link_pending().await;
-        self.check()?;
-        self.pin.granted_tools = self.granted_tools.keys().cloned().collect();
-        self.pin.granted_tools.sort();
-        Ok(Program {
-            name: self.workflows[main].graph.name.clone(),
-            main: self.workflows[main].clone(),
-            workflows: self.workflows,
-            granted_tools: self.granted_tools,
-            pin: Pin { main: main.to_owned(), ..self.pin },
-            warnings: self.problems,
-            missing: Vec::new(),
-            memory: self.catalog.memory,
+    pub fn program<'call>(mut self, main: &'call str) -> BoxFuture<'call, Result<Program>>
+    where
+        'a: 'call,
+    {
+        Box::pin(async move {
+            let closed = |(message, help)| refused!(Denied, "{message}"; "{help}");
+            let main = &self.catalog.entry(main).map_err(closed)?;
+            self.queue_workflow(main);
+            if self.pinned.is_none() {
+                Box::pin(self.check_operator_approvals()).await;
+            }
+            self.link_pending().await;
+            self.check()?;
+            self.pin.granted_tools = self.granted_tools.keys().cloned().collect();
+            self.pin.granted_tools.sort();
+            Ok(Program {
+                name: self.workflows[main].graph.name.clone(),
+                main: self.workflows[main].clone(),
+                workflows: self.workflows,
+                granted_tools: self.granted_tools,
+                pin: Pin { main: main.to_owned(), ..self.pin },
+                warnings: self.problems,
+                missing: Vec::new(),
+                memory: self.catalog.memory,
+            })
         })
     }
 
@@ -207,27 +215,29 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub(super) async fn link_pending(&mut self) {
-        let referrer = self.catalog.referrer;
-        loop {
-            if let Some(file) = self.pending_workflows.pop() {
-                self.set_referrer(Owner::of_file(&file));
-                Box::pin(self.link_workflow(file)).await;
-            } else if let Some(name) = self.pending_tools.pop() {
-                // A grant that names nothing allows nothing; `check` points it out.
-                self.set_referrer(if name.is_restricted() { name.owner() } else { Owner::Project });
-                if let Some(api) = name.plain().strip_prefix("api:") {
-                    let tools = self.granted_api_tools(api).unwrap_or_default().into_iter();
-                    self.granted_tools
-                        .extend(tools.map(|tool| (name.owner().qualify(&tool.name), tool.into())));
-                } else if let Ok(Some(tool)) = self.tool(name.plain()).await {
-                    self.granted_tools.insert(name, tool);
+    pub(super) fn link_pending(&mut self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let referrer = self.catalog.referrer;
+            loop {
+                if let Some(file) = self.pending_workflows.pop() {
+                    self.set_referrer(Owner::of_file(&file));
+                    Box::pin(self.link_workflow(file)).await;
+                } else if let Some(name) = self.pending_tools.pop() {
+                    // A grant that names nothing allows nothing; `check` points it out.
+                    self.set_referrer(if name.is_restricted() { name.owner() } else { Owner::Project });
+                    if let Some(api) = name.plain().strip_prefix("api:") {
+                        let tools = self.granted_api_tools(api).unwrap_or_default().into_iter();
+                        self.granted_tools
+                            .extend(tools.map(|tool| (name.owner().qualify(&tool.name), tool.into())));
+                    } else if let Ok(Some(tool)) = self.tool(name.plain()).await {
+                        self.granted_tools.insert(name, tool);
+                    }
+                } else {
+                    self.set_referrer(referrer);
+                    return;
                 }
-            } else {
-                self.set_referrer(referrer);
-                return;
             }
-        }
+        })
     }
 
     fn document(&mut self, file: &str) -> Option<Arc<Document>> {
@@ -398,15 +408,18 @@ impl<'a> Linker<'a> {
         Some(name)
     }
 
-    pub async fn node_type(&mut self, reference: &str) -> Found<NodeType> {
-        let names =
-            |component: &Component| component.manifest.nodes.iter().map(|node| node.name.clone()).collect();
-        let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await?;
-        Ok(offered.map(|(name, component, index)| NodeType {
-            name,
-            spec: component.manifest.nodes[index].clone(),
-            component,
-        }))
+    pub fn node_type<'call>(&'call mut self, reference: &'call str) -> BoxFuture<'call, Found<NodeType>> {
+        Box::pin(async move {
+            let names = |component: &Component| {
+                component.manifest.nodes.iter().map(|node| node.name.clone()).collect()
+            };
+            let offered = self.offered(Kind::Node, reference, BUILT_IN_TYPES, names).await?;
+            Ok(offered.map(|(name, component, index)| NodeType {
+                name,
+                spec: component.manifest.nodes[index].clone(),
+                component,
+            }))
+        })
     }
 }
 

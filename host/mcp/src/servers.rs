@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use serde_json::{Map, Value};
 use tenon_access::{Authenticator, Credential, Secrets, SendError};
 use tenon_base::{Fault, FaultKind, fault, message};
@@ -71,15 +71,21 @@ impl Servers {
     }
 
     /// The tools that the server offers now and that its filters allow.
-    pub async fn tools(&self, name: &str, config: &ServerConfig) -> Result<Vec<McpTool>, Fault> {
-        let listing = |credential: Option<Credential>| async move {
-            let (server, deadline) = (ServerAccess { name, config, credential }, usable(config)?);
-            self.list(&server, self.acquired(&server, deadline).await?, deadline).await
-        };
-        self.authenticated(config, listing)
-            .await
-            .map(|(_, tools)| tools)
-            .map_err(|failure| failure.fault(name))
+    pub fn tools<'a>(
+        &'a self,
+        name: &'a str,
+        config: &'a ServerConfig,
+    ) -> BoxFuture<'a, Result<Vec<McpTool>, Fault>> {
+        Box::pin(async move {
+            let listing = |credential: Option<Credential>| async move {
+                let (server, deadline) = (ServerAccess { name, config, credential }, usable(config)?);
+                self.list(&server, self.acquired(&server, deadline).await?, deadline).await
+            };
+            self.authenticated(config, listing)
+                .await
+                .map(|(_, tools)| tools)
+                .map_err(|failure| failure.fault(name))
+        })
     }
 
     /// Calls a tool, at most once. `arguments` is an object, or null for none.
@@ -87,38 +93,42 @@ impl Servers {
     /// The result is the structured content if there is any, the text if all content is text,
     /// and otherwise the list of content blocks. Dropping the future cancels the call.
     /// An error of the kind `tool_error` is the server's own answer.
-    pub async fn call(
-        &self,
-        name: &str,
-        config: &ServerConfig,
-        tool: &str,
+    pub fn call<'a>(
+        &'a self,
+        name: &'a str,
+        config: &'a ServerConfig,
+        tool: &'a str,
         arguments: Value,
-    ) -> Result<Value, SendError> {
-        let unsent = |failure: McpError| SendError::from(failure.fault(name));
-        let arguments = &object(arguments, tool).map_err(unsent)?;
-        let calling = |credential| async move {
-            let found = self.find(&ServerAccess { name, config, credential }, tool).await;
-            let (connection, listed) =
-                found.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
-            let mut arguments = arguments.clone();
-            listed.drop_optional_nulls(&mut arguments);
-            Ok((connection.call(tool, arguments, Deadline::after(config.timeout())).await?, connection))
-        };
-        let (result, connection) = self.authenticated(config, calling).await.map_err(|failure| {
-            SendError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
-        })?;
-        tool::outcome(result, &connection.masker)
-            .map_err(|text| SendError { fault: fault!(ToolError, text), maybe_delivered: true })
+    ) -> BoxFuture<'a, Result<Value, SendError>> {
+        Box::pin(async move {
+            let unsent = |failure: McpError| SendError::from(failure.fault(name));
+            let arguments = &object(arguments, tool).map_err(unsent)?;
+            let calling = |credential| async move {
+                let found = self.find(&ServerAccess { name, config, credential }, tool).await;
+                let (connection, listed) =
+                    found.map_err(|failure| McpError { maybe_delivered: false, ..failure })?;
+                let mut arguments = arguments.clone();
+                listed.drop_optional_nulls(&mut arguments);
+                Ok((connection.call(tool, arguments, Deadline::after(config.timeout())).await?, connection))
+            };
+            let (result, connection) = self.authenticated(config, calling).await.map_err(|failure| {
+                SendError { maybe_delivered: failure.maybe_delivered, fault: failure.fault(name) }
+            })?;
+            tool::outcome(result, &connection.masker)
+                .map_err(|text| SendError { fault: fault!(ToolError, text), maybe_delivered: true })
+        })
     }
 
     /// Ends every session and waits for every process to end. A later call connects again.
-    pub async fn close(&self) {
-        let SessionPool { slots, closing } = std::mem::take(&mut *self.pool());
-        closing.send_replace(());
-        // A locked slot is still connecting, and its connection ends with the call that made it.
-        let open: Vec<_> = slots.values().filter_map(|slot| slot.try_lock().ok()?.take()).collect();
-        join_all(open.iter().map(|connection| connection.close())).await;
-        closing.closed().await;
+    pub fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let SessionPool { slots, closing } = std::mem::take(&mut *self.pool());
+            closing.send_replace(());
+            // A locked slot is still connecting, and its connection ends with the call that made it.
+            let open: Vec<_> = slots.values().filter_map(|slot| slot.try_lock().ok()?.take()).collect();
+            join_all(open.iter().map(|connection| connection.close())).await;
+            closing.closed().await;
+        })
     }
 
     /// Does `work` with the credential of the server's `auth`. After a 401 it is done once more, if there is another

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tenon_base::{Fault, digest, fault};
@@ -96,28 +97,30 @@ impl std::fmt::Debug for Imports {
 }
 
 /// Gathers the files that a body imports. `folder` holds the body's file, and is relative to the project.
-pub async fn imports(
+pub fn imports<'a>(
     language: Language,
-    body: &str,
-    folder: &str,
-    project: &ProjectFiles,
-    policy: &BuildPolicy,
-) -> Result<Imports, Fault> {
-    match language {
-        Language::Js | Language::Ts => {
-            let requests = js::requests_for_files(language, body, policy).await?;
-            if requests.is_empty() {
-                return Ok(Imports::default());
+    body: &'a str,
+    folder: &'a str,
+    project: &'a ProjectFiles,
+    policy: &'a BuildPolicy,
+) -> BoxFuture<'a, Result<Imports, Fault>> {
+    Box::pin(async move {
+        match language {
+            Language::Js | Language::Ts => {
+                let requests = js::requests_for_files(language, body, policy).await?;
+                if requests.is_empty() {
+                    return Ok(Imports::default());
+                }
+                let wanted: Vec<_> =
+                    requests.iter().map(|request| (request.key(), request.is_required)).collect();
+                let key = json!([js::SCRIPTS_VERSION, folder, wanted]);
+                cached(&key.to_string(), project, js::gather(&requests, folder, project, policy)).await
             }
-            let wanted: Vec<_> =
-                requests.iter().map(|request| (request.key(), request.is_required)).collect();
-            let key = json!([js::SCRIPTS_VERSION, folder, wanted]);
-            cached(&key.to_string(), project, js::gather(&requests, folder, project, policy)).await
+            Language::Php => php::imports(body, folder, project).await,
+            Language::Python => python::imports(body, project).await,
+            Language::Rust => Ok(Imports::default()),
         }
-        Language::Php => php::imports(body, folder, project).await,
-        Language::Python => python::imports(body, project).await,
-        Language::Rust => Ok(Imports::default()),
-    }
+    })
 }
 
 /// Awaits `gather` only if a path that it looked at last time has changed. `key` must determine what

@@ -1,5 +1,6 @@
 //! Reads a PHP file by loading it in the sandbox. The host never interprets PHP.
 
+use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tenon_base::Fault;
@@ -60,17 +61,20 @@ pub struct Missing {
 }
 
 /// Loads `code` with nothing granted, and says what it holds. A tool's constructor runs, and statements do not.
-pub async fn reflect(code: &str, imports: &Imports) -> Result<Reflection, Fault> {
-    let (sandbox, key) =
-        (Sandbox::shared()?, snapshot_key(&key_of(json!(["reflect", code, imports.digest()]))?));
-    let answer = match sandbox.cached_build(&key) {
-        Some(answer) => answer,
-        None => {
-            let answer = step(&with_imports(imports).await?, "reflect", json!({ "code": code }), &[]).await?;
-            sandbox.cache_build(&key, &answer);
-            answer
-        }
-    };
-    serde_json::from_slice(&answer)
-        .map_err(|cause| compile_fault(format!("the class cannot be read: {cause}")))
+pub fn reflect<'a>(code: &'a str, imports: &'a Imports) -> BoxFuture<'a, Result<Reflection, Fault>> {
+    Box::pin(async move {
+        let (sandbox, key) =
+            (Sandbox::shared()?, snapshot_key(&key_of(json!(["reflect", code, imports.digest()]))?));
+        let answer = match sandbox.cached_build(&key) {
+            Some(answer) => answer,
+            None => {
+                let answer =
+                    step(&with_imports(imports).await?, "reflect", json!({ "code": code }), &[]).await?;
+                sandbox.cache_build(&key, &answer);
+                answer
+            }
+        };
+        serde_json::from_slice(&answer)
+            .map_err(|cause| compile_fault(format!("the class cannot be read: {cause}")))
+    })
 }

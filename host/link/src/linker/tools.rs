@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use serde_json::json;
 use tenon_access::{HttpRequest, SecretText};
 use tenon_base::QualifiedName;
@@ -14,36 +15,39 @@ use crate::{AgentTool, Catalog, HttpTool, Kind, LinkedTool, ToolBody};
 
 impl Linker<'_> {
     /// The one tool that `reference` names.
-    pub async fn tool(&mut self, reference: &str) -> Found<Arc<LinkedTool>> {
-        let reference = reference.strip_prefix("tool:").unwrap_or(reference);
-        let mut tool = match reference.split_once(':') {
-            Some(("workflow", name)) => Some(self.workflow_tool(name)?),
-            Some(("agent", rest)) => {
-                let own = |tool: AgentTool| Some((rest.strip_suffix(tool.name())?.strip_suffix(':')?, tool));
-                match AgentTool::ALL.into_iter().find_map(own) {
-                    Some((name, tool)) => Box::pin(self.tool_of_agent(name, tool)).await?,
-                    None => Box::pin(self.agent_tool(rest)).await?,
+    pub fn tool<'call>(&'call mut self, reference: &'call str) -> BoxFuture<'call, Found<Arc<LinkedTool>>> {
+        Box::pin(async move {
+            let reference = reference.strip_prefix("tool:").unwrap_or(reference);
+            let mut tool = match reference.split_once(':') {
+                Some(("workflow", name)) => Some(self.workflow_tool(name)?),
+                Some(("agent", rest)) => {
+                    let own =
+                        |tool: AgentTool| Some((rest.strip_suffix(tool.name())?.strip_suffix(':')?, tool));
+                    match AgentTool::ALL.into_iter().find_map(own) {
+                        Some((name, tool)) => Box::pin(self.tool_of_agent(name, tool)).await?,
+                        None => Box::pin(self.agent_tool(rest)).await?,
+                    }
                 }
+                Some(("mcp", rest)) => Some(self.mcp_tool(rest)?),
+                Some(("api", rest)) => Some(self.api_tool(rest)?),
+                Some(("toolkit", rest)) => return self.toolkit_member(rest).await,
+                _ if reference.contains('/') => return self.plugin_tool(reference).await,
+                _ => {
+                    let found = self.catalog.find(Kind::Tool, reference, &[]);
+                    let file = found.map_err(|(message, help)| {
+                        (message, self.toolkit_help(reference).unwrap_or_else(|| help + &self.plugin_hint()))
+                    })?;
+                    self.project_tool(&file).await
+                }
+            };
+            // The operator's `require_approval` may name a bundle as callers do.
+            if let (Some(tool), Some(bundle)) = (&mut tool, self.bundle())
+                && bundle.called.as_deref() == Some(reference)
+            {
+                tool.aliases.extend(crate::Bundled::refs(&bundle.key));
             }
-            Some(("mcp", rest)) => Some(self.mcp_tool(rest)?),
-            Some(("api", rest)) => Some(self.api_tool(rest)?),
-            Some(("toolkit", rest)) => return self.toolkit_member(rest).await,
-            _ if reference.contains('/') => return self.plugin_tool(reference).await,
-            _ => {
-                let found = self.catalog.find(Kind::Tool, reference, &[]);
-                let file = found.map_err(|(message, help)| {
-                    (message, self.toolkit_help(reference).unwrap_or_else(|| help + &self.plugin_hint()))
-                })?;
-                self.project_tool(&file).await
-            }
-        };
-        // The operator's `require_approval` may name a bundle as callers do.
-        if let (Some(tool), Some(bundle)) = (&mut tool, self.bundle())
-            && bundle.called.as_deref() == Some(reference)
-        {
-            tool.aliases.extend(crate::Bundled::refs(&bundle.key));
-        }
-        Ok(tool.map(Arc::new))
+            Ok(tool.map(Arc::new))
+        })
     }
 
     /// Help for a ref that names a plugin or a built-in toolkit where one tool is wanted.

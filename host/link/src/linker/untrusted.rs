@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tenon_access::SecretText;
 use tenon_base::{Owner, Problem, QualifiedName, Result};
 use tenon_graph::{AgentSettings, Document, Webhook};
@@ -42,16 +43,18 @@ impl Linker<'_> {
     }
 
     /// Loads a plugin. Returns `None` if the plugin is broken, or if the referrer can name no such plugin.
-    pub async fn plugin(&mut self, name: &str) -> Option<Arc<Component>> {
-        let key = self.plugin_key(name)?;
-        if !self.components.contains_key(key.as_str()) {
-            let component = match key.is_restricted() {
-                true => self.load_submitted(&key).boxed().await,
-                false => self.load_installed(name).boxed().await,
-            };
-            self.components.insert(key.to_string(), component);
-        }
-        self.components[key.as_str()].clone()
+    pub fn plugin<'call>(&'call mut self, name: &'call str) -> BoxFuture<'call, Option<Arc<Component>>> {
+        Box::pin(async move {
+            let key = self.plugin_key(name)?;
+            if !self.components.contains_key(key.as_str()) {
+                let component = match key.is_restricted() {
+                    true => self.load_submitted(&key).boxed().await,
+                    false => self.load_installed(name).boxed().await,
+                };
+                self.components.insert(key.to_string(), component);
+            }
+            self.components[key.as_str()].clone()
+        })
     }
 
     fn plugin_keys(&self) -> impl Iterator<Item = QualifiedName> {
