@@ -72,11 +72,12 @@ paths:
         - {name: message, in: query, description: Text in the message that the run began with, schema: {type: string, minLength: 1, maxLength: 1000}}
         - {name: thread, in: query, description: The id of the run's thread, schema: {type: string, minLength: 1, maxLength: 1000}}
         - {name: error, in: query, description: Text in the error that the run failed with, schema: {type: string, minLength: 1, maxLength: 1000}}
+        - {name: details, in: query, description: "Adds each run's message, thread, starter and error, which takes reading its journal", schema: {type: boolean}}
         - {$ref: "#/components/parameters/Workflow"}
         - {$ref: "#/components/parameters/After"}
         - {$ref: "#/components/parameters/Limit"}
       responses:
-        200: {description: The runs, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/RunSummary"}}}}}
+        200: {description: The runs, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/DetailedRun"}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/runs/{id}:
     parameters: [{$ref: "#/components/parameters/Id"}]

@@ -25,6 +25,9 @@ pub struct Turn {
     /// When the turn was added, in microseconds since 1970. Turns from old releases have no time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_us: Option<u64>,
+    /// The run that added the turn. Turns from old releases name none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<String>,
 }
 
 /// A summary that replaces the older turns in a prompt.
@@ -192,7 +195,8 @@ fn lost_turn(key: &str) -> Turn {
     let countdown = key.rsplit(SEPARATOR).next().and_then(|digits| u64::from_str_radix(digits, 16).ok());
     let notice = "(This message was lost to damage in the store.)";
     let messages = vec![Message::user(notice), Message::assistant(notice)];
-    Turn { number: u64::MAX - countdown.unwrap_or(u64::MAX), messages, summary: None, ended_us: None }
+    let number = u64::MAX - countdown.unwrap_or(u64::MAX);
+    Turn { number, messages, summary: None, ended_us: None, run_id: None }
 }
 
 /// Reads a whole thread, and counts it against `memory` as it does.

@@ -7,7 +7,9 @@ use serde_json::{Map, Value, json};
 use tenon_base::Result;
 use tenon_store::Status;
 
-use crate::{Annotations, CallKey, EffectClass, EffectKey, Entry, History, Outcome, Purpose, Step, Usage};
+use crate::{
+    Actor, Annotations, CallKey, EffectClass, EffectKey, Entry, History, Outcome, Purpose, Step, Usage,
+};
 
 /// All that a run has done.
 #[derive(Clone, Debug, Serialize)]
@@ -17,6 +19,9 @@ pub struct Trace {
     pub outcome: Outcome,
     /// The name of the run's workflow.
     pub workflow: String,
+    /// Who started the run, if that was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_by: Option<Actor>,
     /// When the run began, in microseconds since the Unix epoch.
     pub start_us: u64,
     /// The time until the run's last entry, pauses included.
@@ -77,6 +82,7 @@ impl Trace {
         Ok(Self {
             outcome: Outcome { status, ..history.outcome(run_id) },
             workflow: history.start.workflow,
+            started_by: history.start.started_by,
             start_us,
             duration_us: tree.last_time.saturating_sub(start_us),
             resumed_us: tree.resumed.max(start_us),
@@ -160,6 +166,14 @@ impl Tree {
                 self.effect(&at, index)
                     .into_iter()
                     .for_each(|span| self.describe(span, json!({ "pause": pause.id })));
+            }
+            Entry::Answer { at, index, by: Some(by), time, .. } => {
+                let Some(span) = self.effect(&at, index) else { return };
+                // A request whose outcome is unknown can be asked about more than once.
+                let answers = self.spans[span].1.detail.entry("answers").or_insert(json!([]));
+                if let Value::Array(answers) = answers {
+                    answers.push(json!({ "by": by, "time_us": time }));
+                }
             }
             Entry::Log { at, level, message, time } => {
                 let parent = self.call(&at, time);

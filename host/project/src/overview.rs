@@ -10,6 +10,7 @@ use tenon_journal::{History, Pause, Usage, now_us};
 use tenon_model::TokenUsage;
 use tenon_store::{RunFilter, RunSummary, Status};
 
+use crate::RunDetails;
 use crate::project::Journals;
 
 const PAGE: usize = 200;
@@ -54,6 +55,9 @@ pub struct Waiting {
     /// The run.
     #[serde(flatten)]
     pub run: RunSummary,
+    /// Who asked for what, and in which thread.
+    #[serde(flatten)]
+    pub details: RunDetails,
     /// The run's open pauses.
     pub pauses: Vec<Pause>,
     /// The reason why the journal cannot be read, if it cannot. The run may then have questions that are
@@ -112,7 +116,7 @@ impl Journals<'_> {
                 if waiting.len() == limit {
                     return Ok(waiting);
                 }
-                let (pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
+                let (details, pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
                     Some(Ok(history)) => {
                         let questions =
                             Vec::from_iter(history.pauses.list().into_iter().filter(Pause::is_question));
@@ -121,13 +125,13 @@ impl Journals<'_> {
                         if questions.is_empty() && is_stopped && run.updated_ms < listed_ms {
                             quiet.add(&run);
                         }
-                        (questions, None)
+                        (RunDetails::of(&history), questions, None)
                     }
-                    Some(Err(message)) => (Vec::new(), Some(message)),
+                    Some(Err(message)) => (RunDetails::default(), Vec::new(), Some(message)),
                     None => continue,
                 };
                 if !pauses.is_empty() || unreadable.is_some() {
-                    waiting.push(Waiting { run, pauses, unreadable });
+                    waiting.push(Waiting { run, details, pauses, unreadable });
                 }
             }
             if filter.after.is_none() {

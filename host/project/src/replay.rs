@@ -117,6 +117,7 @@ impl Replays<'_> {
             run_id: tenon_base::new_id(),
             pin: blobs[0].clone(),
             profile: Some(self.workspace.config.profile().to_owned()),
+            started_by: self.project.actor.clone(),
             traceparent: tenon_access::TraceParent::current(),
             time: now_us(),
             ..source.start

@@ -87,6 +87,7 @@ impl<'a> Resumer<'a> {
             attachments,
             token: token.clone(),
             is_approver,
+            by: self.project.actor.clone(),
         });
         let (journal, pause) = match (self.claim_existing(run_id).await, &given) {
             (Err(Error::Store(StoreError::Busy { .. })), Some(given)) => {

@@ -4,12 +4,11 @@
 //! whole journals only of runs that failed.
 
 use futures_util::{FutureExt, StreamExt, stream};
-use serde::Deserialize;
-use serde_json::Value;
 use tenon_base::{Error, Refusal, Result, StoreError, refused};
 use tenon_graph::text_of;
 use tenon_store::{RunFilter, RunSummary, Status};
 
+use crate::details::Beginning;
 use crate::project::Journals;
 
 const PAGE: usize = 500;
@@ -25,24 +24,6 @@ pub struct RunQuery {
     pub thread: Option<String>,
     /// Text in the kind, the message or the node of the error that the run failed with, in any case.
     pub error: Option<String>,
-}
-
-/// The parts of a journal's first entry that a search reads.
-#[derive(Deserialize)]
-struct FirstEntry {
-    start: Beginning,
-}
-
-#[derive(Deserialize)]
-struct Beginning {
-    state: FirstState,
-    thread: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct FirstState {
-    #[serde(default)]
-    input: Value,
 }
 
 impl Journals<'_> {
@@ -85,13 +66,10 @@ impl Journals<'_> {
     }
 
     async fn matches(self, run_id: &str, query: &RunQuery) -> Result<bool> {
-        if query.message.is_some() || query.thread.is_some() {
-            let fetch = self.workspace.store.first_batch(run_id).map(|batch| batch.map(Vec::from_iter));
-            let test =
-                |batches: &[Vec<u8>]| Ok(batches.first().is_some_and(|batch| query.matches_start(batch)));
-            if !self.project.environment().read_fetched(fetch, 1, test).await?.0 {
-                return Ok(false);
-            }
+        if (query.message.is_some() || query.thread.is_some())
+            && self.read_beginning(run_id, |start| query.matches_start(&start)).await? != Some(true)
+        {
+            return Ok(false);
         }
         let Some(wanted) = &query.error else { return Ok(true) };
         let error = self.history(run_id).await?.end.and_then(|end| end.error);
@@ -103,9 +81,7 @@ impl Journals<'_> {
 }
 
 impl RunQuery {
-    fn matches_start(&self, batch: &[u8]) -> bool {
-        let first = serde_json::Deserializer::from_slice(batch).into_iter().next();
-        let Some(Ok(FirstEntry { start })) = first else { return false };
+    fn matches_start(&self, start: &Beginning) -> bool {
         (self.thread.is_none() || self.thread == start.thread)
             && self.message.as_ref().is_none_or(|wanted| contains(&text_of(&start.state.input), wanted))
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use tenon_base::{Problem, Result, StoreError, refused};
 use tenon_engine::{StartReason, WaitingGuest, drive};
 use tenon_graph::{FileEntry, check_depth, size_of_members};
-use tenon_journal::{Attachment, Entry, History, Journal, Outcome, Start, now_us};
+use tenon_journal::{Actor, Attachment, Entry, History, Journal, Outcome, Start, now_us};
 use tenon_link::Program;
 use tenon_sandbox::Permit;
 use tenon_store::{Durability, Status};
@@ -134,6 +134,7 @@ impl Workflow {
             files,
             given,
             thread: input.thread,
+            started_by: self.project.actor.clone(),
             fork_point: None,
             timezone: input.timezone.unwrap_or_else(|| "UTC".to_owned()),
             locale: input
@@ -151,6 +152,7 @@ impl Workflow {
         check_depth(&trigger, 1)?;
         // A sender's own JSON may look like the entry of a stored file, which must not open that file.
         let files = input.attachments.iter().map(|file| file.entry().storage_key.clone()).collect();
+        let started_by = trigger["name"].as_str().map(|name| Actor::Trigger { name: name.to_owned() });
         // A schema that does not describe `trigger` need not allow that key.
         let mut trigger = Some(("trigger".to_owned(), trigger));
         if self.program.main.graph.input_schema.source().pointer("/properties/trigger").is_some() {
@@ -158,7 +160,7 @@ impl Workflow {
         }
         let mut start = self.start_with_any_id(input)?;
         start.state.extend(trigger);
-        Ok(Start { files, ..start })
+        Ok(Start { files, started_by, ..start })
     }
 
     pub(crate) async fn begin(

@@ -141,6 +141,21 @@ components:
         status: {$ref: "#/components/schemas/Status"}
         started_ms: {type: integer}
         updated_ms: {type: integer}
+    DetailedRun:
+      allOf: [{$ref: "#/components/schemas/RunSummary"}]
+      properties:
+        message: {type: string, description: The first 500 characters of the message that the run began with}
+        thread_id: {type: string}
+        forks_thread: {const: true, description: "The run is a fork, which reads its thread and adds nothing to it"}
+        started_by: {$ref: "#/components/schemas/Actor"}
+        error: {$ref: "#/components/schemas/Failure"}
+    Actor:
+      type: object
+      description: Who started a run or answered a pause. `operator` is the token in TENON_TOKEN
+      required: [kind]
+      properties:
+        kind: {enum: [command_line, studio, operator, token, trigger]}
+        name: {type: string, description: The name of the token or the trigger}
     Outcome:
       type: object
       required: [run_id, status, reply, state, pauses, error, warnings, usage]
@@ -167,7 +182,7 @@ components:
         request: {description: "For an unknown outcome, what was sent"}
         pending_tools:
           type: array
-          items: {type: object, required: [name, arguments, call_id], properties: {name: {type: string}, arguments: {}, call_id: {type: string}}}
+          items: {type: object, required: [name, arguments, call_id], properties: {name: {type: string}, arguments: {}, call_id: {type: string}, parent_call_id: {type: string}}}
         event:
           type: object
           description: What a `wait` node waits for
@@ -182,7 +197,7 @@ components:
         repeat: {type: boolean}
         runs: {type: array, items: {type: string}, description: The runs that took an event during this request}
     Waiting:
-      allOf: [{$ref: "#/components/schemas/RunSummary"}]
+      allOf: [{$ref: "#/components/schemas/DetailedRun"}]
       required: [pauses]
       properties:
         pauses: {type: array, items: {$ref: "#/components/schemas/Pause"}}
@@ -196,6 +211,7 @@ components:
       required: [workflow, start_us, duration_us, steps]
       properties:
         workflow: {type: string}
+        started_by: {$ref: "#/components/schemas/Actor"}
         start_us: {type: integer}
         duration_us: {type: integer}
         steps: {type: array, items: {$ref: "#/components/schemas/Span"}}
@@ -208,6 +224,10 @@ components:
         name: {type: string}
         start_us: {type: integer}
         duration_us: {type: [integer, "null"]}
+        answers:
+          type: array
+          description: Who answered the span's pauses, and when
+          items: {type: object, required: [by, time_us], properties: {by: {$ref: "#/components/schemas/Actor"}, time_us: {type: integer}}}
         children: {type: array, items: {$ref: "#/components/schemas/Span"}}
     Usage:
       type: object
@@ -266,7 +286,7 @@ components:
         agent: {type: string}
         turns:
           type: array
-          items: {type: object, required: [number, messages], properties: {number: {type: integer}, messages: {type: array, items: {type: object}}, summary: {type: object}}}
+          items: {type: object, required: [number, messages], properties: {number: {type: integer}, messages: {type: array, items: {type: object}}, summary: {type: object}, ended_us: {type: integer}, run_id: {type: string}}}
 
     Origin: {type: string, description: "`built_in`, `project`, `plugin` or `submitted`"}
     Tool:

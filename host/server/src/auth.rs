@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
-use tenon::{Project, Scope, Service, TokenDigest};
+use tenon::{Actor, Project, Scope, Service, TokenDigest};
 
 use crate::AppState;
 use crate::error::{ApiError, ApiResult};
@@ -70,12 +70,13 @@ impl Caller {
     async fn with(app: &AppState, digest: TokenDigest) -> ApiResult<Self> {
         let is_page = app.studio.as_ref().is_some_and(|studio| studio.has_token(&digest));
         let (service, scopes, edits_files, events) = if is_page || app.operator.matches(&digest) {
-            (app.service.clone(), Scope::ALL.into(), app.is_studio, None)
+            let actor = if is_page { Actor::Studio } else { Actor::Operator };
+            (app.service.clone().acting_as(actor), Scope::ALL.into(), app.is_studio, None)
         } else {
             let unknown = || unauthorized("this token is unknown or revoked; `tenon token add` makes one");
             let token = app.tokens.find(&digest).await?.ok_or_else(unknown)?;
             let service = token.tenant.map_or(Ok(app.service.clone()), |name| app.service.tenant(&name))?;
-            (service, token.scopes, false, Some(token.events))
+            (service.acting_as(Actor::Token { name: token.name }), token.scopes, false, Some(token.events))
         };
         let resources = RequestResources::without_quota(service.project()).into();
         Ok(Self { service, scopes, edits_files, resources, events, app: app.clone(), digest })

@@ -25,6 +25,7 @@ use std::time::Duration;
 use futures_util::{Stream, StreamExt, stream};
 use serde::Serialize;
 use tenon_base::{Result, lock, throttled};
+use tenon_journal::Actor;
 use tenon_project::Project;
 use tenon_project::internals::Internals;
 use tenon_store::{Status, Store};
@@ -49,7 +50,7 @@ const MAX_UNREAD_CHANGES: usize = 256;
 ///
 /// Workflows are linked once, and again when their files change.
 #[derive(Clone)]
-pub struct Service(Arc<ServiceState>);
+pub struct Service(Arc<ServiceState>, Option<Actor>);
 
 struct ServiceState {
     project: Project,
@@ -161,16 +162,17 @@ impl Service {
         };
         let changes = broadcast::Sender::new(MAX_UNREAD_CHANGES);
         let (linked, tenants, unrecovered, alarms) = Default::default();
-        Self(Arc::new(ServiceState {
-            project,
-            number,
-            linked,
-            tenants,
-            unrecovered,
-            alarms,
-            changes,
-            process,
-        }))
+        let state = ServiceState { project, number, linked, tenants, unrecovered, alarms, changes, process };
+        Self(Arc::new(state), None)
+    }
+
+    /// The same service, recording `actor` as the one who starts runs and answers pauses through it.
+    pub fn acting_as(self, actor: Actor) -> Self {
+        Self(self.0, Some(actor))
+    }
+
+    fn actor(&self) -> Option<Actor> {
+        self.1.clone()
     }
 
     /// The project that the service runs.

@@ -298,12 +298,12 @@ impl RunTask {
         let run_task = self.clone();
         let project = self.service.project().with_listener(move |event| run_task.on_event(event));
         let uses_timers = self.service.0.process.wakes_runs.load(Ordering::Relaxed);
-        project.internals().for_launch(uses_timers, self.event_shift.clone())
+        project.internals().for_launch(uses_timers, self.event_shift.clone()).acting_as(self.service.actor())
     }
 
     /// The project, with its events going to the run's feed and then to `listener`.
     pub fn heard_by(self: Arc<Self>, listener: impl Fn(&Event) + Send + Sync + 'static) -> Project {
-        self.service.project().clone().with_listener(move |event| {
+        self.service.project().clone().acting_as(self.service.actor()).with_listener(move |event| {
             self.on_event(event);
             listener(event);
         })

@@ -92,7 +92,7 @@ impl CommandContext {
 
     pub(super) fn watched_by(&self, progress: &ProgressView) -> Project {
         let (progress, tenon) = (progress.clone(), Arc::from(&*self.tenon));
-        self.project.with_listener(move |event| {
+        self.project.clone().acting_as(tenon::Actor::CommandLine).with_listener(move |event| {
             progress.show(event);
             progress.show_lasting_pause(event, &tenon);
         })

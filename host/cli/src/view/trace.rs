@@ -1,7 +1,8 @@
 //! A trace, drawn as a tree.
 
+use serde::Deserialize;
 use serde_json::Value;
-use tenon::{Span, SpanKind, Trace};
+use tenon::{Actor, Span, SpanKind, Trace};
 
 use super::{ERROR, FAINT, GOOD, STRONG, WARNING, brief, escape_controls, print_styled};
 
@@ -52,7 +53,7 @@ fn draw(spans: &[Span], indent: &str, text: &mut String) {
         let (joint, stem) = if index + 1 == spans.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         let inner = format!("{indent}{stem}");
         *text += &format!("{FAINT}{indent}{joint}{FAINT:#}{}\n", heading(span));
-        for (label, words) in annotations(span) {
+        for (label, words) in annotations(span).into_iter().chain(answers(span)) {
             *text += &format!("{FAINT}{inner}{label}:{FAINT:#} {}\n", brief(words.trim(), MAX_NAME_CHARS));
         }
         draw(&span.children, &inner, text);
@@ -75,6 +76,14 @@ fn annotations(span: &Span) -> Vec<(&'static str, String)> {
         ("source", ["title", "url"].map(|key| citation[key].as_str().unwrap_or_default()).join(" "))
     });
     reasoning.into_iter().chain(sources).collect()
+}
+
+/// Who answered the span's pauses, and when.
+fn answers(span: &Span) -> impl Iterator<Item = (&'static str, String)> {
+    span.detail.get("answers").and_then(Value::as_array).into_iter().flatten().filter_map(|answer| {
+        let (by, time) = (Actor::deserialize(&answer["by"]).ok()?, answer["time_us"].as_u64()?);
+        Some(("answered by", format!("{by}, {}", super::local_time(time))))
+    })
 }
 
 fn heading(span: &Span) -> String {

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tenon_access::CannedHttp;
 use tenon_base::{Result, lock, refused};
 use tenon_engine::{Environment, Runner};
-use tenon_journal::Event;
+use tenon_journal::{Actor, Event};
 use tenon_link::config::ConfigFile;
 use tenon_link::{Catalog, Linker, OWN_FOLDER, Workspace};
 use tenon_sandbox::FairSemaphore;
@@ -31,6 +31,8 @@ pub struct Project {
     pub(crate) runner: Runner,
     /// Tells a listener that numbers events how far the ids of a resumed run are from the clock.
     pub(crate) event_shift: Option<Arc<AtomicU64>>,
+    /// Whom the journal names for the runs that this handle starts and the pauses that it answers.
+    pub(crate) actor: Option<Actor>,
 }
 
 /// The state that all handles of the project, or of one tenant, share.
@@ -45,6 +47,7 @@ pub(crate) struct Shared {
     /// The queue of deletions of threads, which keeps one caller's many from delaying another's.
     pub deletions: Arc<tokio::sync::Mutex<()>>,
     pub runs_without_questions: crate::overview::RunsWithoutQuestions,
+    pub run_details: crate::details::DetailsCache,
     /// The canned replies that answer the HTTP requests of a trial's runs.
     pub canned_http: OnceLock<Arc<CannedHttp>>,
 }
@@ -94,14 +97,20 @@ impl Project {
             deletions: Arc::default(),
             runs: Arc::default(),
             runs_without_questions: Default::default(),
+            run_details: Default::default(),
             canned_http: OnceLock::new(),
         };
-        Self { shared: shared.into(), runner, event_shift: None }
+        Self { shared: shared.into(), runner, event_shift: None, actor: None }
     }
 
     /// The same project, reporting the events of what is done through it to `listener`.
     pub fn with_listener(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         Self { runner: Runner { listener: Some(Arc::new(listener)), ..self.runner.clone() }, ..self.clone() }
+    }
+
+    /// The same project, recording `actor` as the one who starts runs and answers pauses through it.
+    pub fn acting_as(self, actor: impl Into<Option<Actor>>) -> Self {
+        Self { actor: actor.into(), ..self }
     }
 
     /// The project's folder.
@@ -223,6 +232,7 @@ impl Shared {
             deletions: Arc::default(),
             runs: self.runs.clone(),
             runs_without_questions: Default::default(),
+            run_details: Default::default(),
             canned_http: self.canned_http.clone(),
         }
     }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use serde::Deserialize;
-use tenon::{RunFilter, RunQuery, RunSummary, Scope, Thread, Upgrade, UpgradeReport, UsageReport};
+use tenon::{RunFilter, RunQuery, Scope, Thread, Upgrade, UpgradeReport, UsageReport};
 
 use crate::auth::{Caller, READS_RUNS};
 use crate::body::{JsonBody, Path, Query};
@@ -25,13 +25,16 @@ pub struct RunsQuery {
     message: Option<String>,
     thread: Option<String>,
     error: Option<String>,
+    details: Option<bool>,
 }
 
 impl RunsQuery {
     fn limit(&self) -> ApiResult<usize> {
         // The listing has taken these by now, and no other route may seem to obey them.
-        if self.message.is_some() || self.thread.is_some() || self.error.is_some() {
-            return Err(ApiError::invalid("only GET /api/runs takes `message`, `thread` and `error`"));
+        if self.message.is_some() || self.thread.is_some() || self.error.is_some() || self.details.is_some() {
+            return Err(ApiError::invalid(
+                "only GET /api/runs takes `message`, `thread`, `error` and `details`",
+            ));
         }
         let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MAX_LIMIT).contains(limit));
         limit.ok_or_else(|| ApiError::invalid(format!("`limit` goes from 1 to {MAX_LIMIT}")))
@@ -56,10 +59,15 @@ pub struct ReplayRequest {
     latest: bool,
 }
 
-pub async fn runs(caller: Caller, Query(mut asked): Query<RunsQuery>) -> ApiResult<Json<Vec<RunSummary>>> {
+pub async fn runs(caller: Caller, Query(mut asked): Query<RunsQuery>) -> ApiResult {
     let query =
         RunQuery { message: asked.message.take(), thread: asked.thread.take(), error: asked.error.take() };
-    Ok(Json(caller.needs(READS_RUNS)?.project().journals().search(&asked.into_filter()?, &query).await?))
+    let (journals, details) = (caller.needs(READS_RUNS)?.project().journals(), asked.details.take());
+    let runs = journals.search(&asked.into_filter()?, &query).await?;
+    Ok(match details {
+        Some(true) => Json(journals.with_details(runs).await?).into_response(),
+        _ => Json(runs).into_response(),
+    })
 }
 
 pub async fn upgrade(caller: Caller, JsonBody(upgrade): JsonBody<Upgrade>) -> ApiResult<Json<UpgradeReport>> {
