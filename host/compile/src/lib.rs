@@ -1,10 +1,14 @@
 //! Tenon's compilers, which turn a body into a component. Each language has a module.
 //!
+//! The main functions return boxed futures. Every crate that awaits an `async fn` compiles it again, with all
+//! that it awaits.
+//!
 //! A mistake in a body is a `compile` fault that ends with its line: see [`locate`]. A fault of
 //! kind `config` or `denied` is about the machine, and reads "cause; remedy".
 
 pub mod code_mode;
 pub mod confine;
+mod engine_file;
 mod image;
 mod imports;
 mod install;
@@ -29,6 +33,7 @@ use tenon_sandbox::Guest;
 pub use self::imports::{Imports, ProjectFiles, imports};
 pub use self::install::{NewPackages, install};
 pub use self::php::{ClassKind, PhpClass, build_engine as build_php_engine, plan_import, reflect};
+pub use self::python::build_engine as build_python_engine;
 
 /// In every language, a compile fault's message ends with this text and a line number of the body.
 const LINE_PREFIX: &str = "\n    at line ";

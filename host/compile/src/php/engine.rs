@@ -104,6 +104,6 @@ impl EngineImage {
 }
 
 fn damaged(cause: anyhow::Error) -> Fault {
-    let file = engine_file::find().unwrap_or_default();
+    let file = engine_file::file().find().unwrap_or_default();
     fault!(Config, "the PHP engine is damaged: {cause:#}"; "delete {}, and run `tenon build-php`", file.display())
 }

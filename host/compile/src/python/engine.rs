@@ -1,4 +1,4 @@
-//! CPython with the prelude and the standard library loaded, built once and kept in the user's cache.
+//! CPython with the prelude and the standard library loaded, read from its file or built once into the user's cache.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -11,6 +11,7 @@ use tenon_sandbox::{Guest, Image, Sandbox, SharedCode, cache_folder};
 use tokio::sync::OnceCell;
 use wasm_encoder::{ConstExpr, DataSection, ImportSection, Module, ModuleType};
 
+use super::engine_file;
 use super::merge::{STACK_BYTES, merge};
 use super::sdk::{PRELUDE, PRELUDE_PACKAGE, PRELUDE_WIT, SDK};
 use super::toolchain::{OUTPUT, PythonToolchain};
@@ -34,7 +35,7 @@ const LIMITS: BuildLimits = BuildLimits { output_bytes: 1 << 20, ..BuildLimits::
 
 /// A digest of everything that the engine is built from. A snapshot may hold the host's time zones, which
 /// change with Tenon's version.
-static VERSION: LazyLock<String> = LazyLock::new(|| {
+pub(super) static VERSION: LazyLock<String> = LazyLock::new(|| {
     let texts = SDK.iter().chain(PRELUDE).chain(PRELUDE_WIT).map(|(_, text)| *text);
     let host = [
         env!("CARGO_PKG_VERSION"),
@@ -42,6 +43,7 @@ static VERSION: LazyLock<String> = LazyLock::new(|| {
         include_str!("instances.rs"),
         include_str!("merge.rs"),
         include_str!("engine.rs"),
+        include_str!("engine_file.rs"),
     ];
     digest([texts.chain(host).collect::<String>().as_bytes(), GLUE, HASH_SEED].concat())
 });
@@ -56,7 +58,7 @@ pub(super) struct Engine {
 
 /// What is known about a build without reading it.
 #[derive(Serialize, Deserialize)]
-struct Index {
+pub(super) struct Index {
     /// A digest of [`VERSION`] and the build's code. A memory fits only the code that it came from.
     id: String,
     /// The modules of the standard library that the engine has not imported.
@@ -64,10 +66,10 @@ struct Index {
 }
 
 /// The engine as one core module, and its memory above the stack.
-struct Build {
-    index: Index,
-    module: Vec<u8>,
-    memory: Vec<u8>,
+pub(super) struct Build {
+    pub index: Index,
+    pub module: Vec<u8>,
+    pub memory: Vec<u8>,
 }
 
 impl Engine {
@@ -135,7 +137,7 @@ impl Engine {
 
     async fn build(&self) -> Result<Build, Fault> {
         let changed =
-            || fault!(Config, "componentize-py has changed while Tenon was running"; "start Tenon again");
+            || fault!(Config, "the Python engine has changed while Tenon was running"; "start Tenon again");
         Some(Build::get().await?).filter(|build| build.index.id == self.index.id).ok_or_else(changed)
     }
 }
@@ -145,19 +147,27 @@ impl Index {
         serde_json::from_slice(&sandbox.cached_build(&VERSION)?).ok()
     }
 
+    fn cache(&self, sandbox: &Sandbox) {
+        sandbox.cache_build(&VERSION, &serde_json::to_vec(self).expect("it has only text"));
+    }
+
     fn key_of(&self, part: &str) -> String {
         digest(format!("{} {part}", self.id))
     }
 }
 
 impl Build {
-    async fn get() -> Result<Self, Fault> {
+    pub async fn get() -> Result<Self, Fault> {
         let sandbox = Sandbox::shared()?;
         if let Some(index) = Index::cached(sandbox)
             && let Some(module) = sandbox.cached_build(&index.key_of("module"))
             && let Some(memory) = sandbox.cached_build(&index.key_of("memory"))
         {
             return Ok(Self { index, module, memory });
+        }
+        if let Some(build) = blocking(engine_file::read).await? {
+            build.index.cache(sandbox);
+            return Ok(build);
         }
         // The future's type is erased, because proving it `Send` would exceed rustc's recursion limit.
         let building: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(componentize());
@@ -167,7 +177,7 @@ impl Build {
             let index = Index { id: digest(format!("{} {}", *VERSION, digest(&module))), modules };
             sandbox.cache_build(&index.key_of("module"), &module);
             sandbox.cache_build(&index.key_of("memory"), &memory);
-            sandbox.cache_build(&VERSION, &serde_json::to_vec(&index).expect("it has only text"));
+            index.cache(sandbox);
             Ok(Self { index, module, memory })
         })
         .await

@@ -6,6 +6,7 @@
 //! toolchain never sees a body, and an edit neither compiles an interpreter nor imports a module.
 
 mod engine;
+mod engine_file;
 mod gather;
 mod instances;
 mod merge;
@@ -19,6 +20,7 @@ use tenon_base::{ErrorMessage, Fault, digest};
 use tenon_sandbox::{Guest, Image, Sandbox};
 
 use self::engine::Engine;
+pub use self::engine_file::build as build_engine;
 pub(crate) use self::gather::{imports, normalized};
 pub use self::sdk::SDK;
 use self::snapshot::Snapshot;
