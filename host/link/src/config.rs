@@ -43,6 +43,7 @@ use self::profile::Overlay;
 pub use self::profile::{PROFILE_VARIABLE, check_profile, is_settings_file, profile_file, profiles_in};
 pub use self::quotas::{KvLimit, Quotas};
 pub use self::retention::Retention;
+pub use self::store::Database;
 pub use self::view::ConfigView;
 
 pub const FILE: &str = "tenon.toml";

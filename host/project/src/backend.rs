@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tenon_base::Result;
+use tenon_link::config::Database;
 use tenon_link::{OWN_FOLDER, Workspace};
-use tenon_postgres::{Database, PostgresStore};
+#[cfg(feature = "postgres")]
+use tenon_postgres::PostgresStore;
 use tenon_store::{LocalStore, Maintenance, MemoryStore, Store};
 
 pub(crate) const OWN_TENANT: &str = "local";
@@ -14,6 +16,7 @@ pub(crate) const OWN_TENANT: &str = "local";
 /// decided here.
 pub(crate) enum Backend {
     Local(Arc<LocalStore>),
+    #[cfg(feature = "postgres")]
     Postgres(Arc<PostgresStore>),
     /// The store of a test or an evaluation.
     Memory(Arc<MemoryStore>),
@@ -24,8 +27,12 @@ impl Backend {
     pub fn open(root: &Path, database: Option<&Database>, tenant: Option<&str>) -> Self {
         let name = stored_name(tenant);
         match database {
+            #[cfg(feature = "postgres")]
             Some(database) if tenant.is_some() => Self::Postgres(database.store(&name).discreet().into()),
+            #[cfg(feature = "postgres")]
             Some(database) => Self::Postgres(database.store(&name).into()),
+            #[cfg(not(feature = "postgres"))]
+            Some(database) => match *database {},
             None => Self::Local(local_store(root, &name).into()),
         }
     }
@@ -33,6 +40,7 @@ impl Backend {
     pub fn store(&self) -> Arc<dyn Store> {
         match self {
             Self::Local(store) => store.clone(),
+            #[cfg(feature = "postgres")]
             Self::Postgres(store) => store.clone(),
             Self::Memory(store) => store.clone(),
         }
@@ -41,6 +49,7 @@ impl Backend {
     pub fn maintenance(&self) -> Result<Arc<dyn Maintenance>> {
         match self {
             Self::Local(store) => Ok(store.clone()),
+            #[cfg(feature = "postgres")]
             Self::Postgres(store) => Ok(store.clone()),
             Self::Memory(_) => Err(tenon_base::refused!(Invalid, "the store of a test is in memory")),
         }
@@ -49,6 +58,7 @@ impl Backend {
     pub fn database(&self) -> Option<&Database> {
         match self {
             Self::Local(_) | Self::Memory(_) => None,
+            #[cfg(feature = "postgres")]
             Self::Postgres(store) => Some(store.database()),
         }
     }
@@ -57,6 +67,7 @@ impl Backend {
     pub fn secrets_store(&self) -> Option<&dyn Store> {
         match self {
             Self::Local(_) | Self::Memory(_) => None,
+            #[cfg(feature = "postgres")]
             Self::Postgres(store) => Some(&**store),
         }
     }
@@ -66,6 +77,7 @@ impl Backend {
     pub fn make_own_folder(&self, workspace: &Workspace) -> Result<()> {
         match self {
             Self::Local(_) => workspace.make_own_folder(),
+            #[cfg(feature = "postgres")]
             Self::Postgres(_) => workspace.make_own_folder().or(Ok(())),
             Self::Memory(_) => Ok(()),
         }
@@ -74,6 +86,7 @@ impl Backend {
     pub async fn close(&self) {
         match self {
             Self::Local(store) => store.close().await,
+            #[cfg(feature = "postgres")]
             Self::Postgres(store) => store.close().await,
             Self::Memory(_) => {}
         }

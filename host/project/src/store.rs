@@ -11,8 +11,9 @@ use rustix::process::geteuid;
 use tenon_base::files::Stamp;
 use tenon_base::{Result, lock, refused};
 use tenon_link::{is_project, unwritable};
+#[cfg(feature = "postgres")]
 use tenon_postgres::{Moved, MovedEntry};
-use tenon_store::{KvWrite, LocalStore, RunFilter, Store};
+use tenon_store::{LocalStore, RunFilter, Store};
 
 use crate::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
 use crate::project::StoreAdmin;
@@ -80,6 +81,7 @@ impl<'a> StoreAdmin<'a> {
 
     /// Copies the local store, with all its tenants, tokens and vaults, into the empty database that
     /// the settings name: all of it, verified, or nothing. The local files stay as they are.
+    #[cfg(feature = "postgres")]
     pub async fn move_to_database(self) -> Result<Moved> {
         self.project.check_operator("move the store")?;
         let database = self.project.shared.backend.database().ok_or_else(|| {
@@ -89,7 +91,7 @@ impl<'a> StoreAdmin<'a> {
         let local = local_store(self.project.root(), OWN_TENANT);
         let tenants: Vec<_> = self.project.tenants()?.iter().map(|name| stored_name(Some(name))).collect();
         let tokens = self.project.tokens().rows_of_file()?.into_iter().map(|write| (None, write));
-        let key = |(tenant, write): (Option<String>, KvWrite)| MovedEntry {
+        let key = |(tenant, write): (Option<String>, tenon_store::KvWrite)| MovedEntry {
             tenant: stored_name(tenant.as_deref()),
             scope: write.scope,
             key: write.key,
@@ -135,12 +137,18 @@ impl<'a> StoreAdmin<'a> {
     }
 
     /// The local store, if it exists and has not been moved. The database is queried only if it exists.
+    #[cfg(feature = "postgres")]
     async fn unmoved_store(self) -> Option<LocalStore> {
         let database = self.project.shared.backend.database()?;
         let may_be_unmoved =
             self.project.tenant_name().is_none() && local_folder(self.project.root()).exists();
         (may_be_unmoved && !database.has_taken_over().await.ok()?)
             .then(|| local_store(self.project.root(), OWN_TENANT))
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    async fn unmoved_store(self) -> Option<LocalStore> {
+        None
     }
 
     fn folder(self) -> Option<PathBuf> {
@@ -151,6 +159,7 @@ impl<'a> StoreAdmin<'a> {
         match &self.project.shared.backend {
             Backend::Local(store) => Ok(store),
             Backend::Memory(_) => Err(refused!(Invalid, "the store of a test is in memory")),
+            #[cfg(feature = "postgres")]
             Backend::Postgres(store) => Err(refused!(
                 Invalid, "the store is the PostgreSQL database {}", store.database().place(); "{remedy}"
             )),

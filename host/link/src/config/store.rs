@@ -4,12 +4,17 @@ use std::path::Path;
 use std::{env, fs};
 
 use tenon_base::{Result, refused};
-use tenon_postgres::{Database, Options};
+#[cfg(feature = "postgres")]
+pub use tenon_postgres::Database;
 
 use super::{Config, ConfigFile, FILE};
 
 const VARIABLE: &str = "TENON_STORE";
 const LOCAL: &str = "local";
+
+/// A build without the feature `postgres` never has a database.
+#[cfg(not(feature = "postgres"))]
+pub enum Database {}
 
 impl ConfigFile {
     /// The database that `TENON_STORE` or else `store` names; `None` for the local store.
@@ -32,19 +37,25 @@ impl ConfigFile {
             (None, Some(url)) if url != LOCAL => (url, FILE),
             _ => return Ok(None),
         };
-        let database = Database::open(url, config.store_options());
-        database.map(Some).map_err(|cause| refused!(Invalid, "{source}: {cause}"))
+        config.open_database(url).map(Some).map_err(|cause| refused!(Invalid, "{source}: {cause}"))
     }
 }
 
 impl Config {
-    fn store_options(&self) -> Options {
-        let default = Options::default();
-        Options {
+    #[cfg(feature = "postgres")]
+    fn open_database(&self, url: &str) -> Result<Database, tenon_base::StoreError> {
+        let default = tenon_postgres::Options::default();
+        let options = tenon_postgres::Options {
             lease_seconds: self.lease_seconds.map_or(default.lease_seconds, Into::into),
             connections: self.store_connections.map_or(default.connections, Into::into),
             name: self.store_name.clone(),
-        }
+        };
+        Database::open(url, options)
+    }
+
+    #[cfg(not(feature = "postgres"))]
+    fn open_database(&self, _: &str) -> Result<Database, &str> {
+        Err("this program was built without Tenon's feature `postgres`, so its store must be `local`")
     }
 }
 
