@@ -24,6 +24,7 @@ groups:
     stream: {type: boolean, default: false, description: Report tokens as they come}
     publish_reasoning: {type: boolean, default: true, description: Show the model's reasoning in chat streams}
     output_class: {type: string, x-ref: schema, description: The schema that the answer must fit}
+    output_schema: {type: object, description: "A JSON Schema for the answer, in place of a named one"}
 
 types:
   start:

@@ -10,6 +10,7 @@ pub mod fixture;
 mod half_written;
 mod large;
 mod lifetime;
+mod modules;
 mod numbers;
 mod pruning;
 mod registry;
