@@ -71,6 +71,8 @@ async function pan(what, zoomSteps) {
   await page.getByRole("navigation").waitFor();
   await page.goto(`${project.url}/#/workflows/placed`);
   await page.locator(".react-flow__edge").first().waitFor({ state: "attached" });
+  await page.getByRole("button", { name: "Fit to the window" }).click();
+  await sleep(400);
   for (let step = 0; step < zoomSteps; step++) await page.getByRole("button", { name: "Zoom in" }).click({ delay: 150 });
   await sleep(1500);
   const { gaps, places } = await page.evaluate(async (frames) => {

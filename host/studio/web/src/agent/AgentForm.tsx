@@ -7,9 +7,10 @@ import { Section } from "../ui/Page";
 import { Disclosure, Prose } from "../ui/text";
 import { Approval } from "./Approval";
 import { Bindings } from "./Bindings";
+import { CodeMode } from "./CodeMode";
 import { AGENT, MEMORY } from "./schemas";
 
-const CONTROLS = { tools: Bindings, require_tool_approval: Approval };
+const CONTROLS = { tools: Bindings, require_tool_approval: Approval, code_mode: CodeMode };
 const SAMPLING = ["temperature", "top_p", "max_tokens"];
 
 /** Several fields may stand in more than one place. An edit goes where the file has it, or else to the first. */
@@ -54,6 +55,7 @@ export function AgentForm({ file, problems }: { file: OpenFile; problems: Proble
         <div className="columns">{form("provider", "model")}</div>
         <Disclosure summary="Sampling, key and structured answer">
           <div className="columns">{form("temperature", "top_p", "api_key", "output_class")}</div>
+          {form("output_schema")}
         </Disclosure>
         <Disclosure summary="Reasoning, fallback and provider options">
           {form("reasoning", "publish_reasoning", "fallback", "provider_options")}
@@ -62,6 +64,7 @@ export function AgentForm({ file, problems }: { file: OpenFile; problems: Proble
       <Section title="Tools and approval">
         {form("tools", "mcp_bindings", "require_tool_approval", "tool_choice")}
       </Section>
+      <Section title="Programs">{form("code_mode", "find_tools")}</Section>
       <Section title="Limits">
         <div className="columns">{form("tool_max_runs", "max_tokens")}</div>
         {form("parallel_tool_calls")}

@@ -11,14 +11,16 @@ import { Disclosure } from "../ui/text";
 
 const refIn = (binding: unknown) => textOf(isFields(binding) ? binding.ref : binding);
 
-/** Every ref that can be bound: single tools, then whole toolkits, plugins and servers, then agents and workflows. */
+/** Every ref that can be bound: single tools, then whole toolkits, plugins, APIs and servers, then agents and workflows. */
 function useRefs(): string[] {
   const tools = useTools().data ?? [];
   const prefixed = (prefix: string, names: string[]) => names.map((name) => `${prefix}:${name}`);
   const kits = tools.flatMap(({ name }) => /^toolkit:([^:]+):/.exec(name)?.[1] ?? /^([^/]+)\//.exec(name)?.[1] ?? []);
+  const apis = tools.flatMap(({ name }) => /^api:[^:]+/.exec(name)?.[0] ?? []);
   return [
     ...tools.filter(({ origin }) => origin !== "built_in").map(refOf),
     ...prefixed("toolkit", [...new Set(kits)]),
+    ...new Set(apis),
     ...prefixed("mcp", useNames("mcp_server")),
     ...prefixed("agent", useNames("agent")),
     ...prefixed("workflow", useNames("workflow")),
@@ -60,7 +62,7 @@ function Binding({ binding, onChange }: { binding: unknown; onChange: (binding: 
     prefixes.flatMap((prefix) => (name.startsWith(prefix) ? name.slice(prefix.length) : [])),
   );
   const names = { type: "array", items: members.length > 0 ? { enum: members } : { type: "string" } };
-  const isSet = members.length > 0 || /^(toolkit|mcp):[^:]+$/.test(ref);
+  const isSet = members.length > 0 || /^(toolkit|mcp|api):[^:]+$/.test(ref);
   const properties = {
     ref: { type: "string" },
     ...(isSet && { only: { ...names, title: "Only these tools" }, exclude: { ...names, title: "Leave out" } }),

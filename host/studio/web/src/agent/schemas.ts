@@ -72,6 +72,15 @@ export const AGENT = {
       title: "Approval",
       description: "The run pauses before such a call, until a person decides",
     },
+    code_mode: { description: "The model writes short programs that call its tools, and they run in the sandbox" },
+    find_tools: {
+      title: "The model sees",
+      description: "By default this depends on how many tools there are",
+      oneOf: [
+        { const: false, title: "All its tools" },
+        { const: true, title: "A search for its tools" },
+      ],
+    },
     tool_max_runs: { type: "integer", title: "Rounds of tool calls", default: 10, description: "The most in one turn" },
     parallel_tool_calls: { type: "boolean", title: "Run the calls of a round at the same time" },
     output_class: {
@@ -80,5 +89,6 @@ export const AGENT = {
       "x-ref": "schema",
       description: "A schema of the project, for a structured answer",
     },
+    output_schema: { type: "object", description: "A JSON Schema for the answer, in place of a named one" },
   },
 };

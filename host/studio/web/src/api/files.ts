@@ -7,6 +7,8 @@ export interface Address {
   kind: Kind;
   name: string;
   isSource?: boolean;
+  /** With `isSource`, the path of a file that is edited beside the body, such as `lib/money.js`. */
+  module?: string;
 }
 
 /** What becomes of the access and the data that the name of a new tool or node already has. */
@@ -20,7 +22,14 @@ function paramsOf({ kind, name }: Address, version?: string) {
   return { path: { kind, name }, header: { "If-Match": version && `"${version}"` } };
 }
 
+function moduleParamsOf(name: string, version?: string) {
+  return { path: { name }, header: { "If-Match": version && `"${version}"` } };
+}
+
+export const listModules = (): Promise<string[]> => bodyOf(api.GET("/api/modules"));
+
 export async function readFile(address: Address): Promise<Text> {
+  if (address.module) return bodyOf(api.GET("/api/modules/{name}", { params: { path: { name: address.module } } }));
   const params = { path: paramsOf(address).path };
   const { file, text, version } = address.isSource
     ? await bodyOf(api.GET("/api/{kind}/{name}/source", { params }))
@@ -35,6 +44,10 @@ export async function writeFile(
   text: string,
   { version, leftovers }: { version?: string; leftovers?: Leftovers },
 ): Promise<Text> {
+  if (address.module) {
+    const params = moduleParamsOf(address.module, version);
+    return bodyOf(api.PUT("/api/modules/{name}", { params, ...verbatim(text, "text/plain") }));
+  }
   const params = paramsOf(address, version);
   const saved = address.isSource
     ? await bodyOf(api.PUT("/api/{kind}/{name}/source", { params, ...verbatim(text, "text/plain") }))
@@ -45,7 +58,8 @@ export async function writeFile(
 }
 
 export async function deleteFile(address: Address, version: string): Promise<void> {
-  await api.DELETE("/api/{kind}/{name}", { params: paramsOf(address, version) });
+  if (address.module) await api.DELETE("/api/modules/{name}", { params: moduleParamsOf(address.module, version) });
+  else await api.DELETE("/api/{kind}/{name}", { params: paramsOf(address, version) });
 }
 
 export async function checkText(address: Address, file: string, text: string, signal: AbortSignal): Promise<Problem[]> {

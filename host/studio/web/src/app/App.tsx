@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "react";
+import { BrokenSettings } from "../access/BrokenSettings";
 import { connection, useChanges } from "../api/changes";
 import { useSession } from "../api/queries";
 import { useSignal } from "../signal";
@@ -40,7 +41,7 @@ export function App() {
   }
   return (
     <div className="app">
-      <Sidebar section={section} isNarrow={!!name} project={session.data.project} onJump={() => setJumping(true)} />
+      <Sidebar section={section} isInEditor={!!name} project={session.data.project} onJump={() => setJumping(true)} />
       <main ref={main} tabIndex={-1}>
         {state !== "open" && (
           <Notice tone="warning" isBanner>
@@ -48,6 +49,7 @@ export function App() {
             Unsaved work is kept in this browser.
           </Notice>
         )}
+        <BrokenSettings />
         <Boundary key={[session.data.project, section, name].join("/")}>
           <PageAt section={section} name={name} />
         </Boundary>

@@ -9,7 +9,8 @@ function decode(segment: string): string {
   }
 }
 
-const read = () => (location.hash.startsWith("#/") ? location.hash.slice(2).split("/").map(decode) : []);
+/** What follows a `?` is the page's own. */
+const read = () => /^#\/([^?]*)/.exec(location.hash)?.[1]?.split("/").map(decode) ?? [];
 
 export const route = new Signal(read());
 addEventListener("hashchange", () => route.set(read()));

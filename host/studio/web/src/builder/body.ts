@@ -9,9 +9,15 @@ export const isStudioTool = (definition: Fields): boolean =>
 
 export const bodyPath = (definition: Fields): string[] => (isStudioTool(definition) ? STUDIO_BODY : ["body"]);
 
+const LANGUAGES = new Map(
+  Object.entries({ ts: "ts", mts: "ts", cts: "ts", py: "python", php: "php", rs: "rust", json: "json" }),
+);
+
+export const languageOfFile = (file: string): string | undefined => LANGUAGES.get(/\.(\w+)$/.exec(file)?.[1] ?? "");
+
 export function languageOf(definition: Fields): string {
   if (isStudioTool(definition)) return "php";
-  const ending = /\.(ts|py|php|rs)$/.exec(textOf(definition.source))?.[1]?.replace("rs", "rust");
+  const ending = languageOfFile(/\.(ts|py|php|rs)$/.exec(textOf(definition.source))?.[0] ?? "");
   const isPhp = textOf(definition.body).trimStart().startsWith("<?php");
   return textOf(definition.language) || (ending ?? (isPhp ? "php" : "js"));
 }

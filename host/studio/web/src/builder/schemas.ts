@@ -4,7 +4,7 @@ const description = { type: "string", "x-template": true };
 const idempotent = { type: "boolean", description: "Sending its requests twice does no harm" };
 const aliases = { type: "array", items: { type: "string" }, description: "Its other names, such as Studio’s ids" };
 const needs = {
-  description: "Asking grants nothing. The operator does that under `[grants.NAME]` in `tenon.toml`",
+  description: "Asking grants nothing. Grant it in the Access tab",
   properties: {
     http: { type: "array", title: "Addresses", items: {} },
     tools: { type: "array", items: { type: "string", "x-ref": "tool" } },
@@ -17,6 +17,11 @@ export const TOOL = {
     description: { ...description, description: "Tells a model when to use it" },
     require_approval: { type: "boolean", description: "Each call waits for a person" },
     idempotent,
+    output_schema: {
+      type: "object",
+      title: "Schema of the result",
+      description: "A JSON Schema, which a model in code mode sees as a type",
+    },
     needs,
     aliases,
   },

@@ -1,21 +1,11 @@
 /** The problems of a tool or a node, with those of its body on the body's own lines. */
 import { useMemo } from "react";
-import { isScalar, parseDocument, Scalar } from "yaml";
 import type { Problem } from "../api/types";
 import type { OpenFile } from "../document/OpenFile";
 import { useCheck } from "../document/useFile";
 import type { Fields } from "../json";
 import { bodyPath, languageOf } from "./body";
-
-/** The lines of a definition that its body stands on. Only in a block are they the body's own. */
-function bodyLines(text: string, path: string[]) {
-  const body = parseDocument(text).getIn(path, true);
-  if (!isScalar(body) || !body.range) return undefined;
-  const lineAt = (offset: number) => text.slice(0, offset).split("\n").length;
-  const [first, last] = [lineAt(body.range[0]), lineAt(body.range[1] - 1)];
-  const indent = /\n( *)\S/.exec(text.slice(body.range[0]))?.[1]?.length ?? 0;
-  return { first, last, indent, isBlock: body.type === Scalar.BLOCK_LITERAL };
-}
+import { bodyLines, missingModule } from "./places";
 
 function split(problems: Problem[], file: string, text: string, definition: Fields = {}) {
   const lines = bodyLines(text, bodyPath(definition));
@@ -59,9 +49,16 @@ export function useBodyProblems(file: OpenFile, source: OpenFile | undefined, bo
   );
 
   const sourceFile = source?.state.get().base.file;
+  const inSource = checked.problems.filter((problem) => problem.file === sourceFile);
+  // The stand-in lies in another folder than the source may, so only the saved source shows which imports are missing.
+  const isMissingImport = (problem: Problem) => !!missingModule(problem, "");
+  const inEditedSource = [
+    ...inStandIn.filter((problem) => !isMissingImport(problem)),
+    ...inSource.filter(isMissingImport),
+  ];
   return {
     all: checked.problems,
-    inBody: isApart ? inStandIn : own.inBody,
+    inBody: source ? (source.isDirty ? inEditedSource : inSource) : isApart ? inStandIn : own.inBody,
     others: own.others.filter((problem) => problem.file !== sourceFile),
   };
 }

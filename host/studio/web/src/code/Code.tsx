@@ -28,7 +28,7 @@ export function Code({ label, language, value, onChange, problems, goal, words }
     let parent = host.current;
     const open = async () => {
       const { Editor, loadLanguage } = await import("./editor");
-      const syntax = await loadLanguage(language);
+      const syntax = await loadLanguage(language, current().value);
       if (!parent) return;
       const options = { label, syntax, text: current().value, words: () => current().words ?? [] };
       made = new Editor(parent, { ...options, onChange: (text) => report(text) });

@@ -10,18 +10,22 @@ import { isEqual } from "../json";
 import { sentenceOf } from "../ui/ProblemList";
 import { look } from "./look";
 
-const SYNTAXES: Record<string, () => Promise<Extension>> = {
+const SYNTAXES: Record<string, (text: string) => Promise<Extension>> = {
   js: async () => (await import("@codemirror/lang-javascript")).javascript(),
   ts: async () => (await import("@codemirror/lang-javascript")).javascript({ typescript: true }),
   python: async () => [(await import("@codemirror/lang-python")).python(), indentUnit.of("    ")],
-  php: async () => [(await import("@codemirror/lang-php")).php({ plain: true }), indentUnit.of("    ")],
+  php: async (text) => [
+    (await import("@codemirror/lang-php")).php({ plain: !/^\s*<\?php/.test(text) }),
+    indentUnit.of("    "),
+  ],
   rust: async () => [(await import("@codemirror/lang-rust")).rust(), indentUnit.of("    ")],
   json: async () => (await import("@codemirror/lang-json")).json(),
   yaml: async () => (await import("@codemirror/lang-yaml")).yaml(),
 };
 
 /** A language without a syntax here is shown as plain text. */
-export const loadLanguage = async (language: string): Promise<Extension> => (await SYNTAXES[language]?.()) ?? [];
+export const loadLanguage = async (language: string, text: string): Promise<Extension> =>
+  (await SYNTAXES[language]?.(text)) ?? [];
 
 interface Options {
   label: string;
@@ -32,7 +36,7 @@ interface Options {
 }
 
 /** The parts of a script in which no name is offered. */
-const PROSE = ["LineComment", "BlockComment", "String"];
+const PROSE = ["LineComment", "BlockComment", "Comment", "String"];
 
 const lineBreakOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
 
@@ -55,8 +59,8 @@ export class Editor {
     const root = host.shadowRoot ?? host.attachShadow({ mode: "open" });
     this.lineBreak = lineBreakOf(text);
     const complete = ifNotIn(PROSE, (context) => {
-      const typed = context.matchBefore(/[\w.]+/);
-      return typed && { from: typed.from, options: words().map((word) => ({ label: word })), validFor: /^[\w.]*$/ };
+      const typed = context.matchBefore(/[\w.$]+/);
+      return typed && { from: typed.from, options: words().map((word) => ({ label: word })), validFor: /^[\w.$]*$/ };
     });
     const extensions = [
       [lintGutter(), lineNumbers(), highlightActiveLine(), highlightSpecialChars(), highlightSelectionMatches()],

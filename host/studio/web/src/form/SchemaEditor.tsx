@@ -17,7 +17,8 @@ import { isTypo, typoOf } from "../typos";
 import { Button, IconButton } from "../ui/Button";
 import { Section } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
-import { Prose } from "../ui/text";
+import { Disclosure, Prose } from "../ui/text";
+import { toast } from "../ui/toast";
 import { Choice, CommittedInput, LooseInput, readLoosely, TextInput, TypoNote, useJsonText } from "./controls";
 import { shapeOf } from "./schema";
 
@@ -75,7 +76,10 @@ function holdsText(field: Fields, root: unknown): boolean {
 
 /** A default stays what was typed, and is read as the new type has it. */
 function withType(field: Fields, type: unknown): Fields {
-  const [typed, text] = [withField(field, "type", type), typoOf(field.default) ?? textOf(field.default)];
+  // Some providers refuse a list that does not say what it holds.
+  const items = type === "array" ? (field.items ?? { type: "string" }) : undefined;
+  const typed = withField(withField(field, "type", type), "items", items);
+  const text = typoOf(field.default) ?? textOf(field.default);
   if (text === "" || type === undefined) return typed;
   return withField(typed, "default", type === "string" ? text : readLoosely(text));
 }
@@ -86,7 +90,7 @@ function FieldList({ value, onChange }: Props) {
   const update = (next: object, names: unknown[]) =>
     onChange(withField({ type: "object", ...schema, properties: next }, "required", unlessEmpty(names)));
   const rename = (from: string, to: string) => {
-    if (Object.hasOwn(properties, to)) return;
+    if (Object.hasOwn(properties, to)) return toast(`Another field has the name \`${to}\``, "error");
     update(
       renameField(properties, from, to),
       required.map((name) => (name === from ? to : name)),
@@ -129,12 +133,43 @@ function FieldList({ value, onChange }: Props) {
             ) : (
               <LooseInput {...fallback} value={field.default} />
             )}
+            <Contents value={field} onChange={(next) => onChange(setIn(schema, ["properties", name], next))} />
           </div>
         );
       })}
       <Button icon="plus" isRepeatable onClick={add}>
         Add a field
       </Button>
+    </div>
+  );
+}
+
+/** What a list holds, or the fields of an object. */
+function Contents({ value, onChange }: Props) {
+  const field = fieldsOf(value);
+  if (field.type === "object") {
+    return (
+      <Disclosure summary="Its fields">
+        <FieldList value={field} onChange={onChange} />
+      </Disclosure>
+    );
+  }
+  if (field.type !== "array" || isList(field.items)) return null;
+  const items = fieldsOf(field.items);
+  const setItems = (next: unknown) => onChange(withField(field, "items", next));
+  return (
+    <div className="items">
+      <div className="row">
+        <small>Each item is</small>
+        <Choice
+          label="Type of the items"
+          choices={TYPES}
+          placeholder="any"
+          value={items.type}
+          onChange={(type) => setItems(withType(items, type))}
+        />
+      </div>
+      <Contents value={items} onChange={setItems} />
     </div>
   );
 }

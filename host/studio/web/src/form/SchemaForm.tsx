@@ -1,4 +1,4 @@
-/** A form made from a JSON Schema. It changes only the field that is edited, and shows unlisted ones too. */
+/** A form made from a JSON Schema. It changes only what is edited or is required, and shows unlisted fields too. */
 import type { ReactNode } from "react";
 import type { Problem } from "../api/types";
 import { labelOf } from "../format";
@@ -6,10 +6,19 @@ import { fieldsOf, getIn, listOf, textOf, unlessEmpty, withField, type Fields } 
 import { isTypo } from "../typos";
 import { Button, IconButton } from "../ui/Button";
 import { Disclosure } from "../ui/text";
-import { Choice, JsonInput, LooseInput, NameInput, Switch, TextInput, type ControlProps } from "./controls";
+import {
+  Choice,
+  CommittedInput,
+  JsonInput,
+  LooseInput,
+  NameInput,
+  Switch,
+  TextInput,
+  type ControlProps,
+} from "./controls";
 import { Field } from "./Field";
 import { useNames } from "./references";
-import { fits, shapeOf, type Shape } from "./schema";
+import { fits, shapeOf, withSwitchesOff, type Shape } from "./schema";
 
 /** A schema may contain itself. Deeper values are edited as JSON. */
 const MOST_LEVELS = 4;
@@ -50,7 +59,7 @@ export function SchemaForm({
   return keys.map((key) => {
     const [shape, current] = [shapeOf(getIn(properties, [key]), root), getIn(fields, [key])];
     const custom = controls && Object.hasOwn(controls, key) ? controls[key] : undefined;
-    const change = (next: unknown) => onChange(withField(fields, key, next), key);
+    const change = (next: unknown) => onChange(withSwitchesOff(schema, withField(fields, key, next), root), key);
     return (
       <Field
         key={key}
@@ -95,6 +104,7 @@ function Control({ shape, root, level, ...given }: ShapedProps) {
     case "boolean":
       return <Switch {...props} value={(value ?? shape.default) === true} />;
     case "string":
+      if (shape.isName) return <CommittedInput {...props} value={textOf(value)} />;
       if (shape.names) return <Reference {...props} sort={shape.names} />;
       return <TextInput {...props} value={textOf(value)} rows={shape.isLong ? 2 : 1} />;
     case "array":
@@ -135,7 +145,7 @@ function Reference({ sort, value, ...props }: ControlProps & { sort: string }) {
 function List({ id, shape, value, onChange, root, level }: ShapedProps) {
   const [items, item] = [listOf(value), shapeOf(shape.items, root)];
   const blanks: Partial<Record<Shape["type"], unknown>> = {
-    object: {},
+    object: withSwitchesOff(item, {}, root),
     json: {},
     array: [],
     boolean: false,

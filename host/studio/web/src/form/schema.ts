@@ -1,5 +1,5 @@
 /** What a form needs to know of a JSON Schema. Schemas come from strangers, so none is trusted to be well formed. */
-import { fieldsOf, getIn, isFields, isList, listOf, textOf, type Fields } from "../json";
+import { fieldsOf, getIn, isFields, isList, listOf, textOf, withField, type Fields } from "../json";
 
 const MOST_HOPS = 8;
 
@@ -18,6 +18,8 @@ export interface Shape {
   /** The sort of thing that it names, from `x-ref`. */
   names: string;
   isLong: boolean;
+  /** From `x-name`: others refer to it, so it counts only once it is complete. */
+  isName: boolean;
 }
 
 /** Follows references within `root`, and reads "this or null" as this. */
@@ -66,6 +68,7 @@ export function shapeOf(written: unknown, root: unknown): Shape {
     items: schema.items,
     names: textOf(schema["x-ref"]),
     isLong: schema.type === "string" && schema["x-template"] === true,
+    isName: schema["x-name"] === true,
   };
 }
 
@@ -75,6 +78,18 @@ export function fits({ type }: Shape, value: unknown): boolean {
   if (type === "array") return isList(value);
   if (type === "object" || type === "json") return isFields(value) || (isList(value) && value.length === 0);
   return typeof value === type;
+}
+
+/** A switch that has never been touched shows as off, so a required one is `false`. */
+export function withSwitchesOff(schema: unknown, fields: Fields, root = schema, level = 0): Fields {
+  const { properties, required } = shapeOf(schema, root);
+  return required.reduce((filled, key) => {
+    const [shape, value] = [shapeOf(getIn(properties, [key]), root), getIn(filled, [key])];
+    if (value !== undefined || shape.default !== undefined) return filled;
+    if (shape.type === "boolean") return withField(filled, key, false);
+    const inner = shape.type === "object" && level < 2 ? withSwitchesOff(shape, {}, root, level + 1) : {};
+    return Object.keys(inner).length > 0 ? withField(filled, key, inner) : filled;
+  }, fields);
 }
 
 /** A JSON Schema for either that or Studio's list of fields. */

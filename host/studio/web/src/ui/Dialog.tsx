@@ -36,12 +36,14 @@ export function Dialog({ title, onClose, isWide, children }: Props) {
 interface FormProps extends Props {
   action: string;
   isDangerous?: boolean;
+  /** Another step follows, so success does not close the dialog. */
+  staysOpen?: boolean;
   onSubmit: () => Promise<unknown>;
 }
 
 /** Closes when `onSubmit` has succeeded, and otherwise shows why it has not. */
-export function FormDialog({ action, isDangerous, onSubmit, children, ...dialog }: FormProps) {
-  const submit = useAction({ mutationFn: onSubmit, onSuccess: dialog.onClose });
+export function FormDialog({ action, isDangerous, staysOpen, onSubmit, children, ...dialog }: FormProps) {
+  const submit = useAction({ mutationFn: onSubmit, onSuccess: staysOpen ? undefined : dialog.onClose });
   return (
     <Dialog {...dialog}>
       <form

@@ -5,8 +5,8 @@ export function pickFiles(options: { accept?: string; multiple?: boolean }, onPi
   input.click();
 }
 
-export function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+export function download(name: string, content: BlobPart): void {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }

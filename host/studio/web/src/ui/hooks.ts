@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "react";
+import { useEffect, useLayoutEffect, useRef, useState, useSyncExternalStore } from "react";
 
 /** `value`, once it has stayed the same for a while. */
 export function useSettled<T>(value: T, milliseconds: number): T {
@@ -9,6 +9,16 @@ export function useSettled<T>(value: T, milliseconds: number): T {
   }, [value, milliseconds]);
   return settled;
 }
+
+/** As in phone.css. */
+const phone = matchMedia("(width < 800px)");
+
+function followWidth(onChange: () => void) {
+  phone.addEventListener("change", onChange);
+  return () => phone.removeEventListener("change", onChange);
+}
+
+export const useIsPhone = (): boolean => useSyncExternalStore(followWidth, () => phone.matches);
 
 /** As `useMemo`, but `make` runs again only when `key` changes, whatever else it reads. */
 export function useKeyed<T>(key: unknown, make: () => T): T {
@@ -27,7 +37,11 @@ export function useStickyEnd() {
     if (!element?.firstElementChild) return;
     let lastHeight = 0;
     const observer = new ResizeObserver(() => {
-      if (element.scrollTop + element.clientHeight >= lastHeight - 40) element.scrollTop = element.scrollHeight;
+      // What is about to be clicked must not scroll away.
+      const isHeld = element.querySelector("[data-holds-scroll]:hover");
+      if (!isHeld && element.scrollTop + element.clientHeight >= lastHeight - 40) {
+        element.scrollTop = element.scrollHeight;
+      }
       lastHeight = element.scrollHeight;
     });
     observer.observe(element.firstElementChild);

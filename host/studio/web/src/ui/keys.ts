@@ -10,8 +10,11 @@ export function keyLabel(shortcut: string): string {
     .join(" ");
 }
 
-/** Whether the event belongs to a field or a dialog, and so not to the page. */
+export const isMenuOpen = (): boolean => !!document.querySelector(":popover-open");
+
+/** Whether the event belongs to a field, a menu or a dialog, and so not to the page. */
 export function isTyping(event: Event): boolean {
+  if (isMenuOpen()) return true;
   const target = event.composedPath()[0];
   // A list takes letters, but has nothing of its own to undo.
   const isCommand = event instanceof KeyboardEvent && (event.ctrlKey || event.metaKey);

@@ -7,8 +7,11 @@ import { Button } from "./Button";
 /** Laying out megabytes of text would freeze the page. */
 const FIRST_CHARACTERS = 20_000;
 
+/** A path or a name at the start keeps its spelling. */
+export const asSentence = (text: string): string => (/^\S*[/_.]\w/.test(text) ? text : capitalized(text));
+
 export function messageOf(error: unknown): string {
-  return capitalized(error instanceof Error ? error.message : textOf(error));
+  return asSentence(error instanceof Error ? error.message : textOf(error));
 }
 
 /** A message in which backticks mark code. */

@@ -1,10 +1,10 @@
 import { Panel, ReactFlow, useReactFlow } from "@xyflow/react";
-import type { Connection, Edge, OnNodesChange } from "@xyflow/react";
+import type { Connection, Edge, FitViewOptions, OnNodesChange } from "@xyflow/react";
 import { useMemo, useState, type DragEvent, type ReactNode } from "react";
 import type { Problem } from "../api/types";
 import type { Visit } from "../runs/progress";
 import { IconButton } from "../ui/Button";
-import { useShortcut } from "../ui/keys";
+import { isMenuOpen, useShortcut } from "../ui/keys";
 import { Dots } from "./Dots";
 import { drawEdges, drawNodes, reconcile, type DrawnNode } from "./drawn";
 import { connect } from "./edits";
@@ -13,8 +13,9 @@ import { NODE_WIDTH } from "./layout";
 import { Minimap } from "./Minimap";
 import { NoteNode, StepNode } from "./nodes";
 import { DRAGGED_TYPE } from "./Palette";
-import { FIT, type Board } from "./useBoard";
+import type { Board } from "./useBoard";
 import { useClipboard } from "./useClipboard";
+import { FIT, readableFit } from "./view";
 import { Wire } from "./Wire";
 
 const NODE_TYPES = { step: StepNode, note: NoteNode };
@@ -54,6 +55,12 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
   );
   const [edges, changeEdges] = useShown(useMemo(() => drawEdges(graph, visits), [graph, visits]));
   const fit = () => void flow.fitView({ ...FIT, duration: 200 });
+  // The first view depends on the size of the canvas, which is known only once that is in the page.
+  const [firstView, setFirstView] = useState<FitViewOptions>();
+  const chooseFirstView = (canvas: HTMLElement | null) => {
+    if (canvas && !firstView)
+      setFirstView(readableFit(positions, graph.nodes.find(({ type }) => type === "start")?.id));
+  };
   useClipboard(board);
   useShortcut("mod+a", () => board.select(new Set(graph.byId.keys())), { whileTyping: false });
   useShortcut("f", fit, { whileTyping: false });
@@ -89,6 +96,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
 
   return (
     <ReactFlow
+      ref={chooseFirstView}
       nodes={nodes}
       edges={edges}
       nodeTypes={NODE_TYPES}
@@ -98,6 +106,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
       onNodeClick={onChoose}
       onConnect={onConnect}
       isValidConnection={isValid}
+      onBeforeDelete={() => Promise.resolve(!isMenuOpen())}
       onDelete={(gone) =>
         board.remove(
           gone.nodes.map(({ id }) => id),
@@ -113,7 +122,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
       minZoom={0.05}
       maxZoom={2}
       fitView
-      fitViewOptions={FIT}
+      fitViewOptions={firstView}
     >
       <Dots />
       <Panel position="top-left">{children}</Panel>
@@ -128,7 +137,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
         <IconButton icon="maximize" label="Fit to the window" shortcut="f" onClick={fit} />
         <IconButton icon="wand-sparkles" label="Arrange" shortcut="shift+l" onClick={() => board.tidy()} />
       </Panel>
-      {nodes.length >= FEWEST_FOR_A_MAP && <Minimap positions={positions} handles={handles} />}
+      {(nodes.length >= FEWEST_FOR_A_MAP || firstView?.nodes) && <Minimap positions={positions} handles={handles} />}
     </ReactFlow>
   );
 }

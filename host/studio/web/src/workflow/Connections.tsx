@@ -2,9 +2,19 @@
 import { Choice, CommittedInput, Switch } from "../form/controls";
 import { Field } from "../form/Field";
 import { Section } from "../ui/Page";
+import { toast } from "../ui/toast";
 import { titleOf } from "./drawn";
 import { connect, disconnect, renameHandle } from "./edits";
-import { BINDING, canBeBound, freeBranch, isInToolMode, isNote, type GraphNode } from "./graph";
+import {
+  BINDING,
+  canBeBound,
+  freeBranch,
+  isInToolMode,
+  isNote,
+  mayExpire,
+  whyNotHandle,
+  type GraphNode,
+} from "./graph";
 import type { Board } from "./useBoard";
 
 export function Connections({ board, node }: { board: Board; node: GraphNode }) {
@@ -14,7 +24,9 @@ export function Connections({ board, node }: { board: Board; node: GraphNode }) 
   const others = graph.nodes.filter((other) => other !== node && !isNote(other));
   const steps = others.filter((other) => other.type !== "start" && !isInToolMode(other)).map(({ id }) => id);
   const agents = canBeBound(node) ? others.filter(({ type }) => type === "agent") : [];
-  const spare = own.length > 0 && node.type !== "start" ? [...(types.get(node.type)?.handles ?? []), "error"] : [];
+  const type = types.get(node.type);
+  const failures = mayExpire(type) ? ["timeout", "error"] : ["error"];
+  const spare = own.length > 0 && node.type !== "start" ? [...(type?.handles ?? []), ...failures] : [];
   const handles = [...new Set([...own, ...spare])];
 
   const nameOf = (id: string) => (graph.byId.get(id)?.title ? `${graph.byId.get(id)?.title} (${id})` : id);
@@ -31,7 +43,7 @@ export function Connections({ board, node }: { board: Board; node: GraphNode }) 
     <Choice
       id={id}
       label={`${handle} leads to`}
-      placeholder={handle === "error" ? "The run fails" : "Nowhere"}
+      placeholder={handle === "error" ? "The run fails" : failures.includes(handle) ? "As for an error" : "Nowhere"}
       isAction={!handles.includes(handle)}
       choices={steps}
       nameOf={nameOf}
@@ -39,6 +51,11 @@ export function Connections({ board, node }: { board: Board; node: GraphNode }) 
       onChange={(target) => wire(handle, target)}
     />
   );
+  const renameBranch = (from: string, to: string) => {
+    const refusal = whyNotHandle(to, own);
+    if (refusal) toast(refusal, "error");
+    else file.edit((current) => renameHandle(current, node.id, from, to));
+  };
   const isBranch = (handle: string) => node.type === "fork" && handle !== "default" && handle !== "error";
 
   return (
@@ -51,7 +68,7 @@ export function Connections({ board, node }: { board: Board; node: GraphNode }) 
                 <CommittedInput
                   label={`Name of ${handle}`}
                   value={handle}
-                  onChange={(name) => file.edit((current) => renameHandle(current, node.id, handle, name))}
+                  onChange={(name) => renameBranch(handle, name)}
                 />
               ) : (
                 <code className="clip">{handle}</code>

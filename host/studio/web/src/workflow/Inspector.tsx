@@ -5,7 +5,7 @@ import { Code } from "../code/Code";
 import { CommittedInput, TypoNote, useJsonText } from "../form/controls";
 import { Field } from "../form/Field";
 import { problemsAt, SchemaForm } from "../form/SchemaForm";
-import { fieldsOf, setIn, textOf, unlessEmpty, type Fields } from "../json";
+import { fieldsOf, listOf, setIn, textOf, unlessEmpty, type Fields } from "../json";
 import { isTypo } from "../typos";
 import { IconButton } from "../ui/Button";
 import { Tile } from "../ui/Icon";
@@ -17,16 +17,26 @@ import { toast } from "../ui/toast";
 import { Connections } from "./Connections";
 import { categoryOf, iconOf } from "./drawn";
 import { renameNode, setListedHandles, setToolMode } from "./edits";
-import { isInToolMode, isNote, type GraphNode } from "./graph";
+import { idOf, isInToolMode, isNote, mayExpire, whyNotHandle, type GraphNode } from "./graph";
 import { NodeForm } from "./NodeForm";
 import type { Board } from "./useBoard";
 
 const SETTINGS = {
-  properties: {
-    title: { type: "string", description: "Shown in place of the id" },
-    retry: { title: "Retries", description: 'A number, or `{"max_attempts": 3, "backoff_ms": 200}`' },
-    timeout_ms: { type: "integer", title: "Time limit, in ms" },
-    checkpoint: { type: "boolean", description: "Reuses its change when a run meets the same state again" },
+  title: { type: "string", description: "Shown in place of the id" },
+  retry: { title: "Retries", description: 'A number, or `{"max_attempts": 3, "backoff_ms": 200}`' },
+  timeout_ms: { type: "integer", title: "Time limit, in ms" },
+  approval_timeout_ms: {
+    type: "integer",
+    title: "Time for an approval, in ms",
+    description: "An approval that expires is refused, and the node leaves by `timeout`",
+  },
+  checkpoint: { type: "boolean", description: "Reuses its change when a run meets the same state again" },
+};
+const DEADLINE = {
+  timeout_ms: {
+    type: "integer",
+    title: "Deadline, in ms",
+    description: "After this long the node leaves by `timeout`. A day is 86400000",
   },
 };
 
@@ -46,10 +56,26 @@ export function Inspector({ board, node, problems, changes }: Props) {
   const type = board.types.get(node.type);
   const change = (key: string, value: unknown, topic = key) =>
     file.edit((current) => setIn(current, [...node.path, key], value), `${node.id} ${topic}`);
-  const changeData = (data: Fields, key: string) =>
-    key === type?.handles_from
-      ? file.edit((current) => setListedHandles(current, node.id, key, data), `${node.id} ${key}`)
-      : change("data", unlessEmpty(data), key);
+  const changeData = (data: Fields, key: string) => {
+    if (key !== type?.handles_from) return change("data", unlessEmpty(data), key);
+    const [old, next] = [listOf(node.data[key]).map(idOf), listOf(data[key]).map(idOf)];
+    const renamed = next.length === old.length && next.find((name, index) => name !== old[index]);
+    const refusal = renamed && whyNotHandle(renamed, old);
+    if (refusal) toast(refusal, "error");
+    else file.edit((current) => setListedHandles(current, node.id, key, data), `${node.id} ${key}`);
+  };
+  const waits = type?.origin === "built_in" && (node.type === "human" || node.type === "wait");
+  const settings = Object.keys(SETTINGS).filter((key) =>
+    key === "approval_timeout_ms" ? (mayExpire(type) && !waits) || key in node.written : !waits || key !== "timeout_ms",
+  );
+  const settingsForm = (properties: Fields, only: string[]) => (
+    <SchemaForm
+      schema={{ properties }}
+      only={only}
+      value={node.written}
+      onChange={(written, key) => change(key, written[key])}
+    />
+  );
   const rename = (id: string) => {
     if (graph.byId.has(id)) return toast(`Another node has the id \`${id}\``, "error");
     file.edit((current) => renameNode(current, node.id, id));
@@ -109,22 +135,15 @@ export function Inspector({ board, node, problems, changes }: Props) {
             )}
             <Field label="Id">{(id) => <CommittedInput id={id} value={node.id} onChange={rename} />}</Field>
             <NodeForm node={node} type={type} problems={inData} onChange={changeData} />
+            {waits && !("timeout_ms" in node.data) && settingsForm(DEADLINE, ["timeout_ms"])}
           </>
         )}
       </div>
       {!isNote(node) && <Connections board={board} node={node} />}
       {!isNote(node) && (
         <Section title="Any node">
-          <Disclosure
-            summary="Title, retries and time limit"
-            isOpen={Object.keys(SETTINGS.properties).some((key) => key in node.written)}
-          >
-            <SchemaForm
-              schema={SETTINGS}
-              only={Object.keys(SETTINGS.properties)}
-              value={node.written}
-              onChange={(written, key) => change(key, written[key])}
-            />
+          <Disclosure summary="Title, retries and time limit" isOpen={settings.some((key) => key in node.written)}>
+            {settingsForm(SETTINGS, settings)}
           </Disclosure>
         </Section>
       )}

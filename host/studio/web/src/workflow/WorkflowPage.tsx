@@ -6,7 +6,8 @@ import type { NodeType, Problem } from "../api/types";
 import { FileFrame } from "../document/FileFrame";
 import type { OpenFile } from "../document/OpenFile";
 import { useCheck, useFile } from "../document/useFile";
-import { getIn } from "../json";
+import { useFormValue } from "../form/useFormValue";
+import { fieldsOf, getIn, unlessEmpty } from "../json";
 import { writeJson } from "../jsonText";
 import { LiveRun, useProgress } from "../runs/LiveRun";
 import { refuseTypos } from "../typos";
@@ -47,7 +48,14 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
   const own = useMemo(() => problems.filter((problem) => problem.file === path), [problems, path]);
   const [panel, setPanel] = useRemembered<(typeof PANELS)[number]>(`workflows/${name} panel`, "Inspect");
   const [hasPalette, setPalette] = useState(board.graph.nodes.length <= 2);
-  const [input, setInput] = useRemembered<RunInput>(`workflows/${name} input`, {});
+  const stateSchema = getIn(value, placeOf(value, "input_schema"));
+  const [state, setState] = useFormValue(`workflows/${name} state`, stateSchema);
+  const [typed, setTyped] = useRemembered<RunInput>(`workflows/${name} input`, {});
+  const input = { ...typed, state: unlessEmpty(fieldsOf(state)) };
+  const setInput = (next: RunInput) => {
+    setTyped(next);
+    setState(next.state);
+  };
   const [run, setRun, latestRun] = useRemembered<LiveRun | undefined>(`workflows/${name} run`, undefined);
   const { status, visits, pauses } = useProgress(run);
 
@@ -117,7 +125,7 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
       {panel === "Inspect" && !board.only && <WorkflowSettings board={board} />}
       {panel === "Run" && (
         <RunPanel
-          schema={getIn(value, placeOf(value, "input_schema"))}
+          schema={stateSchema}
           input={input}
           onChange={setInput}
           onRun={start}

@@ -5,7 +5,17 @@ import { isEqual, textOf } from "../json";
 import type { Visit } from "../runs/progress";
 import { iconNamed, type IconName } from "../ui/Icon";
 import { hasErrors, sentenceOf } from "../ui/ProblemList";
-import { BINDING, canBeBound, drawnHandles, isBinding, isInToolMode, isNote, type GraphNode, type Link } from "./graph";
+import {
+  BINDING,
+  canBeBound,
+  drawnHandles,
+  isBinding,
+  isInToolMode,
+  isNote,
+  mayExpire,
+  type GraphNode,
+  type Link,
+} from "./graph";
 import type { Board } from "./useBoard";
 
 export type Look = {
@@ -61,7 +71,7 @@ export function drawNodes(
     const [type, own = [], found] = [types.get(node.type), handles.get(node.id), problemsOf.get(node.id)];
     const wired = (leaving.get(node.id) ?? []).map(({ handle }) => handle);
     const canFail = own.length > 0 && node.type !== "start";
-    const expires = node.type === "human" || node.type === "wait" ? ["timeout"] : [];
+    const expires = mayExpire(type) ? ["timeout"] : [];
     const offered = [...(type?.handles ?? []).filter((name) => name === "rejected"), ...expires, "error"];
     const data: Look = {
       title: isNote(node) ? textOf(node.data.text) : titleOf(node),

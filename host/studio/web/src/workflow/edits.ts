@@ -13,17 +13,7 @@ import {
   type Fields,
   type Path,
 } from "../json";
-import {
-  BINDING,
-  idOf,
-  isBinding,
-  isInToolMode,
-  readGraph,
-  type Graph,
-  type GraphEdge,
-  type Link,
-  type Point,
-} from "./graph";
+import { idOf, isBinding, isInToolMode, readGraph, type Graph, type GraphEdge, type Link, type Point } from "./graph";
 
 const isListed = ({ at }: Graph, { path }: GraphEdge) => path[at.length] === "edges";
 
@@ -172,19 +162,18 @@ export function renameHandle(file: unknown, source: string, from: string, to: st
 
 /** Sets the `data` of a node whose handles are the ids in its list `key`. An edge follows its entry, or goes with it. */
 export function setListedHandles(file: unknown, id: string, key: string, data: Fields): unknown {
-  const { byId, edges } = readGraph(file);
-  const node = byId.get(id);
+  const node = readGraph(file).byId.get(id);
   if (!node) return file;
   const [old, next] = [listOf(node.data[key]).map(idOf), listOf(data[key]).map(idOf)];
   const changed = setIn(file, [...node.path, "data"], unlessEmpty(data));
-  const wired = edges.filter(({ source }) => source === id).map(({ handle }) => handle);
-  // While an id is retyped, its edge waits under the last name that it had.
-  const loose = wired.filter((handle) => !next.includes(handle) && !["default", "error"].includes(handle));
-  if (next.length < old.length)
-    return disconnect(changed, ({ source, handle }) => source === id && old.includes(handle) && loose.includes(handle));
-  const renamed = next.length === old.length && next.find((name, index) => name !== old[index]);
-  const isFree = renamed && !["default", "error", BINDING].includes(renamed);
-  return isFree && loose[0] && loose.length === 1 ? renameHandle(changed, id, loose[0], renamed) : changed;
+  if (next.length < old.length) {
+    const gone = old.filter((handle) => !next.includes(handle) && !["default", "error"].includes(handle));
+    return disconnect(changed, ({ source, handle }) => source === id && gone.includes(handle));
+  }
+  const at = next.length === old.length ? next.findIndex((name, index) => name !== old[index]) : -1;
+  const [from, to] = [old[at], next[at]];
+  const isMoved = from && to && !next.includes(from) && !["default", "error"].includes(from);
+  return isMoved ? renameHandle(changed, id, from, to) : changed;
 }
 
 /** A tool is never a step, and a step is no tool, so the edges of the other mode go. */

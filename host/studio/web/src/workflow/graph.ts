@@ -123,7 +123,20 @@ export function handlesOf({ nodes, edges }: Graph, types: NodeTypes): Map<string
   return new Map(nodes.map((node) => [node.id, handles(node)]));
 }
 
+const MAY_EXPIRE = ["human", "wait", "tool", "mcp", "invoke", "agent", "llm"];
+
+/** Whether a node of this type can leave by `timeout` when its time runs out. */
+export const mayExpire = (type: NodeType | undefined): boolean =>
+  !!type && (type.origin !== "built_in" || MAY_EXPIRE.includes(type.name));
+
 export const NEW_BRANCH = "+";
+
+/** Why a branch, a case or an intent cannot have this name beside `others`, if it cannot. */
+export function whyNotHandle(name: string, others: readonly string[]): string | undefined {
+  if (["default", "error", BINDING, NEW_BRANCH].includes(name))
+    return `\`${name}\` has a meaning of its own as a handle; choose another name`;
+  return others.includes(name) ? `This node already has the handle \`${name}\`; choose another name` : undefined;
+}
 
 /** A fork has one more, from which a new branch is dragged. */
 export function drawnHandles(node: GraphNode | undefined, handles: string[] = []): string[] {

@@ -3,13 +3,15 @@ import { useReactFlow } from "@xyflow/react";
 import { useMemo, useState } from "react";
 import type { NodeType } from "../api/types";
 import type { OpenFile } from "../document/OpenFile";
+import { withSwitchesOff } from "../form/schema";
+import { unlessEmpty, withField } from "../json";
 import { useKeyed } from "../ui/hooks";
-import { addNode, disconnect, freeId, insertAfter, moveNodes, removeNodes } from "./edits";
+import { addNode, connect, disconnect, freeId, insertAfter, moveNodes, removeNodes } from "./edits";
 import { paste } from "./exchange";
+import { closeFork, forkToClose, joinOf } from "./forks";
 import { freeBranch, handlesOf, isInToolMode, isNote, readGraph, type Graph, type Point } from "./graph";
 import { arrange, freePlace, placeMissing, rightOf, type Positions } from "./layout";
-
-export const FIT = { padding: "36px", maxZoom: 1 } as const;
+import { FIT, frame, readableFit, SMALLEST_WHILE_DRAWING } from "./view";
 
 export type Board = ReturnType<typeof useBoard>;
 
@@ -34,8 +36,12 @@ export function useBoard(file: OpenFile, nodeTypes: NodeType[]) {
   /** A file without positions gets none until a step is placed by hand, and then all, so that it looks the same next time. */
   const isAutomatic = graph.nodes.every((node) => isNote(node) || !node.position);
   const pinned = (current: unknown) => moveNodes(current, automatic);
-  const fitSoon = () => setTimeout(() => void flow.fitView({ ...FIT, duration: 200 }), 60);
-  const frame = () => document.querySelector(".react-flow")?.getBoundingClientRect() ?? new DOMRect();
+  /** With `around`, only as much as can be read. */
+  const fitSoon = (around?: string) =>
+    setTimeout(() => {
+      const shown = new Map(flow.getNodes().map(({ id, position }) => [id, position]));
+      void flow.fitView({ ...(around ? readableFit(shown, around, SMALLEST_WHILE_DRAWING) : FIT), duration: 200 });
+    }, 60);
   const middle = () => {
     const box = frame();
     return flow.screenToFlowPosition({ x: box.x + box.width / 2 - 100, y: box.y + box.height / 3 });
@@ -68,13 +74,21 @@ export function useBoard(file: OpenFile, nodeTypes: NodeType[]) {
       const beside = only && positions.get(only.id);
       const position = dropped ?? freePlace(beside ? rightOf(beside) : middle(), positions, handles);
       const staysAutomatic = isAutomatic && !dropped && type.name !== "note";
-      const node = staysAutomatic ? { id, type: type.name } : { id, type: type.name, position };
+      const placed = staysAutomatic ? { id, type: type.name } : { id, type: type.name, position };
+      const node = withField(placed, "data", unlessEmpty(withSwitchesOff(type.config_schema, {})));
+      const fork = type.name === "join" ? forkToClose(graph, dropped ? undefined : only?.id) : undefined;
+      const leadsOn = type.handles.includes("default");
+      const join = from && leadsOn && only?.type === "fork" && joinOf(graph, only);
       file.edit((current) => {
         const added = addNode(staysAutomatic || type.name === "note" ? current : pinned(current), node);
-        return from ? insertAfter(added, from, id, type.handles.includes("default")) : added;
+        if (fork) return closeFork(added, fork, id, types);
+        const inserted = from ? insertAfter(added, from, id, leadsOn) : added;
+        return join && from.handle !== "default"
+          ? connect(inserted, { source: id, handle: "default", target: join })
+          : inserted;
       });
       select(new Set([id]));
-      if (staysAutomatic) fitSoon();
+      if (staysAutomatic) fitSoon(id);
       else if (!dropped) void flow.setCenter(position.x, position.y, { zoom: flow.getZoom(), duration: 200 });
     },
 
