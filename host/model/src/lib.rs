@@ -29,7 +29,7 @@ pub use completion::CompletionError;
 pub use models::{Delta, Models, OnToken};
 pub use names::outgoing as outgoing_name;
 pub use options::check_provider_options;
-pub use provider::{Api, Price, ProviderConfig, preset_names};
+pub use provider::{Api, Price, ProviderConfig, preset_names, preset_with_key};
 pub use request::{Message, MessageFile, Parameters, ProviderTool, Request, ToolCall, ToolDeclaration};
 pub use response::{Citation, Finish, Response, TokenUsage};
 pub use scripted::ScriptedReply;

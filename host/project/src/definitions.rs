@@ -1,13 +1,13 @@
 //! Definitions as an editor sees them: texts with versions, which are checked and saved.
 
-use std::sync::Mutex;
 use std::{fs, io};
 
 use serde::Serialize;
 use serde_json::Value;
-use tenon_base::{Error, Owner, Problem, Result, digest, lock, refused};
+use tenon_base::{Error, Owner, Problem, Result, block_in_place, digest, refused};
 use tenon_graph::{Document, suggest};
 use tenon_link::{Catalog, Kind, read_text, without_keys};
+use tenon_package::ProjectLock;
 
 use crate::project::Definitions;
 use crate::{Leftovers, write_file};
@@ -40,7 +40,8 @@ pub struct Text {
 }
 
 impl Text {
-    fn new(file: String, text: String) -> Self {
+    /// A file with this content, and so with its version.
+    pub fn new(file: String, text: String) -> Self {
         Self { file, version: digest(&text)[..32].to_owned(), text }
     }
 
@@ -132,7 +133,14 @@ impl Definitions<'_> {
         if let Some(problems) = self.project.submissions().check_edit(&edit, may_name_source).await? {
             return Ok(problems);
         }
-        let (file, mut linker) = (self.file_for(&edit)?, self.project.linker().await?);
+        let file = self.file_for(&edit)?;
+        // An error in the settings must not hide the operator's other mistakes.
+        let (mut linker, of_settings) = match self.project.linker().await {
+            Err(error) if may_name_source && !error.problems().is_empty() => {
+                (tenon_link::Linker::without_settings(self.workspace), error.problems().to_vec())
+            }
+            linker => (linker?, Vec::new()),
+        };
         linker.catalog.add(&file, edit.text);
         let document = linker.catalog.document(&file).ok();
         let problems = match document.as_ref().filter(|document| document.value().get("source").is_some()) {
@@ -145,6 +153,10 @@ impl Definitions<'_> {
             }
             _ => linker.check_one(edit.kind, &file).await,
         };
+        // Without the settings, every need would look unmet, and whatever they add would look missing.
+        let is_sure = |problem: &Problem| problem.is_error() && !problem.help.contains("tenon.toml");
+        let problems = problems.into_iter().filter(|problem| of_settings.is_empty() || is_sure(problem));
+        let problems: Vec<_> = of_settings.iter().cloned().chain(problems).collect();
         let mut catalog = self.project.catalog();
         let place = |problem: Problem| {
             let own = document.clone().filter(|_| problem.file == file);
@@ -184,15 +196,23 @@ impl Definitions<'_> {
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
     }
 
-    /// Deletes a definition's file. `version` works as in [`Self::save`]. The access and the key-value
-    /// data of a tool or a
-    /// node type are deleted too, also for runs that have begun.
-    pub async fn delete(self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
-        let file = self.existing_file(kind, name)?;
-        self.check_file(&file, version)?;
-        // The file is deleted last, so that a deletion which is cut short can be repeated.
-        self.remove_leftovers(kind, name, Some(&file)).await?;
-        self.change_file(&file, version, None)
+    /// Fails unless a definition's file has this version, as in [`Self::save`].
+    pub fn check_version(self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
+        self.check_file(&self.existing_file(kind, name)?, version)
+    }
+
+    /// Fails unless a new definition can have this name.
+    #[doc(hidden)]
+    pub fn check_name(self, kind: Kind, name: &str) -> Result<()> {
+        crate::scaffold::check_name(kind, name)
+    }
+
+    /// Changes a file from one text to another, unless it has that one already. `None` means no file.
+    #[doc(hidden)]
+    pub fn replace_file(self, file: &str, before: Option<&str>, after: Option<&str>) -> Result<()> {
+        let version = |text: Option<&str>| text.map(|text| Text::new(String::new(), text.to_owned()).version);
+        self.check_file(file, version(after).as_deref())
+            .or_else(|_| self.change_file(file, version(before).as_deref(), after))
     }
 
     fn existing_file(self, kind: Kind, name: &str) -> Result<String> {
@@ -221,10 +241,10 @@ impl Definitions<'_> {
         }
     }
 
-    fn change_file(self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
-        /// Two edits of one version must not both pass.
-        static EDIT_LOCK: Mutex<()> = Mutex::new(());
-        let (_guard, path) = (lock(&EDIT_LOCK), self.project.root().join(file));
+    pub(crate) fn change_file(self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
+        // Two edits of one version must not both pass, even in two processes.
+        let _guard = block_in_place(|| ProjectLock::acquire(self.project.root()))?;
+        let path = self.project.root().join(file);
         self.check_file(file, version)?;
         match text {
             Some(text) => write_file(&path, text.as_bytes()),

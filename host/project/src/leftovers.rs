@@ -1,14 +1,17 @@
 //! The grants and key-value data of a deleted tool or node type, which a new one with that name must not
-//! inherit.
+//! inherit. `tenon-refactor` moves and deletes them with the same methods.
+
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
-use tenon_base::{Owner, Result, refused};
+use tenon_base::{Owner, Result, files, refused};
 use tenon_link::component::kv_scope;
-use tenon_link::{Catalog, Kind, config};
-use tenon_package::{ProjectLock, SettingsEditor};
+use tenon_link::config::{self, ConfigFile};
+use tenon_link::{Catalog, Kind, OWN_FOLDER, read_text};
+use tenon_package::SettingsEditor;
 
 use crate::project::Definitions;
-use crate::{Project, write_file};
+use crate::{Project, Text};
 
 /// What to do with the access and the key-value data that the name of a new tool or node type has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -28,19 +31,32 @@ impl Definitions<'_> {
         name: &str,
         choice: Option<Leftovers>,
     ) -> Result<()> {
-        if !has_access(kind) || choice == Some(Leftovers::Keep) {
+        let Some(scope) = self.data_scope(kind, name).filter(|_| choice != Some(Leftovers::Keep)) else {
             return Ok(());
+        };
+        let (noun, mut found, mut edits) = (kind.noun(), Vec::new(), Vec::new());
+        for settings in self.settings_files()? {
+            let unreadable = |_| refused!(Invalid, "{} is not TOML", settings.file; "correct it");
+            if let Some(text) = self.without_access(&settings.text, name).map_err(unreadable)? {
+                found.push(format!("a grant in {}", settings.file));
+                edits.push((settings, text));
+            }
         }
-        let (mut found, noun) = (self.settings_to_edit()?.revoke(name), kind.noun());
         if let Some(holder) = self.other_holder(name, None).filter(|_| !found.is_empty()) {
             return Err(refused!(
                 Conflict, "a new {noun} `{name}` would share the access of {holder}"; "choose another name"
             ));
         }
         if choice == Some(Leftovers::Remove) {
-            return self.remove_leftovers(kind, name, None).await;
+            for (settings, text) in edits {
+                self.replace_file(&settings.file, Some(&settings.text), Some(&text))?;
+            }
+            for holder in self.holders_of_data(&scope).await? {
+                holder.environment().kv.clear(&*holder.workspace().store, &scope).await?;
+            }
+            return Ok(());
         }
-        if !self.holders_of_data(kind, name).await?.is_empty() {
+        if self.has_data(&scope).await? {
             found.push("key-value data".to_owned());
         }
         if found.is_empty() {
@@ -52,44 +68,31 @@ impl Definitions<'_> {
         ))
     }
 
-    /// Deletes the access and the data of a name, whose definition is `file` if it still has one.
-    pub(crate) async fn remove_leftovers(self, kind: Kind, name: &str, file: Option<&str>) -> Result<()> {
-        if !has_access(kind) {
-            return Ok(());
-        }
-        // Data stays if a second file defines the same name, as `x.json` beside `x.yaml` does.
-        let is_duplicate = |other: &String| Catalog::name_of(other) == name && Some(other.as_str()) != file;
-        let has_duplicate = self.project.catalog().files_of(kind, Owner::Project).iter().any(is_duplicate);
-        let holders = if has_duplicate { Vec::new() } else { self.holders_of_data(kind, name).await? };
-        if self.other_holder(name, file).is_none() {
-            self.revoke(name)?;
-        }
-        for holder in holders {
-            holder.environment().kv.clear(&*holder.workspace().store, &scope_of(kind, name)).await?;
-        }
-        Ok(())
+    /// `tenon.toml` and every profile. Fails while the settings in use have an error.
+    #[doc(hidden)]
+    pub fn settings_files(self) -> Result<Vec<Text>> {
+        self.project.check_operator("read the settings")?;
+        let (root, own) = (self.project.root(), self.workspace.config.text()?);
+        let profiles = config::profiles_in(root).into_iter().map(|name| -> Result<Text> {
+            let file = config::profile_file(&name);
+            let text = read_text(&root.join(&file)).map_err(|cause| files::unreadable(&file, cause))?;
+            Ok(Text::new(file, text))
+        });
+        [Ok(Text::new(config::FILE.to_owned(), own.to_string()))].into_iter().chain(profiles).collect()
     }
 
-    fn revoke(self, name: &str) -> Result<()> {
-        let _guard = ProjectLock::acquire(self.project.root())?;
-        let mut settings = self.settings_to_edit()?;
-        if settings.revoke(name).is_empty() {
-            return Ok(());
-        }
+    /// A text of settings without the access that it gives to this name, or `None` if it gives none.
+    #[doc(hidden)]
+    pub fn without_access(self, settings: &str, name: &str) -> Result<Option<String>> {
+        let mut settings = SettingsEditor::parse(settings)?;
+        let text = (!settings.revoke(name).is_empty()).then(|| settings.text());
         // An empty file would be taken for one that is half written.
-        let text = Some(settings.text()).filter(|text| !text.trim().is_empty());
-        write_file(
-            &self.project.root().join(config::FILE),
-            text.as_deref().unwrap_or("# No settings.\n").as_bytes(),
-        )
+        Ok(text.map(|text| if text.trim().is_empty() { "# No settings.\n".to_owned() } else { text }))
     }
 
-    fn settings_to_edit(self) -> Result<SettingsEditor> {
-        SettingsEditor::parse(&self.workspace.config.text()?)
-    }
-
-    /// Another tool, node type or plugin with this name. All three kinds share the names of grants.
-    fn other_holder(self, name: &str, file: Option<&str>) -> Option<String> {
+    /// A tool, node type or plugin with this name, other than `file`. All three share the names of grants.
+    #[doc(hidden)]
+    pub fn other_holder(self, name: &str, file: Option<&str>) -> Option<String> {
         let files =
             [Kind::Tool, Kind::Node].map(|kind| self.project.catalog().files_of(kind, Owner::Project));
         let mut others =
@@ -100,24 +103,39 @@ impl Definitions<'_> {
         definition.or_else(|| is_plugin.then(|| format!("the plugin `{name}`")))
     }
 
-    /// Each tenant that has used a shared definition has data of its own under that name.
-    async fn holders_of_data(self, kind: Kind, name: &str) -> Result<Vec<Project>> {
-        let (scope, mut holders) = (scope_of(kind, name), Vec::new());
-        let tenants = self.project.tenants()?.into_iter().map(|tenant| self.project.tenant(&tenant));
-        for project in tenants.chain([Ok(self.project.clone())]) {
-            let project = project?;
-            if !project.workspace().store.kv_keys(&scope, "", None, 1).await?.is_empty() {
+    /// The scope of a definition's key-value data, or `None` for the kinds that have neither data nor a grant.
+    #[doc(hidden)]
+    pub fn data_scope(self, kind: Kind, name: &str) -> Option<String> {
+        matches!(kind, Kind::Tool | Kind::Node)
+            .then(|| kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name)))
+    }
+
+    #[doc(hidden)]
+    pub async fn has_data(self, scope: &str) -> Result<bool> {
+        Ok(!self.holders_of_data(scope).await?.is_empty())
+    }
+
+    /// The project and the tenants of all its profiles. Each has data of its own under a shared definition's name.
+    #[doc(hidden)]
+    pub fn with_tenants(self) -> Result<Vec<Project>> {
+        self.project.check_operator("reach the data of tenants")?;
+        let (root, mut names) = (self.project.root(), BTreeSet::from_iter(self.project.tenants()?));
+        for profile in config::profiles_in(root).into_iter().chain([String::new()]) {
+            let settings =
+                ConfigFile::of_project(root, &root.join(OWN_FOLDER)).with_profile(&profile).current();
+            names.extend(settings.iter().flat_map(|it| it.tenants.keys()).map(|name| name.get_ref().clone()));
+        }
+        let tenants = names.iter().map(|name| self.project.open_tenant(name));
+        Ok(tenants.chain([self.project.clone()]).collect())
+    }
+
+    async fn holders_of_data(self, scope: &str) -> Result<Vec<Project>> {
+        let mut holders = Vec::new();
+        for project in self.with_tenants()? {
+            if !project.workspace().store.kv_keys(scope, "", None, 1).await?.is_empty() {
                 holders.push(project);
             }
         }
         Ok(holders)
     }
-}
-
-fn has_access(kind: Kind) -> bool {
-    matches!(kind, Kind::Tool | Kind::Node)
-}
-
-fn scope_of(kind: Kind, name: &str) -> String {
-    kv_scope(kind.ref_prefix(), &Owner::Project.qualify(name))
 }

@@ -52,6 +52,29 @@ impl<'a> Variables<'a> {
         self.change_vault(|vault| Ok(vault.remove(name)?)).await
     }
 
+    /// Fails unless a variable can have this name.
+    #[doc(hidden)]
+    pub fn check_name(self, name: &str) -> Result<()> {
+        Ok(Vault::check_name(name)?)
+    }
+
+    /// Moves a stored value. `tenon::refactor` also changes what refers to it.
+    #[doc(hidden)]
+    pub async fn rename(self, from: &str, to: &str) -> Result<()> {
+        self.change_vault(|vault| Ok(vault.rename(from, to)?)).await
+    }
+
+    /// A variable in encrypted form, for [`Self::restore`].
+    #[doc(hidden)]
+    pub fn sealed(self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.workspace.vault.seal_variable(name)?)
+    }
+
+    #[doc(hidden)]
+    pub async fn restore(self, name: &str, sealed: &[u8]) -> Result<()> {
+        self.change_vault(|vault| Ok(vault.restore_variable(name, sealed)?)).await
+    }
+
     /// Applies `edit` to the vault, and applies it again if another server changes the vault meanwhile.
     pub(crate) async fn change_vault<T>(self, edit: impl Fn(&Vault) -> Result<T>) -> Result<T> {
         let vault = &self.workspace.vault;
@@ -89,6 +112,7 @@ impl<'a> Variables<'a> {
     }
 
     /// The vault files as rows for a shared store, each with its tenant.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     pub(crate) async fn rows_of_vault_files(self) -> Result<Vec<(Option<String>, KvWrite)>> {
         let (own, mut rows) = (Vault::of_project(self.project.root()), Vec::new());
         let tenants = own.tenants()?.into_iter().map(|name| (own.of_tenant(&name), Some(name)));

@@ -2,6 +2,7 @@
 
 mod database;
 mod key;
+mod moving;
 mod sealing;
 
 use std::collections::BTreeMap;
@@ -138,6 +139,11 @@ impl Vault {
     /// Stores a variable, in place of any with that name.
     pub fn set(&self, name: &str, value: &str, kind: VariableKind) -> Result<(), Fault> {
         self.set_all(&[(name, value)], kind)
+    }
+
+    /// Says why a variable could not be stored under this name, or with this value.
+    pub fn check_variable(name: &str, value: &str, kind: VariableKind) -> Result<(), String> {
+        check(name, value, kind)
     }
 
     /// Stores all these names and values, or none.

@@ -4,6 +4,7 @@ mod agents;
 mod authoring;
 mod connect;
 mod plugin;
+mod refactor;
 mod runs;
 mod serve;
 mod tenant;
@@ -19,6 +20,7 @@ pub use self::agents::{ChatArgs, KbCommand, ThreadsCommand, VarCommand};
 pub use self::authoring::{AuthoringCommand, InstallArgs, MockArgs};
 pub use self::connect::ConnectArgs;
 pub use self::plugin::{ConsentArgs, PluginCommand};
+pub use self::refactor::{DeleteArgs, NamedKind, RenameArgs, ReviewArgs, UndoArgs};
 pub use self::runs::{SearchArgs, UpgradeArgs, UsageArgs, UsageGroup};
 pub use self::serve::{SendArgs, ServeArgs, StudioArgs, TokenCommand, TriggerCommand};
 pub use self::tenant::TenantCommand;
@@ -79,6 +81,12 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Build the Python engine's file with componentize-py, unless this Tenon has it already
+    BuildPython {
+        /// Also copy the engine to this folder. Tenon finds it there if that is its own folder
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Run a workflow
     #[command(
         after_help = "Examples:\n  tenon run triage \"My order is late\"\n  tenon run report --state @month.json --json\n  tenon run triage --each tickets.jsonl --jobs 8"
@@ -134,6 +142,15 @@ pub enum Command {
     /// Store keys and other variables
     #[command(subcommand)]
     Var(VarCommand),
+    /// Rename a definition, a custom node's handle or a variable, with all that refers to it
+    #[command(
+        after_help = "Examples:\n  tenon rename tool lookup find_order\n  tenon rename node score --handle hot urgent\n  tenon rename variable KEY CRM_KEY --dry-run"
+    )]
+    Rename(RenameArgs),
+    /// Delete a definition with its grant and data, or a variable, after showing what depends on it
+    Delete(DeleteArgs),
+    /// Undo a rename or a deletion
+    Undo(UndoArgs),
     /// Index and search knowledge bases
     #[command(subcommand)]
     Kb(KbCommand),

@@ -12,6 +12,7 @@ mod guests;
 mod import;
 mod mcp;
 mod plugin;
+mod refactor;
 mod run;
 mod runs;
 mod send;
@@ -50,7 +51,12 @@ pub async fn run(Args { project: dir, profile, json: is_json, command }: Args) -
             return init(&within(&dir, inner), template.as_deref(), is_json);
         }
         Command::Import(command) => return import::import(&dir, command, is_json).await,
-        Command::BuildPhp { out } => return build_php(out.as_deref(), is_json).await,
+        Command::BuildPhp { out } => {
+            return Ok(show_engine("PHP", &tenon::build_php_engine(out.as_deref()).await?, is_json));
+        }
+        Command::BuildPython { out } => {
+            return Ok(show_engine("Python", &tenon::build_python_engine(out.as_deref()).await?, is_json));
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "tenon", &mut script);
@@ -94,6 +100,7 @@ fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> Bo
         Command::Init { .. }
         | Command::Import(_)
         | Command::BuildPhp { .. }
+        | Command::BuildPython { .. }
         | Command::Completions { .. } => {
             unreachable!("these need no project")
         }
@@ -107,6 +114,9 @@ fn start<'a>(context: &'a CommandContext, dir: &'a Path, command: Command) -> Bo
         Command::Transcript { thread } => async move { context.transcript(&thread).await }.boxed(),
         Command::Threads(command) => context.threads(command).boxed(),
         Command::Var(command) => context.var(command).boxed(),
+        Command::Rename(rename) => context.rename(rename).boxed(),
+        Command::Delete(delete) => context.delete(delete).boxed(),
+        Command::Undo(undo) => context.undo(undo).boxed(),
         Command::Connect(connect) => context.connect(connect).boxed(),
         Command::Serve(serve) => context.serve(serve).boxed(),
         Command::Studio(studio) => context.studio(studio).boxed(),
@@ -142,14 +152,13 @@ fn invocation(dir: &Path) -> String {
     }
 }
 
-async fn build_php(out: Option<&Path>, is_json: bool) -> Result<Exit> {
-    let file = tenon::build_php_engine(out).await?;
+fn show_engine(language: &str, file: &Path, is_json: bool) -> Exit {
     if is_json {
         view::print_json(&json!({ "ok": true, "file": file }));
     } else {
-        view::note(format_args!("The PHP engine is {}.", file.display()));
+        view::note(format_args!("The {language} engine is {}.", file.display()));
     }
-    Ok(Exit::Completed)
+    Exit::Completed
 }
 
 fn init(dir: &Path, template: Option<&str>, is_json: bool) -> Result<Exit> {

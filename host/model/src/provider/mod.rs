@@ -14,7 +14,7 @@ use tenon_base::{ErrorMessage, Fault, fault, message};
 
 pub use self::config::ProviderConfig;
 use self::presets::Platform;
-pub use self::presets::{Api, preset_names};
+pub use self::presets::{Api, preset_names, preset_with_key};
 pub(crate) use self::presets::{PRESETS, Preset};
 pub use self::price::Price;
 pub(crate) use self::price::Rates;

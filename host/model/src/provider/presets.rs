@@ -67,6 +67,11 @@ pub fn preset_names<'a>() -> impl Iterator<Item = &'a str> {
     PRESETS.iter().map(|preset| preset.name)
 }
 
+/// The first provider that looks for its key in this variable, unless its settings name another.
+pub fn preset_with_key(variable: &str) -> Option<&'static str> {
+    PRESETS.iter().find(|preset| preset.key_variables.contains(&variable)).map(|preset| preset.name)
+}
+
 impl Preset {
     pub fn named(name: &str) -> Option<&'static Self> {
         PRESETS.iter().find(|preset| preset.name == name)

@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tenon::refactor::{Refactoring, Refactorings, Subject, Terms};
 use tenon::{Edit, Kind, Leftovers, LocatedProblem, Scope, Submission, Submittable};
 
 use crate::AppState;
@@ -104,7 +105,11 @@ pub async fn delete(caller: Caller, named: DefinitionPath, headers: HeaderMap) -
     let (project, DefinitionPath(kind, name), version) = (caller.project(), &named, version(&headers)?);
     match named.is_submission(&caller)? {
         true => project.submissions().withdraw((*kind).into(), name, version).await?,
-        false => project.definitions().delete(*kind, name, version).await?,
+        false => {
+            project.definitions().check_version(*kind, name, version)?;
+            let deletion = Refactoring::Delete { kind: Subject::Definition(*kind), name: name.clone() };
+            Refactorings::of(project)?.apply(deletion, Terms::default()).await?;
+        }
     }
     Ok(StatusCode::NO_CONTENT)
 }

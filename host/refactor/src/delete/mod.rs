@@ -1,0 +1,147 @@
+//! Plans deletions, and the undoing of them. A deletion keeps all that it takes away, until it is forgotten.
+
+mod regrant;
+
+use tenon_base::{Result, refused};
+use tenon_graph::suggest;
+use tenon_link::config::is_settings_file;
+use tenon_link::{Catalog, Kind};
+use tenon_project::Project;
+
+use self::regrant::regrant;
+use crate::log::Record;
+use crate::plan::{FileChange, Planned};
+use crate::rename::{OTHER_STORES, note_unreadable};
+use crate::roles::Role;
+use crate::runs::{has_definition, has_variable, unfinished};
+use crate::sources::{FileSort, Source, Sources};
+use crate::steps::{self, FileStep, Step};
+use crate::usages::{self, DefinitionName, Usage, VariableName};
+use crate::{Mention, Refactoring, Subject};
+
+/// The scope in which the deletion with this id keeps key-value data. This is a stored format.
+pub(crate) fn kept_scope(id: &str) -> String {
+    format!("deleted:{id}")
+}
+
+/// The grant goes first and the file last, so a grant is never left for another definition to find.
+pub(crate) async fn definition(
+    project: &Project,
+    mut sources: Sources,
+    kind: Kind,
+    name: &str,
+    id: &str,
+) -> Result<Planned> {
+    let (definitions, mut planned) = (project.definitions(), Planned::default());
+    let file = sources.require(kind, name)?.file.clone();
+    let shares_grant = definitions.other_holder(name, Some(file.as_str())).is_some();
+    // A second file of the same name, as `x.json` beside `x.yaml`, takes over the data and the references.
+    let has_twin = sources.definitions(kind).filter(|source| source.name() == name).count() > 1;
+    if let Some(scope) = definitions.data_scope(kind, name) {
+        for source in
+            sources.all.iter_mut().filter(|source| source.sort == FileSort::Settings && !shares_grant)
+        {
+            if let Some(text) = definitions.without_access(&source.text, name)? {
+                planned.edit(&source.file, &source.text, &text);
+                *source = Source::new(source.file.clone(), text, FileSort::Settings);
+            }
+        }
+        if !has_twin {
+            let note = "Its key-value data is deleted too.";
+            planned.plan.notes.extend(definitions.has_data(&scope).await?.then(|| note.to_owned()));
+            planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
+            planned.steps.push(Step::MoveData { from: scope, to: kept_scope(id) });
+        }
+    }
+    let (own, mut catalog) = (sources.require(kind, name)?, Catalog::of_folder(project.root()));
+    planned.steps.push(Step::file(&file, Some(&own.text), None));
+    let plan = &mut planned.plan;
+    plan.files
+        .insert(0, FileChange { file: file.clone(), moved_to: None, is_deleted: true, hunks: Vec::new() });
+    plan.notes.extend(own.code_file(&catalog).map(|code| format!("Its source file `{code}` stays.")));
+
+    if !has_twin {
+        let mut usages = usages::find(&sources, &DefinitionName::of(&sources, kind, own, shares_grant));
+        for alias in catalog.aliases(&file).iter().filter(|alias| !alias.is_empty() && *alias != name) {
+            let found = usages::find(&sources, &DefinitionName::bare(kind, alias));
+            usages.extend(found.into_iter().filter(|usage| usage.role != Some(Role::Grantee)));
+        }
+        usages.retain(|usage| usage.source.file != file);
+        plan.mentions = dependents(&usages);
+    }
+    plan.runs = unfinished(project, |pin| has_definition(pin, kind, name)).await?;
+    note_unreadable(&sources, plan);
+    Ok(planned)
+}
+
+pub(crate) async fn variable(project: &Project, sources: &Sources, name: &str) -> Result<Planned> {
+    let (variables, mut planned) = (project.variables(), Planned::default());
+    let stored: Vec<_> = variables.list().await?.into_iter().map(|variable| variable.name).collect();
+    let Some(sealed) = variables.sealed(name)? else {
+        return Err(refused!(Missing, "no variable {name:.80} is stored"; "{}", suggest(name, &stored)));
+    };
+    planned.steps.push(Step::RemoveVariable { name: name.to_owned(), sealed: hex::encode(sealed) });
+    let plan = &mut planned.plan;
+    plan.mentions = dependents(&usages::find(sources, &VariableName(name)));
+    let note = |provider| format!("The provider `{provider}` looks for {name}, and no longer finds it.");
+    plan.notes.extend(tenon_model::preset_with_key(name).map(note));
+    plan.runs = unfinished(project, |pin| has_variable(pin, name)).await?;
+    note_unreadable(sources, plan);
+    Ok(planned)
+}
+
+fn dependents(usages: &[Usage]) -> Vec<Mention> {
+    let mention =
+        |usage: &Usage| usage.mention(if usage.is_in_settings() { "still names it" } else { "uses it" });
+    let mut mentions: Vec<_> = usages.iter().map(mention).collect();
+    mentions.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    mentions
+}
+
+/// Refuses if the name has since been given to something else, which must not get the grant or lose its data.
+pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Planned> {
+    let (definitions, mut planned) = (project.definitions(), Planned::default());
+    let Refactoring::Delete { kind, name } = &record.refactoring else { return Ok(planned) };
+    let taken = |what: String| Err(refused!(Conflict, "`{name}` {what}"; "rename or delete that first"));
+    let has_grant =
+        record.steps.iter().any(|step| matches!(step, Step::File(it) if is_settings_file(&it.file)));
+    if let Some(holder) = definitions.other_holder(name, None).filter(|_| has_grant) {
+        return taken(format!("is now the name of {holder}"));
+    }
+    for step in record.steps.iter().rev() {
+        let mut reversed = step.reversed();
+        match (step, kind) {
+            (Step::File(FileStep { file, before: Some(before), after: Some(after) }), _) => {
+                let present = steps::read(project, file)?.unwrap_or_default();
+                if present != *after {
+                    reversed = Step::file(
+                        file,
+                        Some(&present),
+                        Some(&regrant(file, name, before, after, &present)?),
+                    );
+                }
+            }
+            (Step::File(_), Subject::Definition(kind)) => {
+                if let Some(other) = Catalog::of_folder(project.root()).named(*kind, name) {
+                    return taken(format!("is now the name of {other}"));
+                }
+            }
+            (Step::MoveData { from, .. }, _) => {
+                if definitions.has_data(from).await? {
+                    return Err(refused!(Conflict,
+                        "`{name}` has got new key-value data since it was deleted";
+                        "create it again, keeping that data, and delete it to set the data aside"
+                    ));
+                }
+            }
+            (Step::RemoveVariable { .. }, _) => {
+                if project.variables().list().await?.iter().any(|variable| variable.name == *name) {
+                    return taken("is now the name of another variable".to_owned());
+                }
+            }
+            _ => {}
+        }
+        planned.steps.push(reversed);
+    }
+    Ok(planned)
+}

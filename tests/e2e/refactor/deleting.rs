@@ -1,0 +1,79 @@
+use serde_json::json;
+
+use super::{apply, call, files, mentions, refused, shop, words};
+use crate::support::{Project, assert_has};
+
+#[test]
+fn a_deleted_tool_leaves_nothing_to_inherit_and_comes_back_whole() {
+    let (project, _shop) = shop();
+    project.write("tenon.live.toml", "[grants.look]\nmodel = true\n");
+    let before = files(&project);
+    let plan = apply(&project, "delete tool look");
+    assert_eq!(mentions(&plan), ["tenon.toml:4", "workflows/ask.yaml:4"]);
+    let after = files(&project);
+    assert_eq!(after["tenon.toml"], "# The shop.\ninvoke_hooks = []\n\n[limits.look]\ntimeout_ms = 20000\n");
+    assert_eq!(after["tenon.live.toml"], "# No settings.\n");
+    let id = project.json(0, &words("undo --list"))[0]["id"].as_str().unwrap().to_owned();
+
+    project.write("tools/look.yaml", &before["tools/look.yaml"]);
+    assert_eq!(call(&project, "look"), "1 refused");
+    refused(&project, "undo", "is now the name of tools/look.yaml");
+    apply(&project, "delete tool look");
+    project.write("nodes/look.yaml", "body: return\n");
+    refused(&project, &format!("undo {id}"), "is now the name of nodes/look.yaml");
+    apply(&project, "delete node look");
+
+    project.json(0, &["undo", &id]);
+    assert_eq!(files(&project), before);
+    assert_eq!(call(&project, "look"), "2 answered");
+}
+
+#[test]
+fn a_grant_comes_back_into_settings_that_were_edited_since() {
+    let (project, _shop) = shop();
+    apply(&project, "delete tool look");
+    let edited = files(&project)["tenon.toml"].clone() + "\n# Later.\n[grants.other]\nmodel = true\n";
+    project.write("tenon.toml", format!("{edited}[grants.look]\nmodel = true\n"));
+    refused(&project, "undo", "has changed since it was deleted");
+    project.write("tenon.toml", &edited);
+    project.json(0, &["undo"]);
+    let parts =
+        ["invoke_hooks = [\"look\"]", "# Later.\n[grants.other]\nmodel", "the key.\n[grants.look] # Stays"];
+    assert_has(files(&project)["tenon.toml"].clone(), &parts);
+    assert_eq!(call(&project, "look"), "2 answered");
+}
+
+#[test]
+fn what_uses_an_alias_depends_on_it_too() {
+    let project = Project::new(&[]);
+    project
+        .write("agents/clerk.yaml", "aliases: [seller]\n")
+        .write("agents/boss.yaml", "\ntools: [agent:seller]\n");
+    assert_eq!(
+        mentions(&project.json(0, &words("delete agent clerk --dry-run"))["plan"]),
+        ["agents/boss.yaml:2"]
+    );
+    assert_eq!(files(&project).len(), 2);
+}
+
+#[test]
+fn a_deleted_credential_is_kept_encrypted_until_it_is_forgotten() {
+    let (project, shop) = shop();
+    assert_eq!(mentions(&apply(&project, "delete variable KEY")), ["tenon.toml:6"]);
+    assert_eq!(project.json(0, &words("var list")), json!([]));
+    let kept =
+        || Vec::from_iter(std::fs::read_dir(project.path().join(".tenon/refactorings")).unwrap().flatten());
+    let record = std::fs::read_to_string(kept()[0].path()).unwrap();
+    assert!(!record.contains("secret") && !record.contains("736563726574"), "{record}");
+
+    project.json(0, &words("var set KEY another"));
+    refused(&project, "undo", "another variable");
+    project.json(0, &words("var remove KEY"));
+    project.json(0, &["undo"]);
+    call(&project, "look");
+    assert_eq!(shop.requests()[1].header("authorization"), Some("Bearer the-secret-key"));
+
+    apply(&project, "delete variable KEY");
+    project.json(0, &words("undo --forget"));
+    assert!(kept().is_empty());
+}

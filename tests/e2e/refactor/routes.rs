@@ -1,0 +1,40 @@
+use serde_json::json;
+
+use super::{files, words};
+use crate::serve::fixture::Served;
+use crate::support::Project;
+
+#[test]
+fn only_the_plan_that_was_shown_is_applied_and_tenants_keep_their_data() {
+    let project = Project::new(&[]);
+    project.write("tenon.toml", "[tenants.acme]\nshared = ['count']\n");
+    project.write("tools/count.yaml", "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')\n");
+    let served = Served::start(&project, &["--studio"]);
+    let token = project.json(0, &words("token add app --tenant acme --scope run,author"));
+    let tenant = served.with_token(token["token"].as_str().unwrap());
+    let count =
+        |name: &str| tenant.post(200, &format!("/api/tools/{name}/call"), json!({}))["result"].clone();
+    assert_eq!(count("count"), 1);
+
+    let rename = json!({ "action": "rename", "kind": "tools", "name": "count", "to": "tally" });
+    let planned = || {
+        let plan = served.post(200, "/api/refactorings/plan", rename.clone());
+        format!("/api/refactorings?version={}", plan["version"].as_str().unwrap())
+    };
+    let outdated = planned();
+    project.write("agents/a.yaml", "tools: [count]\n");
+    served.post(412, &outdated, rename.clone());
+    tenant.post(403, &planned(), rename.clone());
+    served.post(400, "/api/refactorings", json!({ "action": "rename", "kind": "tools", "name": "count" }));
+    served.post(200, &planned(), rename.clone());
+    assert_eq!(count("tally"), 2);
+
+    let version = served.get("/api/tools/tally")["version"].clone();
+    served.send("DELETE /api/tools/tally", &[("if-match", version.as_str().unwrap())], "").json(204);
+    assert!(!files(&project).contains_key("tools/tally.yaml"));
+    let undo =
+        format!("/api/refactorings/{}/undo", served.get("/api/refactorings")[0]["id"].as_str().unwrap());
+    served.post(200, &undo, json!({}));
+    served.post(404, &undo, json!({}));
+    assert_eq!(count("tally"), 3);
+}
