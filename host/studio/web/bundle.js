@@ -28,6 +28,8 @@ const { metafile } = await build({
   entryNames: "[name]-[hash]",
   loader: { ".woff2": "file", ".svg": "copy" },
   mainFields: ["browser", "module", "main"],
+  // This package's build for browsers sets `innerHTML`, which the page's policy forbids.
+  alias: { "decode-named-character-reference": "./node_modules/decode-named-character-reference/index.js" },
   bundle: true,
   splitting: true,
   format: "esm",

@@ -258,3 +258,33 @@ fn an_edit_may_add_an_argument_that_the_schema_declares_indirectly() {
     );
     assert_eq!(fixture.orders(), json!([{"id": 7, "comment": "x"}]));
 }
+
+#[test]
+fn after_an_edit_an_approval_is_reused_once_and_only_for_the_same_call() {
+    for (amount, asked, orders) in [(5, "c21", json!([2, 5])), (6, "c11", json!([2, 6, 6]))] {
+        let fixture =
+            Fixture::with_model(&[REFUND], move |prompt| match (&*prompt.system(), prompt.round()) {
+                ("Old", 0) => prompt.call(CALL_REFUND),
+                ("Old", _) => super::model::error(400, "invalid_request", "broken"),
+                // One more round first gives the later calls new ids.
+                (_, 0) => prompt.call("call look {}"),
+                (_, 1 | 2) => prompt.call(&format!(r#"call refund {{"amount":{amount}}}"#)),
+                _ => prompt.say("Done"),
+            });
+        fixture.agent("instructions: Old, tools: [refund], require_tool_approval: true");
+        let run = fixture.run(3, "Refund it");
+        fixture.resume(1, &run, &["--approve", "--edit", r#"c1={"amount":2}"#]);
+
+        fixture.agent("instructions: New, tools: [refund], require_tool_approval: true");
+        let paused = fixture.resume(3, &run, &["--latest"]);
+        assert_fields(&paused, json!({"pauses.0.pending_tools.0.call_id": asked}));
+        assert_eq!(fixture.orders(), json!([{"amount": 2}]));
+        if amount == 6 {
+            fixture.resume(3, &run, &["--approve"]);
+        }
+        fixture.assert_replays(&fixture.resume(0, &run, &["--approve"]));
+        assert_eq!(column(&fixture.orders(), "amount"), orders);
+        let approvals = fixture.spans(&run, "effect", "approval");
+        assert_fields(&approvals[0], json!({"answers.0.by.kind": "command_line"}));
+    }
+}

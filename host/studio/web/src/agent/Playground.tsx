@@ -1,62 +1,71 @@
-import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
-import { api, bodyOf } from "../api/client";
+import { useEffect, useState } from "react";
+import { useSession } from "../api/queries";
 import type { Attachment } from "../api/types";
+import { attempt } from "../attempt";
 import type { OpenFile } from "../document/OpenFile";
 import { Choice, JsonInput } from "../form/controls";
-import { moment } from "../format";
 import { fieldsOf, getIn, textOf, type Fields } from "../json";
+import { useMarkdown } from "../runs/Answer";
 import { Attachments } from "../runs/Attachments";
-import { LiveRun, useProgress } from "../runs/LiveRun";
-import { RunView } from "../runs/RunView";
+import { LiveRun } from "../runs/LiveRun";
+import { nameOfThread, unfinishedTurn, useThreadNames, type LiveTurn } from "../runs/threads";
 import { Button, IconButton } from "../ui/Button";
 import { useStickyEnd } from "../ui/hooks";
 import { ErrorNotice } from "../ui/Notice";
 import { useRemembered } from "../ui/remembered";
 import { Empty } from "../ui/states";
 import { useAction } from "../ui/useAction";
-import { Asked, Transcript } from "./Transcript";
-
-const MOST_THREADS = 1000;
-
-interface Turn {
-  message: string;
-  attachments: Attachment[];
-  run: LiveRun;
-}
+import { Transcript, TurnView } from "./Transcript";
 
 interface Thread {
   id: string;
   /** When it was opened, if it had begun before. */
   reopenedAt?: number;
-  turns: Turn[];
+  turns: LiveTurn[];
 }
 
-const threadOf = (id?: string): Thread =>
-  id === undefined ? { id: `studio-${Date.now()}`, turns: [] } : { id, reopenedAt: Date.now(), turns: [] };
-const nameOf = (thread: string) => (/^studio-\d{13}$/.test(thread) ? moment(Number(thread.slice(7))) : thread);
+const reopened = (id?: string | null): Thread | undefined =>
+  id ? { id, reopenedAt: Date.now(), turns: [] } : undefined;
 
 function sharedHistory(file: unknown): string {
   const agent = getIn(file, ["definition"]) ?? file;
   return textOf(getIn(agent, ["memory_config", "shared_history"]) ?? getIn(agent, ["shared_history"]));
 }
 
+/** The thread that this tab has open for an agent. A reload opens it again. */
+function useOpenThread(agent: string) {
+  const key = `tenon:thread ${useSession().data?.project} ${agent}`;
+  const remembered = useRemembered(`agents/${agent} thread`, reopened(attempt(() => sessionStorage.getItem(key))));
+  const id = remembered[0]?.id;
+  useEffect(() => void attempt(() => sessionStorage.setItem(key, id ?? "")), [key, id]);
+  return remembered;
+}
+
 export function Playground({ file }: { file: OpenFile }) {
   const agent = file.address.name;
-  const [thread, setThread, latest] = useRemembered<Thread | undefined>(`agents/${agent} thread`, undefined);
-  const speaker = (name: string) => name === (sharedHistory(file.draft.value) || agent);
-  const threads = useQuery({
-    queryKey: ["runs", "threads"],
-    queryFn: () => bodyOf(api.GET("/api/threads", { params: { query: { limit: MOST_THREADS } } })),
-    refetchInterval: false,
-  });
-  const stored = (threads.data ?? []).filter(({ agents }) => agents.some(speaker)).map(({ thread_id: id }) => id);
-  const open = (id?: string) => setThread(id === undefined ? undefined : threadOf(id));
+  const [thread, setThread, latest] = useOpenThread(agent);
+  const chatter = { agent, speaker: sharedHistory(file.draft.value) || agent };
+  const names = useThreadNames(chatter);
+  useMarkdown();
+  const open = (id?: string) => setThread(reopened(id));
+  /** A turn joins its thread only when it ends, so a second message would be answered without the first. */
+  const checkLastTurnEnded = async ({ id, turns }: Thread) => {
+    const unfinished = await unfinishedTurn(agent, id);
+    if (!unfinished) return;
+    if (latest()?.id === id && !turns.some(({ run }) => run.id === unfinished.run_id)) open(id);
+    const remedy = unfinished.status === "paused" ? "answer it" : "wait for it";
+    throw new Error(`the last turn has not ended, so this message was not sent; ${remedy}, or cancel its run`);
+  };
   const send = async (message: string, attachments: Attachment[], state?: Fields) => {
+    const before = latest();
     if (!(await file.save())) return false;
-    const to = latest() ?? threadOf();
+    if (before) await checkLastTurnEnded(before);
+    const to = before ?? { id: `studio-${Date.now()}`, turns: [] };
+    if (!latest()) setThread(to);
     const run = await LiveRun.ofChat({ agent, message, attachments, state, thread: to.id });
-    setThread({ ...to, turns: [...to.turns, { message, attachments, run }] });
+    // Another thread may have been opened meanwhile.
+    const shown = latest();
+    if (shown?.id === to.id) setThread({ ...shown, turns: [...shown.turns, { message, attachments, run }] });
     return true;
   };
   return (
@@ -66,8 +75,8 @@ export function Playground({ file }: { file: OpenFile }) {
         <Choice
           label="Thread"
           placeholder="New thread"
-          choices={stored.toReversed()}
-          nameOf={nameOf}
+          choices={[...names.keys()]}
+          nameOf={(id) => names.get(id) ?? nameOfThread(id)}
           value={thread?.id}
           onChange={open}
         />
@@ -80,24 +89,16 @@ export function Playground({ file }: { file: OpenFile }) {
               Send it a message. Your edits are saved first, and each tool call shows here.
             </Empty>
           )}
-          {thread?.reopenedAt && <Transcript thread={thread.id} asOf={thread.reopenedAt} speaker={speaker} />}
-          {thread?.turns.map((turn, index) => (
-            <TurnView key={index} turn={turn} />
+          {thread?.reopenedAt && (
+            <Transcript chatter={chatter} thread={thread.id} asOf={thread.reopenedAt} later={thread.turns} />
+          )}
+          {thread?.turns.map((turn) => (
+            <TurnView key={turn.run.id} turn={turn} />
           ))}
         </div>
       </div>
       <Composer name={`agents/${agent}`} onSend={send} />
     </aside>
-  );
-}
-
-function TurnView({ turn: { message, attachments, run } }: { turn: Turn }) {
-  useProgress(run);
-  return (
-    <>
-      <Asked text={message} files={attachments} />
-      <RunView run={run} isChat />
-    </>
   );
 }
 

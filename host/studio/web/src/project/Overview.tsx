@@ -24,7 +24,7 @@ export function Overview() {
   const [isAdding, setAdding] = useState(false);
   const runs = useQuery({
     queryKey: ["runs", "recent"],
-    queryFn: () => bodyOf(api.GET("/api/runs", { params: { query: { limit: 8 } } })),
+    queryFn: () => bodyOf(api.GET("/api/runs", { params: { query: { limit: 8, details: true } } })),
   }).data;
   // Summing reads every journal, so it is not done again for each new run.
   const used = useQuery({

@@ -1,11 +1,14 @@
+import { useRef } from "react";
 import { INBOX_LIMIT, useInbox } from "../api/queries";
 import type { Pause, Waiting } from "../api/types";
 import { link } from "../app/route";
 import { moment } from "../format";
+import { useShortcut } from "../ui/keys";
 import { Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
 import { resumeRun } from "./LiveRun";
+import { Origin } from "./Origin";
 import { keyOf, PauseCard } from "./PauseCard";
 import { usePlaces } from "./Pauses";
 
@@ -15,30 +18,46 @@ function cardsOf(run: Waiting): { key: string; run: Waiting; pause?: Pause }[] {
   return run.pauses.map((pause) => ({ key: keyOf(run.run_id, pause), run, pause }));
 }
 
+const deadlineOf = ({ pause }: { pause?: Pause }) => pause?.deadline_ms ?? Number.MAX_SAFE_INTEGER;
+
+/** Focuses the nearest card that still waits, after or before the one that has the focus. */
+function focusNext(list: HTMLElement | null, isBackwards: boolean): void {
+  const cards = [...(list?.querySelectorAll<HTMLElement>(".pause") ?? [])];
+  if (isBackwards) cards.reverse();
+  const at = cards.findIndex((card) => card.closest("article")?.contains(document.activeElement));
+  const next = cards.slice(at + 1).find((card) => card.dataset.ended === "false");
+  next?.focus({ preventScroll: true });
+  next?.closest("article")?.scrollIntoView({ block: "nearest" });
+}
+
 export function Inbox() {
   const inbox = useInbox("always");
   // What an earlier visit read may have been answered since, and would keep its place.
   const runs = inbox.isFetchedAfterMount ? inbox.data : undefined;
-  const cards = usePlaces((runs ?? []).flatMap(cardsOf));
+  const cards = usePlaces((runs ?? []).flatMap(cardsOf).sort((a, b) => deadlineOf(a) - deadlineOf(b)));
+  const list = useRef<HTMLDivElement>(null);
+  useShortcut("j", () => focusNext(list.current, false), { whileTyping: false });
+  useShortcut("k", () => focusNext(list.current, true), { whileTyping: false });
   return (
-    <Page title="Inbox" about="Questions and approvals that wait for a person.">
+    <Page title="Inbox" about="Questions and approvals that wait for a person. `J` and `K` go from card to card.">
       <Loaded query={{ data: runs, error: inbox.error }}>
         {({ length }) => (
-          <div className="inbox">
-            {cards.map(({ key, run: { run_id: id, workflow, updated_ms: updated, unreadable }, pause, isListed }) => (
+          <div className="inbox" ref={list}>
+            {cards.map(({ key, run, pause, isListed }) => (
               <article key={key} className="card padded stack">
-                <header className="row">
-                  <h2 className="clip">{workflow}</h2>
-                  <small className="grow">{moment(updated)}</small>
-                  <a href={link("runs", id)}>Open the trace</a>
+                <header className="row wrap">
+                  <h2 className="clip">{run.workflow}</h2>
+                  <small className="spread">{moment(run.updated_ms)}</small>
+                  <a href={link("runs", run.run_id)}>Open the trace</a>
                 </header>
-                {unreadable && <Notice tone="warning">This run cannot be read: {unreadable}</Notice>}
+                <Origin run={run} />
+                {run.unreadable && <Notice tone="warning">This run cannot be read: {run.unreadable}</Notice>}
                 {pause && (
                   <PauseCard
-                    runId={id}
+                    runId={run.run_id}
                     pause={pause}
                     isListed={isListed}
-                    onAnswer={(answer) => resumeRun(id, answer)}
+                    onAnswer={(answer) => resumeRun(run.run_id, answer)}
                   />
                 )}
               </article>

@@ -2,7 +2,7 @@ import { useEffect } from "react";
 import { api, bodyOf, hasStatus } from "../api/client";
 import { dropFromInbox, POLL_RUNS_MS } from "../api/queries";
 import { AS_EVENTS, RECONNECT_MS, readEvents, sleep } from "../api/stream";
-import type { Chat, ResumeRun, RunEvent, StartRun } from "../api/types";
+import type { Chat, ResumeRun, RunEvent, StartRun, Status } from "../api/types";
 import { fieldsOf, textOf } from "../json";
 import { readJson } from "../jsonText";
 import { Signal, useSignal } from "../signal";
@@ -15,6 +15,9 @@ export async function resumeRun(id: string, answer: ResumeRun): Promise<void> {
   dropFromInbox(id, answer.pause);
 }
 
+/** A failed run goes on with the present definitions, since its cause may have been corrected. */
+export const continueRun = (id: string, status: Status) => resumeRun(id, { latest: status === "failed" });
+
 /** The id of a run that is started in the background. */
 export async function idOf(call: Promise<{ data?: unknown }>): Promise<string> {
   return textOf(fieldsOf(await bodyOf(call)).run_id);
@@ -24,7 +27,7 @@ export async function cancelRun(id: string): Promise<void> {
   await api.POST("/api/runs/{id}/cancel", { params: { path: { id } } });
 }
 
-/** A run that this page began. It goes on whatever becomes of the page, and is followed across lost connections. */
+/** A run that this page began or has found. It goes on whatever becomes of the page, and is followed across lost connections. */
 export class LiveRun {
   readonly progress = new Signal(NOT_BEGUN);
   private lastEvent = 0;
@@ -42,15 +45,16 @@ export class LiveRun {
     return new LiveRun(await idOf(api.POST("/api/chat", { body: { ...input, background: true } })));
   }
 
-  private constructor(readonly id: string) {}
+  constructor(readonly id: string) {}
 
   /** Follows the run until the function that it returns is called. */
   watch(): () => void {
     this.isWatched = true;
     void this.follow();
-    // Its pause may be answered elsewhere, as in the inbox.
+    // It may be answered or continued elsewhere, as in the inbox.
     const timer = setInterval(() => {
-      if (this.progress.get().status === "paused" && !this.following) void this.follow();
+      const { status, error } = this.progress.get();
+      if (status !== "completed" && status !== "cancelled" && !error && !this.following) void this.follow();
     }, POLL_RUNS_MS);
     return () => {
       clearInterval(timer);
@@ -62,6 +66,12 @@ export class LiveRun {
   readonly answer = async (answer: ResumeRun): Promise<void> => {
     await resumeRun(this.id, answer);
     this.update({ pauses: this.progress.get().pauses.filter(({ id }) => id !== answer.pause) });
+    void this.follow();
+  };
+
+  /** Continues a run that has failed or was interrupted. */
+  readonly continue = async (): Promise<void> => {
+    await continueRun(this.id, this.progress.get().status);
     void this.follow();
   };
 

@@ -3,14 +3,18 @@ import { hasStatus } from "../api/client";
 import type { Attachment, Pause, ResumeRun } from "../api/types";
 import { TextInput } from "../form/controls";
 import { isEqual, isFields, parseJson, textOf, unlessEmpty, type Fields } from "../json";
-import { Button } from "../ui/Button";
+import { Button, IconButton } from "../ui/Button";
 import { Icon } from "../ui/Icon";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { useRemembered } from "../ui/remembered";
-import { Value } from "../ui/text";
+import { Disclosure, messageOf, Prose, Value } from "../ui/text";
 import { useAction } from "../ui/useAction";
 import { Attachments } from "./Attachments";
+import { Deadline } from "./Deadline";
 import { endingOf, tooLate, useEnding } from "./endings";
+import { Files } from "./Files";
+import { PausedProgram } from "./Program";
+import { spelt } from "./words";
 
 const TITLES = {
   input: "A question",
@@ -18,13 +22,6 @@ const TITLES = {
   unknown_outcome: "Did this request arrive?",
   event: "Waiting for an event",
 };
-
-/** Marks that reorder or hide text are spelt out, so that a model cannot disguise what it asks for. */
-function shown(value: unknown): string {
-  const spell = (mark: string) =>
-    mark.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return textOf(value, 2).replace(/\p{Cf}/gu, spell);
-}
 
 interface FormProps {
   pause: Pause;
@@ -74,6 +71,16 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
     return () => observer.disconnect();
   }, [ending]);
 
+  const send = (given: ResumeRun) => {
+    // The pressed button is about to be disabled and then removed, which would send the keyboard back to the top.
+    card.current?.focus({ preventScroll: true });
+    answer.mutate(given);
+  };
+  const dismiss = () => {
+    card.current?.focus({ preventScroll: true });
+    answer.reset();
+  };
+
   const Form = { input: Question, approval: Approval, unknown_outcome: UnknownOutcome, event: AwaitedEvent }[
     pause.kind
   ];
@@ -82,6 +89,8 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
       ref={card}
       className="pause stack"
       data-ended={!!ending}
+      data-holds-scroll={!ending || undefined}
+      tabIndex={ending ? 0 : -1}
       data-takes-shortcut="mod+enter"
       aria-label={ending ? "No longer waiting" : TITLES[pause.kind]}
     >
@@ -97,8 +106,8 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
             pause.pending_tools.map((call) => (
               <Value
                 key={call.call_id}
-                label={`${shown(call.name)}, as it was asked for`}
-                value={shown(call.arguments)}
+                label={`${spelt(call.name)}, as it was asked for`}
+                value={spelt(call.arguments)}
               />
             ))
           ) : (
@@ -107,8 +116,20 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
         </>
       ) : (
         <>
-          <Form name={name} pause={pause} isBusy={answer.isPending} send={answer.mutate} />
-          <ErrorNotice error={answer.error} />
+          {pause.deadline_ms !== undefined && <Deadline at={pause.deadline_ms} />}
+          {pause.pending_tools?.some((call) => call.parent_call_id !== undefined) && (
+            <Disclosure summary="The program that makes these calls">
+              <PausedProgram runId={runId} pause={pause.id} />
+            </Disclosure>
+          )}
+          <Form name={name} pause={pause} isBusy={answer.isPending} send={send} />
+          {answer.error && (
+            <div className="refusal">
+              <Notice tone="error" action={<IconButton icon="x" label="Dismiss" onClick={dismiss} />}>
+                <Prose text={messageOf(answer.error)} />
+              </Notice>
+            </div>
+          )}
         </>
       )}
     </section>
@@ -124,7 +145,8 @@ function AwaitedEvent({ pause }: FormProps) {
 function Question({ pause, name, isBusy, send }: FormProps) {
   const [message = "", setMessage] = useText(name);
   const [attachments, setAttachments] = useRemembered<Attachment[]>(`${name} files`, []);
-  const answer = () => send({ message, attachments });
+  const isEmpty = !message.trim() && attachments.length === 0;
+  const answer = () => isEmpty || send({ message, attachments });
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
@@ -136,7 +158,7 @@ function Question({ pause, name, isBusy, send }: FormProps) {
       <TextInput label="Your answer" placeholder="Your answer" value={message} onChange={setMessage} />
       <div className="row">
         <Attachments value={attachments} onChange={setAttachments} />
-        <Button look="primary" shortcut="mod+enter" disabled={isBusy} onClick={answer}>
+        <Button look="primary" shortcut="mod+enter" disabled={isBusy || isEmpty} onClick={answer}>
           Answer
         </Button>
       </div>
@@ -150,11 +172,11 @@ function Approval({ pause, name, isBusy, send }: FormProps) {
   const [except, setExcept] = useRemembered<string[]>(`${name} except`, []);
   const [typed, setTyped] = useRemembered(
     `${name} arguments`,
-    calls.map((call) => shown(call.arguments)),
+    calls.map((call) => spelt(call.arguments)),
   );
   const edited = calls.flatMap((call, index) => {
     const text = typed[index] ?? "";
-    const isUntouched = text === shown(call.arguments) || isEqual(parseJson(text), call.arguments);
+    const isUntouched = text === spelt(call.arguments) || isEqual(parseJson(text), call.arguments);
     return isUntouched || except.includes(call.call_id) ? [] : [[call.call_id, parseJson(text)] as const];
   });
   // What is approved must be what is shown.
@@ -175,13 +197,14 @@ function Approval({ pause, name, isBusy, send }: FormProps) {
               />
             )}
             <Icon name="wrench" />
-            <strong className="prose">{shown(tool)}</strong>
+            <strong className="prose">{spelt(tool)}</strong>
           </label>
           <TextInput
             label={`Arguments of ${tool}`}
             value={typed[index]}
             onChange={(text = "") => setTyped(typed.with(index, text))}
           />
+          <Files value={calls[index]?.arguments} />
         </div>
       ))}
       {!isValid && <ErrorNotice error="Arguments must be a JSON object" />}
@@ -191,7 +214,7 @@ function Approval({ pause, name, isBusy, send }: FormProps) {
         value={message}
         onChange={setMessage}
       />
-      <div className="row end">
+      <div className="row wrap end">
         <Button disabled={isBusy} onClick={() => send({ reject: true, message })}>
           {calls.length > 1 ? "Reject all" : "Reject"}
         </Button>

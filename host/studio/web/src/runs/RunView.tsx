@@ -1,4 +1,5 @@
-import { memo } from "react";
+import { memo, useState } from "react";
+import { GrantOffer } from "../access/GrantOffer";
 import type { Outcome } from "../api/types";
 import { link } from "../app/route";
 import { duration, usage } from "../format";
@@ -8,9 +9,11 @@ import { ErrorNotice, Notice } from "../ui/Notice";
 import { Disclosure, Prose, Value } from "../ui/text";
 import { toastError } from "../ui/toast";
 import { useAction } from "../ui/useAction";
+import { Reply, Said, useMarkdown } from "./Answer";
+import { Files } from "./Files";
 import type { LiveRun } from "./LiveRun";
 import { Pauses } from "./Pauses";
-import type { Entry } from "./progress";
+import type { Entry, Progress } from "./progress";
 import { StatusBadge } from "./StatusBadge";
 import { ToolCall } from "./ToolCall";
 
@@ -20,16 +23,28 @@ const MOST_WARNINGS = 20;
 export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
   const { status, entries, pauses, outcome, error } = useSignal(run.progress);
   const cancel = useAction({ mutationFn: run.cancel, onError: toastError });
+  const resume = useAction({ mutationFn: run.continue, onError: toastError });
+  useMarkdown();
+  // Other branches go on while a card waits. Their lines are held back while the pointer is on it.
+  const [held, hold] = useState<Pick<Progress, "entries" | "pauses">>();
+  const isHeld = held?.pauses.some(({ id }) => pauses.some((open) => open.id === id));
+  const lines = held && isHeld ? held.entries : entries;
   const lastText = entries.findLast((entry) => entry.kind === "text")?.text;
   const reply = status === "completed" && outcome?.reply;
   return (
     <div className="stack" role="log" aria-label={isChat ? "Answer" : "The run"}>
       <div className="story">
-        {entries.map((entry) => (isChat && entry.kind === "step" ? null : <Line key={entry.key} entry={entry} />))}
+        {lines.map((entry) => (isChat && entry.kind === "step" ? null : <Line key={entry.key} entry={entry} />))}
       </div>
-      <Pauses key={run.id} runId={run.id} pauses={pauses} onAnswer={run.answer} />
-      {reply &&
-        (isChat ? reply !== lastText && <p className="said">{reply}</p> : <Value label="Reply" value={reply} />)}
+      <div
+        className="stack pauses"
+        onPointerMove={() => isHeld || hold({ entries, pauses })}
+        onPointerLeave={() => hold(undefined)}
+      >
+        <Pauses key={run.id} runId={run.id} pauses={pauses} onAnswer={run.answer} />
+      </div>
+      {reply && (isChat ? reply !== lastText && <Said text={reply} /> : <Reply text={reply} />)}
+      {status === "completed" && <Files value={outcome?.files} />}
       <ErrorNotice error={error} />
       {outcome && <Mishaps outcome={outcome} />}
       {outcome && !isChat && (
@@ -41,9 +56,14 @@ export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
         <StatusBadge status={status} />
         <small className="spread">{!!outcome?.usage.total_tokens && usage(outcome.usage)}</small>
         <span className="row">
-          {(status === "running" || status === "paused") && (
+          {(status === "running" || status === "paused" || status === "interrupted") && (
             <Button look="quiet" onClick={() => cancel.mutate()}>
               Cancel the run
+            </Button>
+          )}
+          {(status === "failed" || status === "interrupted") && !error && (
+            <Button look="quiet" icon="play" isBusy={resume.isPending} onClick={() => resume.mutate()}>
+              Continue
             </Button>
           )}
           <a href={link("runs", run.id)}>Open the trace</a>
@@ -61,6 +81,7 @@ export function Mishaps({ outcome: { error, warnings } }: { outcome: Outcome }) 
       {error && (
         <Notice tone="error">
           <Prose text={`${at(error.node_id)}${error.message} (${error.kind})`} />
+          <GrantOffer message={error.message} />
         </Notice>
       )}
       {warnings.slice(0, MOST_WARNINGS).map(({ node_id: node, message }, index) => (
@@ -83,7 +104,7 @@ export function LogLine({ level, text }: { level: string; text: string }) {
 const Line = memo(function Line({ entry }: { entry: Entry }) {
   if (entry.kind === "call") return <ToolCall call={entry.call} />;
   if (entry.kind === "log") return <LogLine level={entry.level} text={entry.text} />;
-  if (entry.kind === "text") return <p className="said">{entry.text}</p>;
+  if (entry.kind === "text") return <Said text={entry.text} />;
   const summary = (
     <>
       <strong className="clip">{entry.node}</strong>

@@ -1,9 +1,14 @@
+import { GrantOffer } from "../access/GrantOffer";
 import type { Span, Usage } from "../api/types";
-import { count, duration, labelOf, usage } from "../format";
+import { count, duration, labelOf, moment, usage } from "../format";
 import { fieldsOf, isFields, listOf, textOf } from "../json";
 import { Tile } from "../ui/Icon";
 import { Disclosure, Value } from "../ui/text";
+import { callOf, codeOf } from "./calls";
+import { Files } from "./Files";
 import { field, iconOf, tokensOf } from "./spans";
+import { ProgramCalls } from "./ToolCall";
+import { nameOfActor, spelt } from "./words";
 
 const FACTS = [
   "step",
@@ -31,9 +36,15 @@ export function SpanDetail({ span }: { span: Span }) {
       "Model",
       isModel && [field(span, "result", "provider"), field(span, "result", "model")].filter(Boolean).join(" / "),
     ],
+    [
+      "Answered by",
+      span.answers?.map(({ by, time_us: time }) => `${nameOfActor(by)}, ${moment(time / 1000)}`).join("; "),
+    ],
     ["Used", used ? usage(used) : tokens > 0 && count(tokens, "token")],
     ["From the cache", cached > 0 && count(cached, "token")],
   ];
+  const call = callOf(span);
+  const code = call && codeOf(call);
   const values = Object.entries(VALUES).map(
     ([key, label]) => field(span, key) !== undefined && <Value key={key} label={label} value={field(span, key)} />,
   );
@@ -55,7 +66,11 @@ export function SpanDetail({ span }: { span: Span }) {
         )}
       </dl>
       {isMessage && <Value label="Message" value={span.name} />}
+      <GrantOffer message={textOf(fieldsOf(field(span, "error")).message)} />
       {isModel && <Exchange span={span} />}
+      {code !== undefined && <Value label="Code" value={spelt(code)} />}
+      {call && <ProgramCalls program={call} />}
+      <Files value={[field(span, "request"), field(span, "result"), field(span, "changes")]} />
       {isModel ? (
         <Disclosure summary="As recorded" isOpen={!isFields(field(span, "result"))}>
           {values}

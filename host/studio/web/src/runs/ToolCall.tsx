@@ -1,24 +1,47 @@
+import type { ReactNode } from "react";
+import { count } from "../format";
 import { textOf } from "../json";
 import { Icon } from "../ui/Icon";
 import { Badge } from "../ui/Notice";
 import { Disclosure, Value } from "../ui/text";
-import type { Call } from "./progress";
+import { codeOf, wasRejected, type Call } from "./calls";
+import { Files } from "./Files";
+import { spelt } from "./words";
 
-export function ToolCall({ call: { name, inputs, outcome } }: { call: Call }) {
+/** `children` are shown while the call is open. */
+export function ToolCall({ call, children }: { call: Call; children?: ReactNode }) {
+  const { name, inputs, outcome } = call;
+  const code = codeOf(call);
   const summary = (
     <>
-      <Icon name="wrench" />
-      <strong className="clip">{name}</strong>
-      <small className="grow clip">{textOf(inputs).slice(0, 200)}</small>
-      {outcome?.isError && <Badge tone="error">Failed</Badge>}
+      <Icon name={code === undefined ? "wrench" : "code"} />
+      <strong className="clip">{code === undefined ? name : "Program"}</strong>
+      <small className="grow clip">{(code ?? textOf(inputs)).slice(0, 200)}</small>
+      {outcome?.isError &&
+        (wasRejected(call) ? <Badge icon="ban">Rejected</Badge> : <Badge tone="error">Failed</Badge>)}
     </>
   );
   return (
     <div className="call">
       <Disclosure summary={summary}>
-        <Value label="Arguments" value={inputs} />
+        {code === undefined ? <Value label="Arguments" value={inputs} /> : <Value label="Code" value={spelt(code)} />}
+        {children}
         {outcome && <Value label="Result" value={outcome.result} />}
+        <Files value={[inputs, outcome?.result]} />
       </Disclosure>
+      <ProgramCalls program={call} />
+    </div>
+  );
+}
+
+export function ProgramCalls({ program: { calls = [], callCount = 0 } }: { program: Call }) {
+  if (callCount === 0) return null;
+  return (
+    <div className="story" role="group" aria-label="The program's calls">
+      {calls.map((call, index) => (
+        <ToolCall key={index} call={call} />
+      ))}
+      {callCount > calls.length && <small>The trace has {count(callCount - calls.length, "more call")}.</small>}
     </div>
   );
 }

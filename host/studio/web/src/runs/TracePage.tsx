@@ -1,37 +1,35 @@
-import { queryOptions, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useMemo, useState } from "react";
-import { api, bodyOf } from "../api/client";
-import { POLL_RUNS_MS, queryClient, useDefinitions } from "../api/queries";
-import type { Status, Trace } from "../api/types";
+import { queryClient, useDefinitions } from "../api/queries";
+import type { Trace } from "../api/types";
 import { link } from "../app/route";
 import { count, duration, moment, usage } from "../format";
 import { Button } from "../ui/Button";
+import { FormDialog } from "../ui/Dialog";
 import { SearchBox } from "../ui/SearchBox";
 import { Loaded } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
 import { Value } from "../ui/text";
 import { toastError } from "../ui/toast";
 import { useAction } from "../ui/useAction";
-import { cancelRun, resumeRun } from "./LiveRun";
+import { Reply } from "./Answer";
+import { Decisions } from "./Decisions";
+import { Files } from "./Files";
+import { cancelRun, continueRun, resumeRun } from "./LiveRun";
+import { Origin } from "./Origin";
 import { Pauses } from "./Pauses";
 import { Fork, Replay } from "./Rerun";
 import { Mishaps } from "./RunView";
 import { SpanDetail } from "./SpanDetail";
-import { field, rowsOf } from "./spans";
+import { allSpans, field, rowsOf, traceQuery } from "./spans";
 import { StatusBadge } from "./StatusBadge";
+import { Upgrade } from "./Upgrade";
 import { Waterfall } from "./Waterfall";
 
-const REFRESH_MS: Partial<Record<Status, number>> = { running: 1000, paused: POLL_RUNS_MS, interrupted: POLL_RUNS_MS };
+export { traceQuery };
 
-export const traceQuery = (id: string) =>
-  queryOptions({
-    queryKey: ["trace", id],
-    queryFn: () => bodyOf(api.GET("/api/runs/{id}/trace", { params: { path: { id } } })),
-    refetchInterval: ({ state }) => state.data && REFRESH_MS[state.data.status],
-    structuralSharing: false,
-    // Long enough for one that was asked for before the page was drawn.
-    gcTime: 2000,
-  });
+/** Only finished steps have numbers. A fork from the next number keeps them all, and runs the others again. */
+const nextStep = ({ steps }: Trace) => allSpans(steps).filter((span) => field(span, "step") !== undefined).length + 1;
 
 export function TracePage({ id }: { id: string }) {
   return <Loaded query={useQuery(traceQuery(id))}>{(loaded) => <TraceView trace={loaded} />}</Loaded>;
@@ -43,22 +41,20 @@ function TraceView({ trace }: { trace: Trace }) {
   const [search, setSearch] = useState("");
   const [selected, select] = useState<string>();
   const [panel, setPanel] = useState<"Result" | "Selected">("Result");
-  const [dialog, setDialog] = useState<"replay" | number>();
+  const [dialog, setDialog] = useState<"replay" | "cancel" | "upgrade" | number>();
   const rows = useMemo(() => rowsOf(trace.steps, closed, search), [trace, closed, search]);
   const span = rows.find(({ key }) => key === selected)?.span;
   // What a step sent or logged forks from that step.
   const owner = span && rows.findLast(({ key, span }) => selected?.startsWith(key) && span.kind === "step")?.span;
-  const step = owner && field(owner, "step");
+  const step = owner && (field(owner, "step") ?? (status === "failed" ? nextStep(trace) : undefined));
   const definition = useDefinitions().data?.find(
     ({ kind, name }) =>
       (kind === "workflows" && name === workflow) || (kind === "agents" && `chat ${name}` === workflow),
   );
 
   const refresh = () => queryClient.invalidateQueries({ queryKey: ["trace", id] });
-  const act = useAction({
-    mutationFn: (send: () => Promise<void>) => send().then(refresh),
-    onError: toastError,
-  }).mutate;
+  const resume = useAction({ mutationFn: () => continueRun(id, status).then(refresh), onError: toastError });
+  const close = () => setDialog(undefined);
   const toggle = (key: string) =>
     setClosed(new Set(closed.has(key) ? [...closed].filter((other) => other !== key) : [...closed, key]));
   const onSelect = (key: string) => {
@@ -66,7 +62,7 @@ function TraceView({ trace }: { trace: Trace }) {
     setPanel("Selected");
   };
   return (
-    <div className="editor">
+    <div className="editor trace">
       <header className="toolbar">
         <a href={link("runs")}>Runs</a>
         <span className="muted">/</span>
@@ -76,7 +72,7 @@ function TraceView({ trace }: { trace: Trace }) {
         <StatusBadge status={status} />
         <small className="grow clip mono">{id}</small>
         {status !== "completed" && status !== "cancelled" && (
-          <Button icon="ban" onClick={() => act(() => cancelRun(id))}>
+          <Button icon="ban" onClick={() => setDialog("cancel")}>
             Cancel the run
           </Button>
         )}
@@ -84,9 +80,15 @@ function TraceView({ trace }: { trace: Trace }) {
           <Button
             icon="play"
             title="Goes on where it stopped, with the present definitions if it failed"
-            onClick={() => act(() => resumeRun(id, { latest: status === "failed" }))}
+            isBusy={resume.isPending}
+            onClick={() => resume.mutate()}
           >
             Continue
+          </Button>
+        )}
+        {status === "paused" && (
+          <Button icon="circle-arrow-up" onClick={() => setDialog("upgrade")}>
+            Upgrade
           </Button>
         )}
         <Button icon="rotate-ccw" onClick={() => setDialog("replay")}>
@@ -127,9 +129,17 @@ function TraceView({ trace }: { trace: Trace }) {
           <div className="scroll section stack" key={panel === "Selected" ? selected : ""}>
             {panel === "Result" ? (
               <>
+                <Origin run={trace} />
                 <Pauses runId={id} pauses={trace.pauses} onAnswer={(answer) => resumeRun(id, answer).then(refresh)} />
                 <Mishaps outcome={trace} />
-                {status === "completed" && <Value label="Reply" value={trace.reply} />}
+                {status === "failed" && (
+                  <Button icon="git-fork" onClick={() => setDialog(nextStep(trace))}>
+                    Fork from the step that failed
+                  </Button>
+                )}
+                {status === "completed" && <Reply text={trace.reply} />}
+                <Files value={[trace.state.attachments, trace.files]} />
+                <Decisions steps={trace.steps} />
                 <Value label="State" value={trace.state} />
               </>
             ) : span ? (
@@ -145,8 +155,20 @@ function TraceView({ trace }: { trace: Trace }) {
           </div>
         </aside>
       </div>
-      {dialog === "replay" && <Replay id={id} onClose={() => setDialog(undefined)} />}
-      {typeof dialog === "number" && <Fork id={id} from={dialog} onClose={() => setDialog(undefined)} />}
+      {dialog === "replay" && <Replay id={id} onClose={close} />}
+      {dialog === "upgrade" && <Upgrade runs={[id]} onClose={close} />}
+      {dialog === "cancel" && (
+        <FormDialog
+          title="Cancel this run?"
+          action="Cancel it for good"
+          isDangerous
+          onSubmit={() => cancelRun(id).then(refresh)}
+          onClose={close}
+        >
+          <p>A cancelled run can be forked, but not continued. What it has already sent stays sent.</p>
+        </FormDialog>
+      )}
+      {typeof dialog === "number" && <Fork id={id} from={dialog} onClose={close} />}
     </div>
   );
 }

@@ -2,10 +2,11 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, bodyOf, hasStatus } from "../api/client";
 import { POLL_RUNS_MS } from "../api/queries";
-import type { Pause, ResumeRun, Span } from "../api/types";
+import type { Pause, ResumeRun } from "../api/types";
 import { fieldsOf, listOf } from "../json";
 import type { Tone } from "../ui/Notice";
-import { field } from "./spans";
+import { field, findSpan } from "./spans";
+import { nameOfActor } from "./words";
 
 export interface Ending {
   tone: Tone;
@@ -31,14 +32,6 @@ export function endingOf(pause: Pause, { approve = false, except = [] }: ResumeR
 
 export const tooLate = ({ text }: Ending): Ending => ({ tone: "error", text: `Your answer came too late. ${text}` });
 
-function spanOf(spans: Span[], pause: string): Span | undefined {
-  for (const span of spans) {
-    const found = field(span, "pause") === pause ? span : spanOf(span.children ?? [], pause);
-    if (found) return found;
-  }
-  return undefined;
-}
-
 /** `null` while the pause is open. */
 async function readEnding(id: string, pause: Pause): Promise<Ending | null> {
   const said = (text: string): Ending => ({ tone: "warning", text });
@@ -47,17 +40,21 @@ async function readEnding(id: string, pause: Pause): Promise<Ending | null> {
   });
   if (!trace) return said("The run has been deleted.");
   if (trace.pauses.some((open) => open.id === pause.id)) return null;
-  const span = spanOf(trace.steps, pause.id);
+  const span = findSpan(trace.steps, (span) => field(span, "pause") === pause.id);
   const result = span && field(span, "result");
+  if (span && field(span, "error", "kind") === "timeout")
+    return said(`The deadline has passed${pause.kind === "approval" ? ", so nothing was sent" : ""}.`);
   if (result === undefined && (trace.status === "cancelled" || trace.status === "failed"))
     return said(`The run ${trace.status === "failed" ? "has failed" : "was cancelled"}.`);
   if (result === undefined && pause.deadline_ms !== undefined) return said("The run has gone on without it.");
+  const by = span?.answers?.at(-1)?.by;
+  const who = by ? ` The answer came from ${nameOfActor(by)}.` : "";
   if (pause.kind === "event") return said("The event has come.");
-  if (pause.kind !== "approval") return said("This was answered elsewhere.");
+  if (pause.kind !== "approval") return said(`This was answered elsewhere.${who}`);
   const { approved, except } = fieldsOf(result);
   if (typeof approved !== "boolean") return said("The run has gone on without it.");
   return said(
-    `This was ${approved ? "approved" : "rejected"} elsewhere, so ${sentOf(pause, approved, listOf(except))}.`,
+    `This was ${approved ? "approved" : "rejected"} elsewhere, so ${sentOf(pause, approved, listOf(except))}.${who}`,
   );
 }
 

@@ -1,5 +1,7 @@
 /** What a run's events add up to. */
 import type { Outcome, Pause, RunEvent, Status } from "../api/types";
+import { isEqual } from "../json";
+import { MOST_PROGRAM_CALLS, type Call } from "./calls";
 
 /** The trace has all the rest. */
 const MOST_ENTRIES = 200;
@@ -15,17 +17,11 @@ export interface Visit {
   changes?: Record<string, unknown>;
 }
 
-export interface Call {
-  name: string;
-  inputs: unknown;
-  outcome?: { result: unknown; isError: boolean };
-}
-
 /** One line of a run's story. `about` tells later events which entry is theirs. */
 export type Entry = { key: number; about: string } & (
   | { kind: "step"; node: string; handle: string; milliseconds: number; changes: Record<string, unknown> }
   | { kind: "text"; node: string; text: string }
-  | { kind: "call"; call: Call }
+  | { kind: "call"; call: Call; isOfFailedAttempt?: boolean }
   | { kind: "log"; level: string; text: string }
 );
 
@@ -43,7 +39,8 @@ export const NOT_BEGUN: Progress = { status: "running", visits: new Map(), entri
 
 export function advance(progress: Progress, events: RunEvent[]): Progress {
   const next = { ...progress };
-  const [visits, entries] = [new Map(progress.visits), [...progress.entries]];
+  const visits = new Map(progress.visits);
+  let entries = [...progress.entries];
   const nextKey = () => (entries.at(-1)?.key ?? 0) + 1;
 
   for (const event of events) {
@@ -54,6 +51,8 @@ export function advance(progress: Progress, events: RunEvent[]): Progress {
     const mark = (change: Partial<Visit>) => !event.frame?.includes(":>") && visits.set(node, { ...visit, ...change });
     switch (event.event) {
       case "trace_started":
+        // Only a paused run goes on exactly where it stopped. Any other says its unfinished answers again.
+        if (next.status !== "paused") entries = startOver(entries, () => true, next.status === "failed");
         Object.assign(next, { status: "running", outcome: undefined });
         break;
       case "step_started":
@@ -73,32 +72,34 @@ export function advance(progress: Progress, events: RunEvent[]): Progress {
         break;
       }
       case "step_failed":
-        if (event.will_retry)
-          entries.push({ key, about, kind: "log", level: "warn", text: `${event.error.message} (trying again)` });
-        else mark({ status: "failed" });
+        if (event.will_retry) {
+          entries = startOver(entries, (other) => other === about, true);
+          entries.push({ key, about: "", kind: "log", level: "warn", text: `${event.error.message} (trying again)` });
+        } else mark({ status: "failed" });
         break;
       case "token": {
-        const at = entries.findLastIndex((entry) => entry.about.startsWith(`${about}\n`) || entry.about === about);
+        const at = entries.findLastIndex((entry) => entry.about === about);
         const last = entries[at];
         if (last?.kind === "text") entries[at] = { ...last, text: last.text + event.delta };
         else entries.push({ key, about, kind: "text", node, text: event.delta });
         break;
       }
-      case "tool_call":
+      case "tool_call": {
+        const call = { id: event.call_id, name: event.name, inputs: event.inputs };
+        if (event.parent_call_id === undefined) addCall(entries, { key, about, kind: "call", call });
+        else changeOpenCall(entries, about, event.parent_call_id, (program) => withCall(program, call));
+        break;
+      }
       case "tool_result": {
-        const call = `${about}\n${event.call_id}`;
-        const at = entries.findLastIndex(
-          (entry) => entry.about === call && entry.kind === "call" && !entry.call.outcome,
-        );
-        const open = entries[at];
-        if (event.event === "tool_call" && !open) entries.push({ key, about: call, kind: "call", call: event });
-        if (event.event === "tool_result" && open?.kind === "call") {
-          entries[at] = { ...open, call: { ...open.call, outcome: { result: event.result, isError: event.is_error } } };
-        }
+        const outcome = { result: event.result, isError: event.is_error };
+        changeOpenCall(entries, about, event.call_id, (call) => ({ ...call, outcome }));
         break;
       }
       case "log":
         entries.push({ key, about: "", kind: "log", level: event.level, text: event.message });
+        break;
+      case "tool_approval_resolved":
+        next.pauses = next.pauses.filter(({ id }) => id !== event.pause);
         break;
       case "human_input_required":
       case "tool_approval_required":
@@ -121,4 +122,58 @@ export function advance(progress: Progress, events: RunEvent[]): Progress {
   // Tokens alone leave the canvas as it is.
   const isSame = [...visits].every(([id, visit]) => progress.visits.get(id) === visit);
   return { ...next, visits: isSame ? progress.visits : visits, entries: entries.slice(-MOST_ENTRIES) };
+}
+
+type CallEntry = Extract<Entry, { kind: "call" }>;
+
+/** Drops the unfinished answers of the chosen steps, and notes whether their calls may be told again. */
+function startOver(entries: Entry[], isChosen: (about: string) => boolean, hasFailed: boolean): Entry[] {
+  const finishedAt = new Map(entries.flatMap(({ kind, about }, at) => (kind === "step" ? [[about, at] as const] : [])));
+  const lastAt = new Map(entries.map(({ about }, at) => [about, at]));
+  return entries.flatMap((entry, at): Entry[] => {
+    if (!isChosen(entry.about) || at < (finishedAt.get(entry.about) ?? -1)) return [entry];
+    if (entry.kind === "text" && at === lastAt.get(entry.about)) return [];
+    return [entry.kind === "call" && hasFailed ? { ...entry, isOfFailedAttempt: true } : entry];
+  });
+}
+
+/** A new attempt tells of a call again even if it only reuses the result, so the call replaces its earlier telling. */
+function addCall(entries: Entry[], added: CallEntry): void {
+  const { id, name, inputs } = added.call;
+  const isSame = ({ call, isOfFailedAttempt }: CallEntry) =>
+    isOfFailedAttempt ? call.name === name && isEqual(call.inputs, inputs) : call.id === id && !call.outcome;
+  const at = entries.findIndex((entry) => entry.kind === "call" && entry.about === added.about && isSame(entry));
+  const earlier = entries[at];
+  if (earlier?.kind !== "call") return void entries.push(added);
+  const call = { ...added.call, calls: earlier.call.calls, callCount: earlier.call.callCount };
+  const isText = (entry?: Entry) => entry?.kind === "text" && entry.about === added.about;
+  if (!isText(entries.at(-1))) return void (entries[at] = { ...added, key: earlier.key, call });
+  // The model was asked again, so its new words also replace those that came with the earlier telling.
+  const from = isText(entries[at - 1]) ? at - 1 : at;
+  entries.splice(from, at + 1 - from);
+  entries.push({ ...added, call });
+}
+
+/** A program that runs again numbers its calls as before. */
+function withCall(program: Call, added: Call): Call {
+  const numberOf = ({ id = "" }: Call) => Number(id.slice(id.lastIndexOf(".") + 1));
+  const others = (program.calls ?? []).filter((call) => numberOf(call) !== numberOf(added));
+  const calls = [...others, added].sort((a, b) => numberOf(a) - numberOf(b)).slice(0, MOST_PROGRAM_CALLS);
+  return { ...program, calls, callCount: Math.max(program.callCount ?? 0, numberOf(added)) };
+}
+
+/** The call is the model's own, or one of its program's. */
+function changeOpenCall(entries: Entry[], about: string, id: string, change: (call: Call) => Call): void {
+  const isMeant = (call: Call) => call.id === id && !call.outcome;
+  const at = entries.findLastIndex(
+    (entry) =>
+      entry.kind === "call" && entry.about === about && [entry.call, ...(entry.call.calls ?? [])].some(isMeant),
+  );
+  const entry = entries[at];
+  if (entry?.kind !== "call") return;
+  const { call } = entry;
+  const changed = isMeant(call)
+    ? change(call)
+    : { ...call, calls: call.calls?.map((it) => (isMeant(it) ? change(it) : it)) };
+  entries[at] = { ...entry, call: changed };
 }

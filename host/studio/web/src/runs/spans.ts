@@ -1,8 +1,23 @@
-/** A trace's tree as the rows of a waterfall. */
-import type { Span } from "../api/types";
+/** Reading a trace, and its tree as the rows of a waterfall. */
+import { queryOptions } from "@tanstack/react-query";
+import { api, bodyOf } from "../api/client";
+import { POLL_RUNS_MS } from "../api/queries";
+import type { Span, Status } from "../api/types";
 import { matches } from "../format";
 import { getIn, textOf } from "../json";
 import type { IconName } from "../ui/Icon";
+
+const REFRESH_MS: Partial<Record<Status, number>> = { running: 1000, paused: POLL_RUNS_MS, interrupted: POLL_RUNS_MS };
+
+export const traceQuery = (id: string) =>
+  queryOptions({
+    queryKey: ["trace", id],
+    queryFn: () => bodyOf(api.GET("/api/runs/{id}/trace", { params: { path: { id } } })),
+    refetchInterval: ({ state }) => state.data && REFRESH_MS[state.data.status],
+    structuralSharing: false,
+    // Long enough for one that was asked for before the page was drawn.
+    gcTime: 2000,
+  });
 
 export interface Row {
   /** Its place in the tree, which stays the same as the run goes on. */
@@ -15,6 +30,11 @@ export interface Row {
 export const field = (span: Span, ...path: string[]): unknown => getIn(span, path);
 
 export const hasFailed = (span: Span): boolean => span.kind === "failure" || field(span, "error") !== undefined;
+
+/** All spans, each before those within it. */
+export const allSpans = (spans: Span[]): Span[] => spans.flatMap((span) => [span, ...allSpans(span.children ?? [])]);
+
+export const findSpan = (spans: Span[], test: (span: Span) => boolean): Span | undefined => allSpans(spans).find(test);
 
 /** A search looks inside closed spans too. */
 export function rowsOf(spans: Span[], closed: ReadonlySet<string>, search: string): Row[] {

@@ -1,5 +1,5 @@
 import type { Attachment } from "../api/types";
-import { Attachments } from "../runs/Attachments";
+import { Attachments, fileControls } from "../runs/Attachments";
 import { JsonInput, TextInput } from "../form/controls";
 import { Field } from "../form/Field";
 import { asJsonSchema } from "../form/schema";
@@ -48,7 +48,12 @@ export function RunPanel({ schema, input, onChange, onRun, isBusy, error, run }:
             )}
           </Field>
           {stateSchema.properties && !isTypo(input.state) ? (
-            <SchemaForm schema={stateSchema} value={input.state} onChange={setState} />
+            <SchemaForm
+              schema={stateSchema}
+              value={input.state}
+              onChange={setState}
+              controls={fileControls(stateSchema)}
+            />
           ) : (
             <Disclosure summary="Initial state" isOpen={!!input.state}>
               <JsonInput label="Initial state" value={input.state} onChange={setState} />
