@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{assert_error, assert_has_every_ability, assert_starts_and_exports, definition, json_of};
 use crate::support::python::COMPONENTIZE_PY;
-use crate::support::{CommandOutput, Project, Response, Server, assert_has, wait_until};
+use crate::support::{CommandOutput, Project, Response, Server, assert_has, target_dir, wait_until};
 
 /// The binary, with the engine in its cache and no toolchain at hand.
 pub fn with_python(project: &Project, arguments: &[&str]) -> Command {
@@ -263,4 +263,33 @@ fn a_missing_toolchain_gives_the_command_that_installs_it() {
     check.env_remove("PATH").env("TENON_CACHE_DIR", project.path().join("cache"));
     let said = CommandOutput::from(check.output().unwrap()).expect(2).stderr;
     assert_has(said, &["tools/t.yaml:1", "`pip install componentize-py==0.25.1`"]);
+}
+
+#[test]
+fn an_installed_engine_needs_no_toolchain_and_a_damaged_one_is_named() {
+    let project = Project::new(&[("tools/t.yaml", &python("return 'from the file'"))]);
+    // The layout is a wheel's. A link must be on the program's own disk.
+    let prefix = tempfile::tempdir_in(target_dir()).unwrap();
+    let (program, engines) = (prefix.path().join("bin/tenon"), prefix.path().join("share/tenon"));
+    fs::create_dir(prefix.path().join("bin")).unwrap();
+    fs::hard_link(project.command(&[]).get_program(), &program).unwrap();
+    let mut build = with_python(&project, &["build-python", "--json", "--out", engines.to_str().unwrap()]);
+    let built = CommandOutput::from(build.output().unwrap()).expect(0).json();
+    let engine = built["file"].as_str().unwrap();
+    let installed = |arguments: &[&str]| {
+        let mut command = Command::new(&program);
+        command.env_clear().env("TENON_CACHE_DIR", prefix.path().join("cache"));
+        CommandOutput::from(command.args(arguments).current_dir(project.path()).output().unwrap())
+    };
+
+    let whole = fs::read(engine).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    for damaged in [&flipped[..], &whole[..whole.len() - 1], &[]] {
+        fs::write(engine, damaged).unwrap();
+        let name = engine.rsplit('/').next().unwrap();
+        assert_has(installed(&["check"]).expect(2).stderr, &[name, "is damaged", "install Tenon again"]);
+    }
+    fs::write(engine, whole).unwrap();
+    assert_has(installed(&["tool", "call", "t"]).expect(0).stdout, &["from the file"]);
 }
