@@ -1,7 +1,7 @@
-import { isJsonFile, isPhpFile } from "../api/files";
 import { fieldsOf, isEqual, isFields, type Fields } from "../json";
 import { readJson } from "../jsonText";
 import { findTypo, withoutTypos } from "../typos";
+import { isJsonFile, isPhpFile } from "./formats";
 import { patchJson } from "./patchJson";
 import { patchYaml } from "./patchYaml";
 import { parseYaml } from "./yaml";

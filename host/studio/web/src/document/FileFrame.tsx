@@ -1,14 +1,15 @@
 import { useState, type ReactNode } from "react";
-import { deleteFile, isJsonFile, isPhpFile } from "../api/files";
-import { refreshProject } from "../api/queries";
+import { isJsonFile, isPhpFile } from "../api/files";
 import type { Problem } from "../api/types";
 import { go, link } from "../app/route";
 import { KINDS } from "../app/sections";
+import { languageOf } from "../builder/body";
 import { Code } from "../code/Code";
 import { withField } from "../json";
 import { NewDefinition } from "../project/NewDefinition";
+import { RefactorDialog } from "../refactor/RefactorDialog";
+import { isSubmitted, Withdraw } from "../refactor/Withdraw";
 import { Button, IconButton } from "../ui/Button";
-import { FormDialog } from "../ui/Dialog";
 import { useShortcut } from "../ui/keys";
 import { Menu, type MenuItem } from "../ui/Menu";
 import { Badge, Notice } from "../ui/Notice";
@@ -21,6 +22,8 @@ interface Props {
   file: OpenFile;
   /** A second file that is saved with it. */
   source?: OpenFile;
+  /** Imported files that are open beside it, and are saved with it too. */
+  modules?: OpenFile[];
   problems: Problem[];
   /** The name of the view that is not the file's text. */
   view: string;
@@ -40,37 +43,44 @@ export async function saveAll(...files: (OpenFile | undefined)[]): Promise<boole
 function copyOf({ draft }: OpenFile, source?: OpenFile): string {
   if (!draft.value) return draft.text;
   const value = withField(draft.value, "aliases", undefined);
-  return draft.withValue(source ? { ...withField(value, "source", undefined), body: source.draft.text } : value).text;
+  if (!source) return draft.withValue(value).text;
+  // The file's ending may be all that names the language.
+  const inline = { language: languageOf(value), body: source.draft.text };
+  return draft.withValue({ ...withField(value, "source", undefined), ...inline }).text;
 }
 
 const formatOf = (file: string) => (isPhpFile(file) ? "PHP" : isJsonFile(file) ? "JSON" : "YAML");
 
 /** What every editor has: saving, undo, conflicts, and the file as text. */
-export function FileFrame({ file, source, problems, view, menu = [], action, side, children }: Props) {
+export function FileFrame({ file, source, modules = [], problems, view, menu = [], action, side, children }: Props) {
   const { base, history, isSaving } = file.state.get();
   const { kind, name } = file.address;
   const textView = formatOf(base.file);
   const [chosen, choose] = useState(file.draft.value ? view : textView);
-  const [dialog, setDialog] = useState<"copy" | "delete">();
-  const isDirty = file.isDirty || !!source?.isDirty;
-  const save = () => void saveAll(source, file);
+  const [dialog, setDialog] = useState<"copy" | "rename" | "delete" | "withdraw">();
+  const isDirty = [file, source, ...modules].some((open) => open?.isDirty);
+  const save = () => void saveAll(...modules, source, file);
   useShortcut("mod+s", save);
   useShortcut("mod+z", file.undo, { whileTyping: false });
   useShortcut("mod+shift+z", file.redo, { whileTyping: false });
   useShortcut("mod+y", file.redo, { whileTyping: false });
 
-  const discard = () => [file, source].forEach((open) => open?.discard());
-  const remove = async () => {
-    await deleteFile(file.address, base.version);
-    discard();
+  const discard = () => [file, source, ...modules].forEach((open) => open?.discard());
+  const rename = async () => {
+    if (await saveAll(...modules, source, file)) setDialog("rename");
+  };
+  const afterDeletion = () => {
+    [file, source].forEach((open) => open?.discard());
     go(kind);
-    await refreshProject();
   };
   const items: MenuItem[] = [
     ...menu,
+    ...(isSubmitted(base.file)
+      ? []
+      : [{ label: "Rename", icon: "text-cursor-input", act: () => void rename() } as const]),
     { label: "Duplicate", icon: "copy", act: () => setDialog("copy") },
     { label: "Discard unsaved edits", icon: "rotate-ccw", act: discard },
-    { label: "Delete", icon: "trash", act: () => setDialog("delete") },
+    { label: "Delete", icon: "trash", act: () => setDialog(isSubmitted(base.file) ? "withdraw" : "delete") },
   ];
   return (
     <div className="editor">
@@ -94,7 +104,7 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
           label="Undo"
           isRepeatable
           shortcut="mod+z"
-          disabled={!history.past.length}
+          disabled={!file.canUndo}
           onClick={file.undo}
         />
         <IconButton
@@ -130,20 +140,15 @@ export function FileFrame({ file, source, problems, view, menu = [], action, sid
           onClose={() => setDialog(undefined)}
         />
       )}
-      {dialog === "delete" && (
-        <FormDialog
-          title={`Delete ${name}?`}
-          action="Delete"
-          isDangerous
-          onSubmit={remove}
+      {dialog === "withdraw" && (
+        <Withdraw address={file.address} onDone={afterDeletion} onClose={() => setDialog(undefined)} />
+      )}
+      {(dialog === "rename" || dialog === "delete") && (
+        <RefactorDialog
+          refactoring={{ action: dialog, kind, name }}
+          onDone={dialog === "rename" ? (to) => go(kind, to) : afterDeletion}
           onClose={() => setDialog(undefined)}
-        >
-          <p>
-            This deletes <code>{base.file}</code>. Runs that have begun keep their own copy.
-            {(kind === "tools" || kind === "nodes") &&
-              " Its grant in tenon.toml and its key-value data are deleted too, also for those runs."}
-          </p>
-        </FormDialog>
+        />
       )}
     </div>
   );

@@ -18,10 +18,13 @@ export interface FileState {
   history: History<Draft>;
   /** What the disk holds now, if that has changed under the edits. */
   conflict?: Text | "deleted";
+  /** The edits that gave way to the disk's version. They can be brought back until the next save. */
+  dropped?: Pick<FileState, "base" | "history">;
   isSaving: boolean;
 }
 
-export const fileKey = ({ kind, name, isSource }: Address) => ["project", "file", kind, name, !!isSource];
+export const fileKey = ({ kind, name, isSource, module }: Address) =>
+  module ? ["project", "module", module] : ["project", "file", kind, name, !!isSource];
 
 /** A file in an editor. Unsaved edits are kept in the browser, and saving replaces only the text that they began from. */
 export class OpenFile {
@@ -54,6 +57,11 @@ export class OpenFile {
     return this.draft.differsFrom(this.state.get().base.text);
   }
 
+  get canUndo(): boolean {
+    const { history, dropped, conflict } = this.state.get();
+    return history.past.length > 0 || (!!dropped && !conflict && !this.isDirty);
+  }
+
   /** Does nothing while the text cannot be read. */
   readonly edit = (change: (value: Fields) => unknown, topic?: string): void => {
     const { value } = this.draft;
@@ -62,7 +70,11 @@ export class OpenFile {
   };
 
   readonly type = (text: string): void => this.change(this.draft.withText(text), "text");
-  readonly undo = (): void => this.step(undo(this.state.get().history));
+  readonly undo = (): void => {
+    const { history } = this.state.get();
+    if (history.past.length === 0 && this.canUndo) this.bringBack();
+    else this.step(undo(history));
+  };
   readonly redo = (): void => this.step(redo(this.state.get().history));
 
   /** Takes note of what the disk holds. */
@@ -83,9 +95,24 @@ export class OpenFile {
     this.step(begin(new Draft(base.file, text)), { base, conflict: undefined });
   }
 
+  /** Ends a conflict in the disk's favour. */
+  takeFromDisk(onDisk: Text): void {
+    const { base, history } = this.state.get();
+    this.resolve(onDisk, onDisk.text);
+    this.update({ dropped: { base, history } });
+  }
+
+  /** Undoes `takeFromDisk`. The conflict returns with the edits, so the other's change is not taken back. */
+  readonly bringBack = (): void => {
+    const { base: onDisk, dropped } = this.state.get();
+    if (!dropped) return;
+    this.step(dropped.history, { base: dropped.base, dropped: undefined });
+    this.see(onDisk);
+  };
+
   discard(): void {
     const { base, conflict } = this.state.get();
-    if (conflict && conflict !== "deleted") this.resolve(conflict, conflict.text);
+    if (conflict && conflict !== "deleted") this.takeFromDisk(conflict);
     else this.change(this.draft.withText(base.text));
   }
 
@@ -125,7 +152,7 @@ export class OpenFile {
       await queryClient.cancelQueries({ queryKey: fileKey(this.address) });
       queryClient.setQueryData(fileKey(this.address), saved);
       this.seenWhileSaving = undefined;
-      this.update({ base: saved, conflict: undefined });
+      this.update({ base: saved, conflict: undefined, dropped: undefined });
       return true;
     } catch (error) {
       toastError(hasStatus(error, 412) ? outdated : error);

@@ -6,7 +6,10 @@ import { KINDS } from "../app/sections";
 import { attempt } from "../attempt";
 import { useUnsaved } from "../document/unsaved";
 import { count, matches } from "../format";
-import { Button } from "../ui/Button";
+import { RecentChanges } from "../refactor/RecentChanges";
+import { RefactorDialog } from "../refactor/RefactorDialog";
+import { isSubmitted, Withdraw } from "../refactor/Withdraw";
+import { Button, IconButton } from "../ui/Button";
 import { pickFiles } from "../ui/files";
 import { Tile } from "../ui/Icon";
 import { Badge, TONE_ICONS } from "../ui/Notice";
@@ -18,6 +21,8 @@ import { toastError } from "../ui/toast";
 import { NewDefinition, type Original } from "./NewDefinition";
 
 const MOST_BYTES = 16 << 20;
+
+type Action = "rename" | "delete" | "withdraw";
 
 const ABOUT: Record<Kind, [about: string, first: string]> = {
   workflows: [
@@ -52,6 +57,7 @@ export function Definitions({ kind }: { kind: Kind }) {
   const problems = Map.groupBy(useProjectCheck().data?.problems ?? [], ({ file }) => file);
   const [search, setSearch] = useState("");
   const [adding, setAdding] = useState<{ from?: Original }>();
+  const [changing, setChanging] = useState<{ action: Action; name: string }>();
   const unsaved = useUnsaved().filter(({ address }) => address.kind === kind);
   const onDisk = definitions.data?.filter((definition) => definition.kind === kind) ?? [];
   const deleted = unsaved
@@ -87,17 +93,22 @@ export function Definitions({ kind }: { kind: Kind }) {
       <Loaded query={definitions}>
         {() =>
           all.length > 0 ? (
-            <div className="card list">
+            <ul className="card definitions">
               {found.map((definition) => (
                 <Row
                   key={definition.file}
                   definition={definition}
                   problems={problems.get(definition.file)}
                   isUnsaved={unsaved.some(({ address }) => address.name === definition.name)}
+                  onAct={
+                    onDisk.some(({ file }) => file === definition.file)
+                      ? (action) => setChanging({ action, name: definition.name })
+                      : undefined
+                  }
                 />
               ))}
-              {found.length === 0 && <p className="muted padded">No {noun} matches.</p>}
-            </div>
+              {found.length === 0 && <li className="muted padded">No {noun} matches.</li>}
+            </ul>
           ) : (
             <Empty icon={icon} title={`No ${title.toLowerCase()} yet`} actions={buttons}>
               {first} Or start from a <a href={link("templates")}>template</a>.
@@ -105,6 +116,16 @@ export function Definitions({ kind }: { kind: Kind }) {
           )
         }
       </Loaded>
+      <RecentChanges kind={kind} />
+      {changing?.action === "withdraw" && (
+        <Withdraw address={{ kind, name: changing.name }} onClose={() => setChanging(undefined)} />
+      )}
+      {changing && changing.action !== "withdraw" && (
+        <RefactorDialog
+          refactoring={{ action: changing.action, kind, name: changing.name }}
+          onClose={() => setChanging(undefined)}
+        />
+      )}
       {adding && <NewDefinition kind={kind} from={adding.from} onClose={() => setAdding(undefined)} />}
     </Page>
   );
@@ -114,26 +135,41 @@ function Row({
   definition: { kind, name, description, file },
   problems,
   isUnsaved,
+  onAct,
 }: {
   definition: Pick<DefinitionSummary, "kind" | "name" | "description" | "file">;
   isUnsaved: boolean;
   problems?: Problem[];
+  /** A definition that is gone from the disk has none. */
+  onAct?: (action: Action) => void;
 }) {
   const tone = problems && (hasErrors(problems) ? "error" : "warning");
   return (
-    <a href={link(kind, name)} className="row">
-      <Tile icon={KINDS[kind].icon} />
-      <span className="grow">
-        <strong className="clip">{name}</strong>
-        <small className="clip">{description || "No description"}</small>
-      </span>
-      {isUnsaved && <Badge tone="warning">Unsaved</Badge>}
-      {tone && (
-        <Badge tone={tone} icon={TONE_ICONS[tone]}>
-          {count(problems.length, "problem")}
-        </Badge>
+    <li>
+      <a href={link(kind, name)} className="row grow">
+        <Tile icon={KINDS[kind].icon} />
+        <span className="grow">
+          <strong className="clip">{name}</strong>
+          <small className="clip">{description || "No description"}</small>
+        </span>
+        {isUnsaved && <Badge tone="warning">Unsaved</Badge>}
+        {tone && (
+          <Badge tone={tone} icon={TONE_ICONS[tone]}>
+            {count(problems.length, "problem")}
+          </Badge>
+        )}
+        <small className="mono">{file}</small>
+      </a>
+      {onAct && !isSubmitted(file) && (
+        <IconButton icon="text-cursor-input" label={`Rename ${name}`} onClick={() => onAct("rename")} />
       )}
-      <small className="mono">{file}</small>
-    </a>
+      {onAct && (
+        <IconButton
+          icon="trash"
+          label={`Delete ${name}`}
+          onClick={() => onAct(isSubmitted(file) ? "withdraw" : "delete")}
+        />
+      )}
+    </li>
   );
 }

@@ -2,22 +2,23 @@ import { useState } from "react";
 import { api } from "../api/client";
 import { refreshProject, useVariables } from "../api/queries";
 import type { Variable } from "../api/types";
-import { Choice, NameInput, TextInput } from "../form/controls";
+import { Choice, TextInput } from "../form/controls";
 import { Field } from "../form/Field";
+import { RecentChanges } from "../refactor/RecentChanges";
+import { RefactorDialog } from "../refactor/RefactorDialog";
 import { Button, IconButton } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Badge } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Empty, Loaded } from "../ui/states";
+import { VariableNameInput } from "./VariableNameInput";
 
 const KINDS = { credential: "Credential", generic: "Plain text" };
 
 export function Variables() {
   const variables = useVariables();
   const [editing, setEditing] = useState<{ old?: Variable }>();
-  const [doomed, setDoomed] = useState<string>();
-  const remove = (name: string) =>
-    api.DELETE("/api/variables/{name}", { params: { path: { name } } }).then(refreshProject);
+  const [changing, setChanging] = useState<{ action: "rename" | "delete"; name: string }>();
   const add = (
     <Button icon="plus" look="primary" onClick={() => setEditing({})}>
       New variable
@@ -38,7 +39,7 @@ export function Variables() {
                   <th>Name</th>
                   <th className="w-m">Kind</th>
                   <th>Value</th>
-                  <th className="w-s" aria-label="Actions" />
+                  <th className="variable-actions" aria-label="Actions" />
                 </tr>
               </thead>
               <tbody>
@@ -56,9 +57,14 @@ export function Variables() {
                         onClick={() => setEditing({ old: variable })}
                       />
                       <IconButton
+                        icon="text-cursor-input"
+                        label={`Rename ${variable.name}`}
+                        onClick={() => setChanging({ action: "rename", name: variable.name })}
+                      />
+                      <IconButton
                         icon="trash"
                         label={`Delete ${variable.name}`}
-                        onClick={() => setDoomed(variable.name)}
+                        onClick={() => setChanging({ action: "delete", name: variable.name })}
                       />
                     </td>
                   </tr>
@@ -72,17 +78,10 @@ export function Variables() {
           )
         }
       </Loaded>
+      <RecentChanges kind="variables" />
       {editing && <EditVariable old={editing.old} taken={variables.data ?? []} onClose={() => setEditing(undefined)} />}
-      {doomed && (
-        <FormDialog
-          title={`Delete ${doomed}?`}
-          action="Delete"
-          isDangerous
-          onSubmit={() => remove(doomed)}
-          onClose={() => setDoomed(undefined)}
-        >
-          <p>Whatever uses it fails until it is stored again.</p>
-        </FormDialog>
+      {changing && (
+        <RefactorDialog refactoring={{ ...changing, kind: "variables" }} onClose={() => setChanging(undefined)} />
       )}
     </Page>
   );
@@ -103,7 +102,7 @@ function EditVariable({ old, taken, onClose }: { old?: Variable; taken: Variable
     <FormDialog title={old ? `Change ${old.name}` : "New variable"} action="Store" onSubmit={save} onClose={onClose}>
       {!old && (
         <Field label="Name" help="Capitals, digits and `_`">
-          {(id) => <NameInput id={id} value={name} onChange={(typed) => setName(typed?.toUpperCase())} />}
+          {(id) => <VariableNameInput id={id} value={name} onChange={setName} />}
         </Field>
       )}
       <Field label="Kind">
