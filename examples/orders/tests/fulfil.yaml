@@ -17,6 +17,6 @@ cases:
     expect: {reply: A-17 was not paid in full, requests: []}
 
   - name: another order's payment does not count
-    events: [{name: payment_intent.succeeded, key: A-18, data: {data: {object: {amount_received: 4000}}}}]
+    events: [{name: payment_intent.succeeded, key: A-18, data: {data: {object: {amount_received: 4000}}}, ignored: true}]
     answers: [{timeout: true}]
     expect: {reply: A-17 was not paid in time, requests: []}

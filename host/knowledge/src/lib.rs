@@ -4,6 +4,7 @@
 //! it in memory, so any number of processes can share it.
 
 mod chunk;
+mod documents;
 mod embed;
 mod extract;
 mod folder;
@@ -20,6 +21,7 @@ use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tenon_base::{Fault, FaultKind, blocking, fault, message};
 
+pub use crate::documents::{DocumentPreview, DocumentSummary, PreviewChunk};
 pub use crate::extract::office::{is_office_document, office_text};
 use crate::index::{IndexError, WriteLock};
 use crate::rank::Query;

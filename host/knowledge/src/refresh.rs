@@ -42,7 +42,7 @@ pub async fn if_current(
     .await
 }
 
-fn is_unchanged(source: &mut SourceFile, document: &DocumentInfo) -> bool {
+pub fn is_unchanged(source: &mut SourceFile, document: &DocumentInfo) -> bool {
     source.stamp.is_some() && source.stamp == document.stamp || source.read().digest() == document.digest
 }
 

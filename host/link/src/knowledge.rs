@@ -160,6 +160,10 @@ impl OpenKnowledgeBase {
         self.base.search(query, top_k.map(|top_k| top_k as usize), threshold, self.embedder()).await
     }
 
+    pub fn base(&self) -> &KnowledgeBase {
+        &self.base
+    }
+
     pub fn embeds(&self) -> bool {
         self.embedder.is_some()
     }
@@ -170,7 +174,7 @@ impl OpenKnowledgeBase {
         lock(usage).map(|usage| (format!("{provider}/{model}"), usage))
     }
 
-    fn embedder(&self) -> Option<&dyn Embedder> {
+    pub fn embedder(&self) -> Option<&dyn Embedder> {
         self.embedder.as_ref().map(|embedder| embedder as &dyn Embedder)
     }
 }

@@ -15,9 +15,23 @@ use crate::pattern::{Pattern, is_operator, matches};
 use crate::replies::{HttpReply, ModelReply, SearchReply, ToolReply};
 
 /// The keys of what a run did.
-pub(crate) const OBSERVED_KEYS: [&str; 15] = [
-    "status", "reply", "state", "result", "handle", "error", "pauses", "path", "visits", "requests", "calls",
-    "prompts", "kv", "files", "warnings",
+pub(crate) const OBSERVED_KEYS: [&str; 16] = [
+    "status",
+    "reply",
+    "state",
+    "result",
+    "handle",
+    "error",
+    "pauses",
+    "path",
+    "visits",
+    "requests",
+    "calls",
+    "prompts",
+    "kv",
+    "files",
+    "warnings",
+    "program_errors",
 ];
 
 /// The keys of the records in what a run did. Under `$not` or `$absent`, any other key would always pass.
@@ -81,6 +95,9 @@ pub(crate) struct CannedEvent {
     pub key: Value,
     #[serde(default)]
     pub data: Value,
+    /// Whether the case expects that no `wait` takes it.
+    #[serde(default, rename = "ignored")]
+    pub is_ignored: bool,
 }
 
 impl Case {

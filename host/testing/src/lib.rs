@@ -9,6 +9,7 @@
 mod answers;
 mod case;
 mod diff;
+mod editing;
 pub mod eval;
 mod files;
 mod junit;
@@ -22,6 +23,7 @@ mod suite;
 mod watch;
 mod yaml;
 
+pub use self::editing::{EditedFile, FileKind, FileSummary};
 pub use self::record::{RecordedCase, record_case};
 pub use self::suite::{CaseFailure, CaseResult, Suite, TestFilter, TestReport};
 pub use self::watch::Watcher;

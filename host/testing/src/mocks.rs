@@ -259,8 +259,8 @@ impl Mocks for CaseMocks {
                 self.clock.skip(Duration::from_millis(left_ms + 1));
                 return Ok(pauses.early_expiry(&pause.id).unwrap_or_default());
             };
-            let given =
-                SubmittedAnswer { answer, attachments: None, token: number.to_string(), is_approver: true };
+            let token = number.to_string();
+            let given = SubmittedAnswer { answer, attachments: None, token, is_approver: true, by: None };
             pauses.answer(&pause.id, &given).map_err(|error| error.to_string())
         });
         let entries =

@@ -67,7 +67,7 @@ pub async fn record_case(project: &Project, run_id: &str) -> Result<RecordedCase
         Recorder { pin: &pin, stem, case: Map::new(), fixtures: BTreeMap::new(), known_keys: HashSet::new() };
     recorder.set("name", format!("as run {run_id}"));
     recorder.add_input(start, data);
-    for entry in start.state.get("attachments").map(FileEntry::all_in).unwrap_or_default() {
+    for entry in start.state.get("attachments").map(tenon_graph::SharedValue::files).unwrap_or_default() {
         if let Some(content) = Attachment::load(&entry.storage_key, &*internals.workspace.store).await? {
             let path = recorder.fixture(&FileEntry::safe_name(&entry.name), content);
             recorder.push("attachments", path.into());
@@ -136,7 +136,7 @@ impl Recorder<'_> {
     }
 
     fn add_input(&mut self, start: &Start, data: Option<Value>) {
-        let mut state = start.state.clone();
+        let mut state = tenon_graph::SharedValue::copy_all(&start.state);
         if let Some(input) = state.shift_remove(ARGUMENTS).or(data) {
             self.set("input", input);
         }
@@ -370,6 +370,10 @@ fn expectation(kind: &str, Trace { outcome, spans, .. }: &Trace, effects: &[Effe
             .iter()
             .filter(|(key, _)| !is_operator(key) && !["input", "reply", "trigger"].contains(&key.as_str()));
         expect["state"] = kept.map(|(key, value)| (key.clone(), pattern_of(value))).collect();
+    }
+    let failed_programs = crate::runner::program_errors(spans).len();
+    if failed_programs > 0 {
+        expect["program_errors"] = json!({ "$length": failed_programs });
     }
     let was_sent = |effect: &&Effect| {
         effect.kind == EffectKind::Http

@@ -14,7 +14,7 @@ use tenon_project::{Input, NewEvent, Workflow};
 use tenon_store::{Durability, KvWrite, Status};
 use tokio::sync::OnceCell;
 
-use crate::case::{Case, Target};
+use crate::case::{CannedEvent, Case, Target};
 use crate::mocks::{CaseMocks, Realism};
 use crate::scratch::Scratch;
 
@@ -37,6 +37,8 @@ pub(crate) struct Observed {
     pub gaps: Vec<String>,
     pub unused_answer: Option<usize>,
     pub unused_replies: Vec<(&'static str, usize)>,
+    /// Whether a `wait` took each of the case's events.
+    pub taken_events: Vec<bool>,
     pub usage: Usage,
     pub duration: Duration,
 }
@@ -77,10 +79,14 @@ impl CaseRunner {
         let thread = (kind == Some(Kind::Agent) || !case.history.is_empty()).then(new_id);
         let (timezone, locale) = (case.timezone.clone(), case.locale.clone());
         let common = Input { state: case.state.clone(), thread, timezone, locale, ..Input::default() };
-        let mut earlier_usage = Vec::new();
+        let (mut earlier_usage, mut earlier_steps) = (Vec::new(), Vec::new());
         for (number, message) in (1..).zip(&case.history) {
             let input = Input { message: Some(message.clone()), ..common.clone() };
-            let Outcome { status, error, usage, .. } = isolated.run(&workflow, input, None, None).await?;
+            let Outcome { run_id, status, error, usage, .. } =
+                isolated.run(&workflow, input, None, None).await?;
+            if !case.events.is_empty() {
+                earlier_steps.extend(isolated.project.trace(&run_id).await?.spans);
+            }
             let mut log = lock(&mocks.log);
             if status != Status::Completed {
                 let cause = error.map(|error| format!(": {error}")).unwrap_or_default();
@@ -117,7 +123,9 @@ impl CaseRunner {
         value["calls"] = log.calls.into_values().collect();
         let unused_answer = (log.answers_given < case.answers.len()).then_some(log.answers_given);
         let (gaps, unused_replies) = (log.gaps.into_iter().collect(), mocks.unused_replies());
-        Ok(Observed { value, gaps, unused_answer, unused_replies, usage, duration })
+        earlier_steps.extend(steps);
+        let taken_events = taken_events(&case, &earlier_steps);
+        Ok(Observed { value, gaps, unused_answer, unused_replies, taken_events, usage, duration })
     }
 
     async fn prepare(&self, isolated: &Isolated, case: &Case) -> Result<()> {
@@ -194,7 +202,39 @@ fn describe(workflow: &Workflow, kind: Option<Kind>, outcome: Outcome, steps: &[
         "status": status, "reply": reply, "state": state, "result": result, "handle": handle, "error": error,
         "pauses": pauses, "path": path_of(steps), "visits": visits,
         "warnings": Vec::from_iter(warnings.into_iter().map(|warning| warning.message)),
+        "program_errors": program_errors(steps),
     })
+}
+
+/// Events of one name and key are taken in the order in which they were sent.
+fn taken_events(case: &Case, steps: &[Span]) -> Vec<bool> {
+    let mut waits = effects_of("event", steps);
+    waits.retain(|wait| wait.detail.contains_key("result"));
+    let take = |event: &CannedEvent| {
+        let fits = |wait: &&Span| {
+            let request = &wait.detail["request"];
+            request["name"] == event.name && text_of(&request["key"]) == text_of(&event.key)
+        };
+        waits.iter().position(fits).map(|index| waits.swap_remove(index)).is_some()
+    };
+    case.events.iter().map(take).collect()
+}
+
+/// The messages with which a model's programs failed. An agent goes on after those.
+pub(crate) fn program_errors(steps: &[Span]) -> Vec<&str> {
+    let programs =
+        effects_of("tool", steps).into_iter().filter(|call| call.detail["request"]["name"] == "run_code");
+    programs.filter_map(|program| program.detail.get("error")?["message"].as_str()).collect()
+}
+
+/// The effects of one kind at any depth, without those whose outcome was copied from an earlier attempt.
+fn effects_of<'a>(kind: &str, spans: &'a [Span]) -> Vec<&'a Span> {
+    let within = |span: &'a Span| {
+        let is_wanted = span.detail.get("effect").is_some_and(|effect| effect == kind)
+            && span.detail.get("reused").is_none_or(|reused| reused == false);
+        is_wanted.then_some(span).into_iter().chain(effects_of(kind, &span.children))
+    };
+    spans.iter().flat_map(within).collect()
 }
 
 pub(crate) fn path_of(steps: &[Span]) -> Vec<&str> {

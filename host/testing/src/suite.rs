@@ -162,7 +162,7 @@ impl TestCase {
 
     fn judge(
         &self,
-        Observed { value, gaps, unused_answer, unused_replies, .. }: Observed,
+        Observed { value, gaps, unused_answer, unused_replies, taken_events, .. }: Observed,
     ) -> Vec<CaseFailure> {
         // Whatever else differs follows from a missing reply.
         if !gaps.is_empty() {
@@ -188,6 +188,26 @@ impl TestCase {
                 format!("answer {} was not used, since no pause fitted it", index + 1),
             )
         }));
+        if !self.case.expect.contains_key("program_errors") && !self.case.may_fail() {
+            let errors = value["program_errors"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            failures.extend(errors.map(|error| {
+                let help = "correct it, or expect that in `program_errors`";
+                self.failure("/model", format!("the model's program failed: {error}; {help}"))
+            }));
+        }
+        if failures.is_empty() {
+            for (index, (event, is_taken)) in self.case.events.iter().zip(taken_events).enumerate() {
+                let what = match (is_taken, event.is_ignored) {
+                    (false, false) => {
+                        "was not used, since no `wait` took it; correct it, or add `ignored: true`"
+                    }
+                    (true, true) => "has `ignored: true`, and a `wait` took it",
+                    _ => continue,
+                };
+                failures
+                    .push(self.failure(&format!("/events/{index}"), format!("event {} {what}", index + 1)));
+            }
+        }
         // After another failure, replies that are left over are only its consequence.
         if failures.is_empty() {
             failures.extend(unused_replies.into_iter().map(|(list, index)| {
@@ -223,10 +243,15 @@ pub(crate) fn milliseconds(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1000.0
 }
 
-fn select_files(root: &Path, names: &[String]) -> Result<Vec<String>> {
+/// The files of tests, from the project's folder.
+pub(crate) fn files_of(root: &Path) -> Vec<String> {
     let found = walk(&root.join(FOLDER), &|folder| !folder.ends_with(FIXTURES));
     let relative = found.iter().filter_map(|file| file.strip_prefix(root).ok()?.to_str());
-    let mut files = Vec::from_iter(relative.filter(|file| has_definition_extension(file)).map(str::to_owned));
+    relative.filter(|file| has_definition_extension(file)).map(str::to_owned).collect()
+}
+
+fn select_files(root: &Path, names: &[String]) -> Result<Vec<String>> {
+    let mut files = files_of(root);
     if files.is_empty() {
         return Err(refused!(Invalid,
             "the project has no tests"; "write {FOLDER}/NAME.yaml, or make one with `tenon test --from-run RUN`"

@@ -209,3 +209,44 @@ fn an_expectation_that_could_never_fail_is_refused_and_wrong_settings_are_report
     project.write("tests/t.yaml", "{agent: a, cases: [{}, {}]}").write("tenon.toml", "modle = 1");
     assert_eq!(project.tenon(&["test"]).expect(2).stderr.matches("no setting `modle`").count(), 1);
 }
+
+#[test]
+fn an_event_that_no_wait_takes_fails_the_case_unless_it_is_meant_to_be_ignored() {
+    let waiting = "nodes:
+  - {id: start, type: start, next: paid}
+  - {id: paid, type: wait, data: {event: paid, key: '7'}, next: done}
+  - {id: done, type: stop}";
+    let project = Project::new(&[("workflows/w.yaml", waiting)]);
+    let found = failures(
+        &project,
+        "workflow: w\ncases:
+  - events: [{name: paid, key: 7}, {name: payed, key: 7}]
+  - events: [{name: paid, key: 7}, {name: paid, key: 7}]
+  - events: [{name: paid, key: 7, ignored: true}]",
+    );
+    assert_has(found[0].clone(), &["3: event 2 was not used", "`ignored: true`"]);
+    assert_has(found[1].clone(), &["4: event 2 was not used"]);
+    assert_has(found[2].clone(), &["5: event 1 has `ignored: true`, and a `wait` took it"]);
+    passes(
+        &project,
+        "workflow: w\ncases:
+  - events: [{name: paid, key: 8, ignored: true}, {name: paid, key: 7}]
+  - {history: [earlier], events: [{name: paid, key: 7}, {name: paid, key: 7}]}",
+    );
+}
+
+#[test]
+fn a_program_that_throws_fails_the_case_unless_that_is_expected() {
+    let settings = "model.provider = 'scripted'
+providers.scripted.replies = [{tool_calls = [{name = 'run_code', arguments = {code = 'throw new Error(\"boom\")'}}]}]";
+    let project = Project::new(&[("tenon.toml", settings), ("agents/a.yaml", "code_mode: true")]);
+    let case = |expect: &str| format!("agent: a\ncases: [{{message: hi, expect: {expect}}}]");
+    assert_has(
+        failures(&project, &case("{}"))[0].clone(),
+        &["program failed: line 1: boom", "`program_errors`"],
+    );
+    passes(&project, &case("{program_errors: [{$contains: boom}]}"));
+
+    let run = project.json(0, &["chat", "a", "hi"]);
+    project.tenon(&["test", "--from-run", run["run_id"].as_str().unwrap()]).expect(0);
+}

@@ -330,3 +330,23 @@ fn a_spreadsheets_empty_rows_are_no_cases_a_rule_sees_kv_and_a_failed_run_scores
     project.write("evals/rows.csv", b"input.n\nCaf\xe9\n");
     assert_has(&*project.tenon(&["eval", "e"]).expect(2).stderr, &["CSV UTF-8"]);
 }
+
+#[test]
+fn an_evaluation_is_not_resumed_once_a_file_of_its_cases_has_changed() {
+    let evaluation = "tool: t\ndata: rows.jsonl\nexpect: {result: 1}
+http: [{url: 'https://a.example/*', body_file: page.txt}]";
+    let project = Project::new(&[
+        ("tools/t.yaml", "body: return 1"),
+        ("evals/e.yaml", evaluation),
+        ("evals/rows.jsonl", r#"{"input": {}, "attachments": ["note.txt"]}"#),
+        ("evals/note.txt", "old"),
+        ("evals/page.txt", "old"),
+    ]);
+    project.tenon(&["eval", "e"]).expect(0);
+    for file in ["evals/note.txt", "evals/page.txt"] {
+        project.write(file, "old").tenon(&["eval", "e", "--resume", "latest"]).expect(0);
+        let refused = project.write(file, "new").tenon(&["eval", "e", "--resume", "latest"]).expect(2);
+        assert_has(refused.stderr, &["had other data"]);
+        project.write(file, "old");
+    }
+}

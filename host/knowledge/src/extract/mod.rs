@@ -1,8 +1,34 @@
 //! Turns a file's bytes into chunks of text. An error is the reason why the file is skipped.
 
 mod html;
+#[cfg(feature = "documents")]
 pub mod office;
+#[cfg(feature = "documents")]
 mod pdf;
+
+/// Stands in for both readers in a build without them.
+#[cfg(not(feature = "documents"))]
+pub mod office {
+    const LEFT_OUT: &str = "this program was built without Tenon's feature `documents`; save it as text";
+
+    /// Whether a file's extension is that of an Office document.
+    pub fn is_office_document(name: &str) -> bool {
+        let extension = name.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+        matches!(extension.as_deref(), Some("doc" | "docx" | "ppt" | "pptx" | "xls" | "xlsx"))
+    }
+
+    /// The reason why this build cannot read an Office document.
+    pub fn office_text(_: &str, _: Vec<u8>) -> Result<String, String> {
+        Err(LEFT_OUT.to_owned())
+    }
+
+    pub(super) fn pages(_: Vec<u8>) -> Result<Vec<String>, String> {
+        Err(LEFT_OUT.to_owned())
+    }
+}
+
+#[cfg(not(feature = "documents"))]
+use self::office as pdf;
 
 use crate::index::segment::Chunk;
 use crate::{KnowledgeSettings, chunk};

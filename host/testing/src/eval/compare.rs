@@ -100,6 +100,16 @@ impl Results {
         Ok(comparisons)
     }
 
+    /// The variant that the reference named, or else the first.
+    pub(super) fn first_variant(&self) -> &str {
+        self.chosen.as_ref().unwrap_or(&self.header.variants[0])
+    }
+
+    /// Compares one variant of each side, or returns `None` if the two have nothing in common.
+    pub fn compare_one(&self, baseline: &Self) -> Option<Comparison> {
+        compare((baseline, baseline.first_variant()), (self, self.first_variant()))
+    }
+
     fn compared_variants(&self) -> Vec<&str> {
         let is_chosen = |name: &&String| self.chosen.as_ref().is_none_or(|chosen| chosen == *name);
         self.header.variants.iter().filter(is_chosen).map(String::as_str).collect()

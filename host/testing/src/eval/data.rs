@@ -37,6 +37,10 @@ pub(super) fn read_rows(file: &str, text: &str) -> Result<Vec<Row>, Box<Problem>
     rows.and_then(identify).map_err(located)
 }
 
+pub(crate) fn check_rows(file: &str, text: &str) -> tenon_base::Result<()> {
+    read_rows(file, text).map(drop).map_err(|problem| (*problem).into())
+}
+
 fn read_json_lines(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
     let read = |(line, json): (usize, &str)| {
         let wrong = |cause: String| (line, cause, "write one JSON object on each line");

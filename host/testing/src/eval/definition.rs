@@ -1,12 +1,12 @@
 //! Reads `evals/NAME.yaml` and its data, and finds every mistake before any model is asked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tenon_base::{Error, Problem, Result, digest, refused};
 use tenon_graph::{Document, MAX_PROBLEMS_PER_FILE, is_name_character, suggest};
@@ -24,7 +24,7 @@ use crate::files::{Mistake, deserialize, pointer_of, read_document, read_within,
 use crate::mocks::Realism;
 use crate::runner::CaseRunner;
 
-const FOLDER: &str = "evals";
+pub(crate) const FOLDER: &str = "evals";
 const OWN_KEYS: [&str; 8] =
     ["description", "data", "scorers", "variants", "repeats", "allow", "threshold", "max_cost"];
 /// The keys of a row that set up its case. The others are for the scorers.
@@ -54,11 +54,27 @@ pub struct Evaluation {
     pub(super) project: Project,
     pub(super) header: Header,
     pub(super) max_cost: Option<f64>,
+    allow: Vec<String>,
     pub(super) variants: Vec<Variant>,
     /// What the scorers see of each row.
     pub(super) rows: Vec<Fields>,
     pub(super) scorers: Vec<Scorer>,
     pub(super) scoring: CaseRunner,
+}
+
+/// What an evaluation would do, for a person to see before any money is spent.
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    /// The number of cases.
+    pub cases: usize,
+    /// The names of the variants.
+    pub variants: Vec<String>,
+    /// How often each case runs.
+    pub repeats: u16,
+    /// The US dollars after which no further case starts.
+    pub max_cost: Option<f64>,
+    /// The tools whose effects are real.
+    pub allow: Vec<String>,
 }
 
 pub(super) struct Variant {
@@ -94,11 +110,28 @@ impl Evaluation {
     /// Reads `evals/NAME.yaml` with its data, and links what it runs. Nothing is sent.
     pub async fn load(project: &Project, name: &str, options: &EvalOptions) -> Result<Self> {
         let root = project.root();
-        let Some(file) = files_of(root).into_iter().find(|file| Catalog::name_of(file) == name) else {
+        let Some(file) = file_of(root, name) else {
             let help = suggest(name, Self::names(project));
             return Err(refused!(Invalid, "there is no {FOLDER}/{name}.yaml"; "{help}"));
         };
-        let document = read_document(root, &file)?;
+        Box::pin(Self::of_document(project, name, read_document(root, &file)?, options)).await
+    }
+
+    /// What running it would do.
+    pub fn plan(&self) -> Plan {
+        let Header { cases, variants, repeats, .. } = &self.header;
+        let (max_cost, allow) = (self.max_cost, self.allow.clone());
+        Plan { cases: cases.len(), variants: variants.clone(), repeats: *repeats, max_cost, allow }
+    }
+
+    /// Like [`Self::load`], for a file that need not have been saved.
+    pub(crate) async fn of_document(
+        project: &Project,
+        name: &str,
+        document: Document,
+        options: &EvalOptions,
+    ) -> Result<Self> {
+        let (root, file) = (project.root(), document.file().to_owned());
         let located = |mistake: Mistake| mistake.locate(&document, "");
         let (own, rest) = partition(document.value().as_object().cloned().unwrap_or_default(), &OWN_KEYS);
         let defaults = read_case(rest, root, &file, &OWN_KEYS).map_err(located)?;
@@ -168,10 +201,11 @@ impl Evaluation {
         let (_, definition) =
             partition(document.value().as_object().cloned().unwrap_or_default(), &["max_cost", "threshold"]);
         let (config, bare) = (settings_text(project), Header { threshold: None, ..header.clone() });
-        header.fingerprint = digest(json!([bare, definition, pins, config]).to_string());
+        header.fingerprint =
+            digest(json!([bare, definition, pins, config, digest_of_files(&variants)]).to_string());
         let rows = rows.into_iter().map(|row| partition(row.fields, &CANNED_KEYS).1).collect();
-        let Settings { scorers, max_cost, .. } = settings;
-        Ok(Self { project: project.clone(), header, max_cost, variants, rows, scorers, scoring })
+        let Settings { scorers, max_cost, allow, .. } = settings;
+        Ok(Self { project: project.clone(), header, max_cost, allow, variants, rows, scorers, scoring })
     }
 }
 
@@ -231,6 +265,24 @@ impl Settings {
         self.variants.retain(|name, _| wanted.is_empty() || wanted.contains(name));
         Ok(())
     }
+}
+
+/// The digest of the files that the cases name, which are their attachments and the bodies of canned replies.
+fn digest_of_files(variants: &[Variant]) -> String {
+    // Every row shares the bodies that are defaults, so each of those is read once.
+    let (mut bodies, mut all) = (HashMap::new(), String::new());
+    for case in variants.iter().flat_map(|variant| &variant.cases) {
+        all.extend(case.attached.iter().map(|file| file.entry().storage_key.as_str()));
+        for body in case.http.iter().filter_map(|reply| reply.body.as_ref()) {
+            all.push_str(bodies.entry(Arc::as_ptr(body)).or_insert_with(|| digest(&body[..])));
+        }
+    }
+    digest(all)
+}
+
+/// The file of the evaluation with this name.
+pub(crate) fn file_of(root: &Path, name: &str) -> Option<String> {
+    files_of(root).into_iter().find(|file| Catalog::name_of(file) == name)
 }
 
 fn files_of(root: &Path) -> Vec<String> {

@@ -4,6 +4,8 @@
 //! and repeat to a file of [`Results`], from which it can resume. A [`Summary`] and a [`Comparison`] are
 //! computed from those files alone.
 
+mod background;
+mod cases;
 mod compare;
 mod data;
 mod definition;
@@ -14,8 +16,12 @@ mod scorer;
 mod statistics;
 mod summary;
 
+pub use self::background::{BackgroundEvaluations, BackgroundProgress};
+pub use self::cases::{CaseRow, CaseSide};
 pub use self::compare::{CaseChange, Comparison, ScoreChange, Verdict};
-pub use self::definition::{EvalOptions, Evaluation};
+pub(crate) use self::data::check_rows;
+pub use self::definition::{EvalOptions, Evaluation, Plan};
+pub(crate) use self::definition::{FOLDER, file_of};
 pub use self::results::{Results, Sample, Score};
 pub use self::run::Progress;
 pub use self::summary::{Summary, VariantSummary};

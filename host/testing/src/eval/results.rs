@@ -3,6 +3,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -13,6 +14,7 @@ use tenon_graph::suggest;
 use tenon_link::OWN_FOLDER;
 use tenon_project::Project;
 
+use super::EvalOptions;
 use super::statistics::mean;
 use crate::files::walk;
 
@@ -151,6 +153,23 @@ impl Results {
         [line_of(&self.header)].into_iter().chain(self.samples().map(line_of)).collect()
     }
 
+    /// The options with which this evaluation can be resumed.
+    pub fn options(&self) -> EvalOptions {
+        let Header { variants, repeats, cases, .. } = &self.header;
+        let (repeats, limit) = (NonZeroU16::new(*repeats), NonZeroUsize::new(cases.len()));
+        EvalOptions { variants: variants.clone(), repeats, limit, threshold: None }
+    }
+
+    /// Deletes a stored evaluation, unless it is running.
+    pub fn delete(project: &Project, name: &str, id: &str) -> Result<()> {
+        if !Self::ids(project, name).iter().any(|stored| stored == id) {
+            return Err(refused!(Missing, "`{name}` has no evaluation `{id}`"));
+        }
+        let path = path_of(project, name, id);
+        let _locked = open_locked(&path, id)?;
+        fs::remove_file(&path).map_err(|cause| Error::file(&path, cause))
+    }
+
     pub(super) fn is_finished(&self) -> bool {
         self.header.keys().all(|key| self.samples.contains_key(&key))
     }
@@ -221,13 +240,7 @@ impl ResultsWriter {
     pub fn reopen(project: &Project, Header { name, id, .. }: &Header) -> Result<Self> {
         let (path, mut bytes) = (path_of(project, name, id), Vec::new());
         let failed = |cause| Error::file(&path, cause);
-        let mut file = File::options().read(true).append(true).open(&path).map_err(failed)?;
-        file.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => {
-                refused!(Conflict, "another process is running evaluation {id}"; "wait for it")
-            }
-            TryLockError::Error(cause) => failed(cause),
-        })?;
+        let mut file = open_locked(&path, id)?;
         file.read_to_end(&mut bytes).map_err(failed)?;
         if !bytes.ends_with(b"\n") {
             file.write_all(b"\n").map_err(failed)?;
@@ -240,6 +253,18 @@ impl ResultsWriter {
         self.results.samples.insert(sample.key(), sample);
         Ok(())
     }
+}
+
+fn open_locked(path: &Path, id: &str) -> Result<File> {
+    let failed = |cause| Error::file(path, cause);
+    let file = File::options().read(true).append(true).open(path).map_err(failed)?;
+    file.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => {
+            refused!(Conflict, "another process is running evaluation {id}"; "wait for it")
+        }
+        TryLockError::Error(cause) => failed(cause),
+    })?;
+    Ok(file)
 }
 
 fn line_of(value: &impl Serialize) -> String {

@@ -1,3 +1,8 @@
+import { deferred } from "./deferred";
+
+const EvaluationList = deferred(() => import("./EvaluationList"));
+const EvaluationPage = deferred(() => import("./EvaluationPage"));
+
 export function Evaluations({ name }: { name?: string }) {
-  return <p>{name}</p>;
+  return name ? <EvaluationPage name={name} /> : <EvaluationList />;
 }

@@ -1,3 +1,8 @@
+import { deferred } from "./deferred";
+
+const TestList = deferred(() => import("./TestList"));
+const TestPage = deferred(() => import("./TestPage"));
+
 export function Tests({ name }: { name?: string }) {
-  return <p>{name}</p>;
+  return name ? <TestPage name={name} /> : <TestList />;
 }
