@@ -9,8 +9,11 @@ test("a template is added beside the project's own files, and its knowledge is s
   await sees("No knowledge bases yet");
   await visit("templates");
   await button("Add to the project", page.getByRole("article", { name: "support" })).click();
-  await sees(/Added 6 files.*tenon\.toml, tools\/find_order\.json/);
-  assert.equal(project.read("tenon.toml"), SCRIPTED);
+  await sees("Keeps your own tools/find_order.json");
+  await button("Add").click();
+  await button("Open support").waitFor();
+  assert.ok(project.read("tenon.toml").startsWith(SCRIPTED));
+  assert.equal(project.tenon("chat", "support", "Please refund order 4821").status, "paused");
   assert.ok(!project.has("tools/find_order.yaml"));
 
   await visit("knowledge");

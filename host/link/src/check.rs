@@ -8,7 +8,8 @@ use tenon_graph::{Document, Report, Schema, suggest};
 
 use super::linker::unresolved;
 use super::{Catalog, Kind, LinkedTool, Linker, NodeType};
-use crate::config::ApiTable;
+use crate::Workspace;
+use crate::config::{ApiTable, Config, FILE};
 
 impl Linker<'_> {
     /// The tools of the project, its plugins and its APIs, without those that fail to load.
@@ -44,6 +45,20 @@ impl Linker<'_> {
             })
         });
         node_types.collect()
+    }
+
+    /// The problems that these settings would have in the project, as far as they show without loading code.
+    pub fn check_settings(project: &Workspace, config: Config) -> Vec<Problem> {
+        let mut linker = Linker::without_settings(project);
+        linker.config = config.into();
+        linker.check_services();
+        linker.check_triggers();
+        linker.check_connections();
+        let model =
+            linker.config.names_a_model().then(|| linker.config.choose_model(&project.egress, None, None));
+        let unusable = model.and_then(Result::err).map(unresolved);
+        linker.problems.extend(unusable.map(|(message, help)| Problem::in_file(FILE, message, help)));
+        linker.problems
     }
 
     pub fn into_problems(mut self) -> Vec<Problem> {

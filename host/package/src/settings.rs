@@ -1,7 +1,7 @@
 //! Edits `tenon.toml` and keeps its comments and layout. Values are set through the parser, never as text.
 
-use serde_json::{Value as Json, json};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value};
+use serde_json::{Map, Value as Json, json};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 use tenon_base::refused;
 
@@ -49,6 +49,11 @@ impl SettingsEditor {
         if self.has_bom { format!("{BYTE_ORDER_MARK}{text}") } else { text }
     }
 
+    /// All the settings. A date is its text.
+    pub fn value(&self) -> Json {
+        json_of_table(self.document.as_table())
+    }
+
     /// Adds or changes `[plugins.NAME]`.
     pub fn install(&mut self, name: &str, PluginEntry { source, id, signer, docs }: &PluginEntry) {
         let key = if matches!(source, PackageSource::File(_)) { "path" } else { "source" };
@@ -56,7 +61,7 @@ impl SettingsEditor {
         id.inspect(|id| table["id"] = json!(id));
         signer.inspect(|signer| table["signer"] = json!(signer));
         docs.inspect(|docs| table["docs"] = json!(docs));
-        self.set("plugins", name, &table);
+        self.set_table("plugins", name, &table);
     }
 
     /// Removes a plugin's table, its grant and its limits.
@@ -73,7 +78,7 @@ impl SettingsEditor {
                 .filter(belongs_to_plugin)
                 .map(|(key, _)| key.to_owned())
                 .collect();
-            keys.iter().for_each(|key| self.remove(section, key));
+            keys.iter().for_each(|key| self.remove_table(section, key));
         }
     }
 
@@ -109,30 +114,44 @@ impl SettingsEditor {
     pub fn set_grant(&mut self, name: &str, grant: &Json) {
         match grant {
             _ if *grant == self.grant(name) => {}
-            _ if *grant == json!({}) => self.remove("grants", name),
-            _ => self.set("grants", name, grant),
+            _ if *grant == json!({}) => self.remove_table("grants", name),
+            _ => self.set_table("grants", name, grant),
         }
     }
 
-    fn set(&mut self, section: &str, name: &str, content: &Json) {
+    /// Sets `[SECTION.NAME]`, changing only the values that differ. A new table goes last.
+    pub fn set_table(&mut self, section: &str, name: &str, content: &Json) {
         let is_new = self.document.get(section).is_none_or(|section| section.get(name).is_none());
-        let has_text = !self.document.to_string().is_empty();
         let mut implicit = Table::new();
         implicit.set_implicit(true);
         let is_inline = self.document.entry(section).or_insert(implicit.into()).is_inline_table();
         if is_new && !is_inline {
-            let mut table = Table::new();
-            table.set_position(Some(last_position(self.document.as_table()) + 1));
-            let ending = self.document.trailing().as_str().unwrap_or_default().to_owned();
-            table.decor_mut().set_prefix(ending + if has_text { "\n" } else { "" });
-            self.document.set_trailing("");
-            self.document[section][name] = table.into();
+            self.document[section][name] = self.last_table().into();
         }
         update(&mut self.document[section][name], content);
     }
 
+    /// Like [`SettingsEditor::set_table`], for a table with no name, such as `[model]`.
+    pub fn set_section(&mut self, section: &str, content: &Json) {
+        if !self.document.contains_key(section) {
+            self.document[section] = self.last_table().into();
+        }
+        update(&mut self.document[section], content);
+    }
+
+    /// An empty table that goes after all others, and after the comments that end the file.
+    fn last_table(&mut self) -> Table {
+        let has_text = !self.document.to_string().is_empty();
+        let mut table = Table::new();
+        table.set_position(Some(last_position(self.document.as_table()) + 1));
+        let ending = self.document.trailing().as_str().unwrap_or_default().to_owned();
+        table.decor_mut().set_prefix(ending + if has_text { "\n" } else { "" });
+        self.document.set_trailing("");
+        table
+    }
+
     /// Removes a table with the comments directly above it. Comments above a blank line are kept.
-    fn remove(&mut self, section: &str, name: &str) {
+    pub fn remove_table(&mut self, section: &str, name: &str) {
         let removed = self
             .document
             .get_mut(section)
@@ -179,26 +198,11 @@ fn update(item: &mut Item, wanted: &Json) {
         return;
     }
     if let Some((table, members)) = item.as_table_like_mut().zip(wanted.as_object()) {
-        let gone: Vec<_> =
-            table.iter().map(|(key, _)| key.to_owned()).filter(|key| !members.contains_key(key)).collect();
-        gone.iter().for_each(|key| drop(table.remove(key)));
-        for (key, member) in members {
-            match table.get_mut(key) {
-                Some(item) => update(item, member),
-                None => drop(table.insert(key, value_of(member).into())),
-            }
-        }
+        update_table(table, members);
     } else if let Some((list, items)) = item.as_array_mut().zip(wanted.as_array()) {
-        let layout = list.iter().last().and_then(|last| last.decor().prefix()?.as_str()?.rsplit_once('\n'));
-        let indent = layout.map(|(_, indent)| format!("\n{indent}"));
-        list.retain(|value| items.contains(&json_of(value)));
-        let present: Vec<_> = list.iter().map(json_of).collect();
-        for value in items.iter().filter(|item| !present.contains(item)).map(value_of) {
-            match &indent {
-                Some(indent) => list.push_formatted(value.decorated(indent, "")),
-                None => list.push(value),
-            }
-        }
+        update_list(list, items);
+    } else if let Some((tables, items)) = item.as_array_of_tables_mut().zip(wanted.as_array()) {
+        update_tables(tables, items);
     } else {
         let mut value = value_of(wanted);
         item.as_value().inspect(|old| *value.decor_mut() = old.decor().clone());
@@ -206,9 +210,87 @@ fn update(item: &mut Item, wanted: &Json) {
     }
 }
 
+fn update_table(table: &mut dyn TableLike, members: &Map<String, Json>) {
+    let gone: Vec<_> =
+        table.iter().map(|(key, _)| key.to_owned()).filter(|key| !members.contains_key(key)).collect();
+    gone.iter().for_each(|key| drop(table.remove(key)));
+    for (key, member) in members {
+        match table.get_mut(key) {
+            Some(item) => update(item, member),
+            None => drop(table.insert(key, value_of(member).into())),
+        }
+    }
+}
+
+/// For each wanted item, the position of the present item that it keeps, or that it replaces at the same address.
+fn origins(present: &[Json], wanted: &[Json]) -> Vec<Option<usize>> {
+    let address = |item: &Json| item.as_str().or(item["url"].as_str()).map(str::to_owned);
+    let mut is_taken = vec![false; present.len()];
+    let origin = |item: &Json| {
+        let is_replaced =
+            |old: &Json| !wanted.contains(old) && address(old).is_some() && address(old) == address(item);
+        let mut free = (0..present.len()).filter(|&old| !is_taken[old]);
+        let origin = free.clone().find(|&old| present[old] == *item);
+        origin.or_else(|| free.find(|&old| is_replaced(&present[old]))).inspect(|&old| is_taken[old] = true)
+    };
+    wanted.iter().map(origin).collect()
+}
+
+/// The parser gives the comment at the end of an item's line to whatever comes next, so each such comment is
+/// first handed back to its item.
+fn update_list(list: &mut Array, items: &[Json]) {
+    let old: Vec<_> = list.iter().cloned().collect();
+    let prefixes = old.iter().map(|value| value.decor().prefix().and_then(|prefix| prefix.as_str()));
+    let split = |gap: Option<&str>| {
+        let gap = gap.unwrap_or_default();
+        let (comment, rest) = gap.split_at(gap.find('\n').unwrap_or(0));
+        (comment.to_owned(), rest.to_owned())
+    };
+    let (comments, gaps): (Vec<_>, Vec<_>) = prefixes.chain([list.trailing().as_str()]).map(split).unzip();
+    let indent = gaps[..old.len()].last().and_then(|gap| gap.rsplit_once('\n'));
+    let indent = indent.map(|(_, indent)| format!("\n{indent}"));
+    let joined = |comment: &str, gap: &str| match comment.contains('#') && !gap.starts_with('\n') {
+        true => format!("{comment}\n{gap}"),
+        false => format!("{comment}{gap}"),
+    };
+    let mut comment = comments[0].as_str();
+    list.clear();
+    for (item, origin) in items.iter().zip(origins(&old.iter().map(json_of).collect::<Vec<_>>(), items)) {
+        let mut value = Item::from(origin.map_or_else(|| value_of(item), |place| old[place].clone()));
+        update(&mut value, item);
+        let mut value = value.into_value().expect("a value stays a value");
+        let own = origin.map(|place| gaps[place].as_str()).filter(|gap| gap.contains('\n'));
+        let gap = own.or(indent.as_deref()).unwrap_or(if list.is_empty() { "" } else { " " });
+        value.decor_mut().set_prefix(joined(comment, gap));
+        list.push_formatted(value);
+        comment = origin.map_or("", |place| &comments[place + 1]);
+    }
+    list.set_trailing(joined(comment, &gaps[old.len()]));
+}
+
+/// A new table takes the position of the next old one, and so is written just before it.
+fn update_tables(tables: &mut ArrayOfTables, items: &[Json]) {
+    let old: Vec<_> = tables.iter().cloned().collect();
+    let origins = origins(&old.iter().map(|table| json_of_table(table)).collect::<Vec<_>>(), items);
+    tables.clear();
+    for (place, item) in items.iter().enumerate() {
+        let mut table = origins[place].map_or_else(Table::new, |origin| old[origin].clone());
+        table.set_position(origins[place..].iter().flatten().next().and_then(|&next| old[next].position()));
+        // Only in a list of `http` or `dirs` does a text stand for a table.
+        let key = if old.iter().any(|table| table.contains_key("url")) { "url" } else { "path" };
+        let members =
+            item.as_object().cloned().unwrap_or_else(|| Map::from_iter([(key.to_owned(), item.clone())]));
+        update_table(&mut table, &members);
+        tables.push(table);
+    }
+}
+
 fn value_of(json: &Json) -> Value {
     match json {
         Json::Bool(flag) => (*flag).into(),
+        Json::Number(number) => {
+            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Value::from)
+        }
         Json::Object(members) => {
             members.iter().map(|(key, member)| (key, value_of(member))).collect::<InlineTable>().into()
         }
@@ -224,13 +306,15 @@ fn value_of(json: &Json) -> Value {
     }
 }
 
-/// A grant holds only text, flags, lists and tables.
 fn json_of(value: &Value) -> Json {
     match value {
         Value::Boolean(flag) => json!(flag.value()),
         Value::Array(list) => list.iter().map(json_of).collect(),
         Value::InlineTable(table) => json_of_table(table),
-        text => json!(text.as_str()),
+        Value::Integer(number) => json!(number.value()),
+        Value::Float(number) => json!(number.value()),
+        Value::Datetime(date) => json!(date.value().to_string()),
+        Value::String(text) => json!(text.value()),
     }
 }
 
@@ -245,4 +329,45 @@ fn json_of_item(item: &Item) -> Json {
 
 fn json_of_table(table: &dyn TableLike) -> Json {
     table.iter().map(|(key, item)| (key, json_of_item(item))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each item has a comment with its own name, which must stay exactly as long as the item does.
+    #[test]
+    fn a_list_keeps_the_comments_of_the_items_that_stay() {
+        let mut random = fastrand::Rng::with_seed(23);
+        for _ in 0..500 {
+            let (names, has_headers) =
+                (Vec::from_iter((0..random.u8(1..5)).map(|n| format!("n{n}"))), random.bool());
+            let written = names.iter().map(|name| match has_headers {
+                true => format!("\n[[grants.a.http]]\nurl = '{name}' # {name}\n"),
+                false => format!("  {{ url = '{name}' }}, # {name}\n"),
+            });
+            let written: String = written.collect();
+            let list = if has_headers { written } else { format!("[grants.a]\nhttp = [\n{written}]\n") };
+            let mut editor =
+                SettingsEditor::parse(&format!("{list}\n[limits]\nmax_cost = 0.10 # last\n")).unwrap();
+
+            let kept: Vec<_> = names.iter().filter(|_| random.bool()).collect();
+            let mut wanted: Vec<_> = kept.iter().map(|name| json!({ "url": name })).collect();
+            wanted.iter_mut().filter(|_| random.bool()).for_each(|entry| entry["auth"] = "crm".into());
+            for new in 0..random.u8(1..3) {
+                wanted
+                    .insert(random.usize(..=wanted.len()), json!({ "url": format!("new{new}"), "rate": 5 }));
+            }
+            editor.set_grant("a", &json!({ "http": wanted }));
+
+            let text = editor.text();
+            assert_eq!(SettingsEditor::parse(&text).unwrap().grant("a")["http"], json!(wanted), "{text}");
+            for name in &names {
+                let line = text.lines().find(|line| line.ends_with(&format!("# {name}")));
+                let is_beside = line.map(|line| line.contains(&format!("'{name}'")));
+                assert_eq!(is_beside, kept.contains(&name).then_some(true), "{text}");
+            }
+            assert!(text.ends_with("[limits]\nmax_cost = 0.10 # last\n"), "{text}");
+        }
+    }
 }

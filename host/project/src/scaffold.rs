@@ -98,8 +98,28 @@ pub fn add(dir: &Path, template: &str) -> Result<Added> {
     add_files(dir, find(template)?.files.iter().map(|(file, text)| (*file, text.as_bytes())))
 }
 
+/// What [`add`] would do.
+pub fn preview(dir: &Path, template: &str) -> Result<Added> {
+    sort_files(dir, find(template)?.files.iter().map(|(file, text)| (*file, text.as_bytes())), |_, _| Ok(()))
+}
+
+/// Like [`add`], for a caller that sees to `tenon.toml` itself.
+pub fn add_definitions(dir: &Path, template: &str) -> Result<()> {
+    let files = find(template)?.files.iter().filter(|(file, _)| *file != tenon_link::config::FILE);
+    add_files(dir, files.map(|(file, text)| (*file, text.as_bytes()))).map(drop)
+}
+
 /// Writes those of `files` that the project in `dir` lacks.
 pub(crate) fn add_files<'a>(dir: &Path, files: impl Iterator<Item = (&'a str, &'a [u8])>) -> Result<Added> {
+    sort_files(dir, files, |path, content| create(path, content))
+}
+
+/// Calls `write` for each of `files` that the project lacks.
+fn sort_files<'a>(
+    dir: &Path,
+    files: impl Iterator<Item = (&'a str, &'a [u8])>,
+    write: fn(&Path, &[u8]) -> Result<()>,
+) -> Result<Added> {
     let mut added = Added::default();
     let definitions: Vec<_> = Kind::ALL.iter().map(|kind| Catalog::of_folder(dir).files(*kind)).collect();
     for (file, content) in files {
@@ -108,7 +128,7 @@ pub(crate) fn add_files<'a>(dir: &Path, files: impl Iterator<Item = (&'a str, &'
         let namesake = definitions.iter().flat_map(|files| files.iter()).find(|own| stem(own) == stem(file));
         let own = namesake.map_or(file, String::as_str);
         if dir.join(own).symlink_metadata().is_err() {
-            create(&dir.join(file), content)?;
+            write(&dir.join(file), content)?;
             added.written.push(own.to_owned());
         } else if !fs::read(dir.join(own)).is_ok_and(|present| present == content) {
             added.kept.push(own.to_owned());
@@ -117,7 +137,8 @@ pub(crate) fn add_files<'a>(dir: &Path, files: impl Iterator<Item = (&'a str, &'
     Ok(added)
 }
 
-fn find(id: &str) -> Result<&'static ProjectTemplate> {
+/// The template with this id.
+pub fn find(id: &str) -> Result<&'static ProjectTemplate> {
     TEMPLATES.iter().find(|template| template.id == id).ok_or_else(|| {
         let help = suggest(id, TEMPLATES.iter().map(|template| template.id));
         refused!(Invalid, "there is no template `{id}`"; "{help}")
@@ -152,7 +173,9 @@ impl Starter {
             Language::Ts => (files!("new/ts": "tool.yaml", "node.yaml"), None),
             Language::Python => (
                 files!("new/python": "tool.yaml", "node.yaml"),
-                Some("Needs `componentize-py`. The first Python body builds its engine, which takes a while"),
+                Some(
+                    "Needs the Python engine, which a release carries, or else `componentize-py` to build it",
+                ),
             ),
             Language::Php => (
                 files!("new/php": "tool.yaml", "node.yaml"),

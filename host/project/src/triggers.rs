@@ -13,6 +13,7 @@ use crate::project::Triggers;
 use crate::{Input, NewEvent};
 
 const NEXT_TIMES: usize = 3;
+const RECENT_RUNS: usize = 10;
 /// How many of a workflow's newest runs are searched for a trigger's last.
 const RUNS_SEARCHED: usize = 1000;
 
@@ -29,6 +30,8 @@ pub struct TriggerSummary {
     pub next: Vec<Timestamp>,
     /// The newest run that it started.
     pub last_run: Option<RunSummary>,
+    /// The ten newest runs that it started.
+    pub recent_runs: Vec<RunSummary>,
 }
 
 /// One occasion on which a trigger starts its workflow.
@@ -81,8 +84,10 @@ impl Triggers<'_> {
             let listed = linker.listed_name(&workflow).unwrap_or_else(|_| workflow.clone());
             let filter =
                 RunFilter { workflow: Some(listed), limit: Some(RUNS_SEARCHED), ..RunFilter::default() };
-            let last_run =
-                self.project.runs(&filter).await?.into_iter().find(|run| is_started_by(&run.run_id, &name));
+            let runs = self.project.runs(&filter).await?.into_iter();
+            let recent_runs: Vec<_> =
+                runs.filter(|run| is_started_by(&run.run_id, &name)).take(RECENT_RUNS).collect();
+            let last_run = recent_runs.first().cloned();
             let (when, next) = match &trigger.source {
                 Source::Schedule(schedule) => {
                     let times =
@@ -98,7 +103,7 @@ impl Triggers<'_> {
                     (format!("{runs} has {}", watch.status), Vec::new())
                 }
             };
-            summaries.push(TriggerSummary { name, workflow, when, next, last_run });
+            summaries.push(TriggerSummary { name, workflow, when, next, last_run, recent_runs });
         }
         Ok(summaries)
     }
@@ -106,6 +111,14 @@ impl Triggers<'_> {
     /// Runs a trigger's workflow now, with a sample of `trigger` in its state. `overrides` replace fields of that
     /// sample. A schedule's own times fire as they would have.
     pub async fn fire(self, name: &str, overrides: Map<String, Value>) -> Result<Outcome> {
+        let Firing { workflow, input, trigger, .. } = self.sample(name, overrides)?;
+        let workflow = self.project.workflow(&workflow).await?;
+        workflow.begin(workflow.triggered_start(input, trigger)?, Vec::new(), Default::default()).await
+    }
+
+    /// The occasion that [`Triggers::fire`] makes up.
+    #[doc(hidden)]
+    pub fn sample(self, name: &str, overrides: Map<String, Value>) -> Result<Firing> {
         let config = self.workspace.config.current()?;
         let Some(trigger) = config.triggers.get(name) else {
             let help = suggest(name, config.triggers.keys().map(|known| known.get_ref()));
@@ -135,9 +148,6 @@ impl Triggers<'_> {
             };
             *sample = value;
         }
-        let Firing { workflow, input, trigger, .. } =
-            Firing::new(name, trigger, run_id(&[name], &new_occasion()), details);
-        let workflow = self.project.workflow(&workflow).await?;
-        workflow.begin(workflow.triggered_start(input, trigger)?, Vec::new(), Default::default()).await
+        Ok(Firing::new(name, trigger, run_id(&[name], &new_occasion()), details))
     }
 }

@@ -81,6 +81,13 @@ impl Linker<'_> {
                     self.problems
                         .push(document.problem("/body", "`process.env` is empty", help).into_warning());
                 }
+                if ["{{var.", "{{env.", "{{ var.", "{{ env."].iter().any(|start| body.contains(start)) {
+                    let message =
+                        "a body is no template, so `{{var.NAME}}` and `{{env.NAME}}` stay as they are";
+                    let help = "to send a key, leave it out here and put it in the `http` grant in tenon.toml, \
+                                which the studio does under Access";
+                    self.problems.push(document.problem("/body", message, help).into_warning());
+                }
                 self.follow_grant(&component, |message, help| document.problem("/needs", message, help));
                 Some(component)
             }

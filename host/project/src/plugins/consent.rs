@@ -93,7 +93,8 @@ fn is_reference(text: &str) -> bool {
 
 /// The vault's name for a credential. An untrusted author chooses both `plugin` and `credential`, so only the
 /// id keeps it from being the name of another secret.
-pub(super) fn variable(plugin: &str, credential: &str, id: &str) -> String {
+pub(super) fn variable(plugin: &str, credential: &str, id: Option<&str>) -> String {
+    let id = id.map_or_else(|| format!("{:.8}", tenon_base::digest(plugin)), str::to_owned);
     let first = if plugin.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "PLUGIN_" };
     let name = format!("{first}{plugin:.40}_{credential}_{id}").to_ascii_uppercase();
     name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")

@@ -38,6 +38,21 @@ pub struct InstalledPlugin {
     pub signer: Option<String>,
 }
 
+impl Project {
+    /// Like [`Project::remove_plugin`], but only if `tenon.toml` still has the text `settings`.
+    #[doc(hidden)]
+    pub async fn remove_plugin_from(&self, name: &str, settings: &str) -> Result<Vec<String>> {
+        self.installer().remove_from(name, Some(settings)).await
+    }
+
+    /// The variable that holds a credential of an installed plugin, and that is deleted with the plugin.
+    #[doc(hidden)]
+    pub fn plugin_variable(&self, plugin: &str, credential: &str) -> String {
+        let id = self.workspace().config.recent().plugins.get(plugin).and_then(|table| table.id.clone());
+        consent::variable(plugin, credential, id.as_deref())
+    }
+}
+
 impl Installer<'_> {
     pub(crate) fn list(self) -> Result<Vec<InstalledPlugin>> {
         self.project.check_operator("manage plugins")?;
@@ -94,8 +109,12 @@ impl Installer<'_> {
     }
 
     pub(crate) async fn remove(self, name: &str) -> Result<Vec<String>> {
+        self.remove_from(name, None).await
+    }
+
+    async fn remove_from(self, name: &str, expected: Option<&str>) -> Result<Vec<String>> {
         self.project.check_operator("manage plugins")?;
-        let mut edit = SettingsChange::begin(self.project)?;
+        let mut edit = SettingsChange::begin(self.project, expected)?;
         let id = installed(&edit.config, name)?.id.clone();
         edit.settings.uninstall(name);
         edit.lock.plugins.remove(name);
@@ -159,12 +178,18 @@ struct SettingsChange<'a> {
 }
 
 impl<'a> SettingsChange<'a> {
-    fn begin(project: &'a Project) -> Result<Self> {
+    /// Fails if `tenon.toml` does not have the `expected` text.
+    fn begin(project: &'a Project, expected: Option<&str>) -> Result<Self> {
         let (guard, file) = (ProjectLock::acquire(project.root())?, project.root().join(config::FILE));
         let text = match fs::read_to_string(&file) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => String::new(),
             text => text.map_err(|cause| Error::file(&file, cause))?,
         };
+        if expected.is_some_and(|expected| expected != text) {
+            return Err(
+                refused!(Outdated, "tenon.toml has changed in the meantime"; "review the change again"),
+            );
+        }
         let (config, lock) = (Config::parse(&text)?.into(), PluginLock::read(project.root())?);
         Ok(Self {
             project,

@@ -7,7 +7,7 @@ use tenon_link::Linker;
 use tenon_link::config::{Config, MAX_NAME_BYTES, check_name};
 use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock, SignaturePolicy, Signed};
 
-use super::consent::{self, Consent};
+use super::consent::{self, Answers, Consent};
 use super::report::{self, Examined, Need, PluginReport};
 use super::{SettingsChange, installed};
 use crate::Project;
@@ -37,6 +37,8 @@ pub struct Proposal {
     examined: Examined,
     signer: Option<String>,
     docs: Option<String>,
+    /// A plugin that was added to `tenon.toml` by hand gets no id, so that it keeps its key-value data.
+    id: Option<String>,
     /// `None` for a plugin that is being added.
     present: Option<Installed>,
 }
@@ -142,8 +144,10 @@ impl Proposal {
         let signer =
             if let Signed::Verified(signer) = &plugin.signature { Some(signer.clone()) } else { None };
         let (changes, questions, project) = (Vec::new(), Vec::new(), project.clone());
+        let new_id = || Some(format!("{:.8}", Digest::of(tenon_base::new_id()).hex()));
+        let id = present.as_ref().map_or_else(new_id, |present| present.id.clone());
         let mut proposal =
-            Self { plugin, changes, questions, project, source, examined, signer, docs, present };
+            Self { plugin, changes, questions, project, source, examined, signer, docs, id, present };
         proposal.questions = proposal.open_needs(&config).iter().map(|ask| Need::of(ask, None)).collect();
         if let Some(locked) = proposal.locked() {
             let (before, after) = (proposal.previous_needs(), proposal.examined.asks());
@@ -163,40 +167,36 @@ impl Proposal {
             && self.locked() == Some(&self.examined.locked(&self.source))
     }
 
+    /// Chooses the id of a new plugin, so that a later proposal can write what an earlier one showed.
+    #[doc(hidden)]
+    pub fn with_id(self, id: &str) -> Self {
+        if self.present.is_some() { self } else { Self { id: Some(id.to_owned()), ..self } }
+    }
+
+    /// The text that `tenon.toml` would have after [`Proposal::accept`].
+    pub fn settings_with(&self, consent: &Consent) -> Result<String> {
+        Ok(self.edit(consent, None)?.0.settings.text())
+    }
+
     /// Installs the plugin, with what `consent` grants. Returns warnings.
     pub async fn accept(&self, consent: &Consent) -> Result<Vec<String>> {
-        let (project, name) = (&self.project, &self.plugin.name);
-        let mut edit = SettingsChange::begin(project)?;
-        let id = match &self.present {
-            None => project
-                .installer()
-                .check_free(name, &edit.config)
-                .map(|()| Some(format!("{:.8}", Digest::of(tenon_base::new_id()).hex())))?,
-            Some(present) if *present == Installed::of(name, &edit.config, &edit.lock)? => present.id.clone(),
-            Some(_) => {
-                return Err(refused!(Invalid, "`{name}` has changed in the meantime"; "update it again"));
-            }
-        };
-        // A plugin that was added to tenon.toml by hand gets no id, so that it keeps its key-value data.
-        let suffix = id.clone().unwrap_or_else(|| format!("{:.8}", Digest::of(name).hex()));
-        let variable = |credential: &str| consent::variable(name, credential, &suffix);
-        let (before, after) = (self.previous_needs(), self.examined.asks());
-        let answers = consent.answer(&after, &self.open_needs(&edit.config), variable)?;
-        let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
-        let grant = revision.apply(edit.settings.grant(name));
-        let (signer, docs) = (self.signer.as_deref(), self.docs.as_deref());
-        edit.settings.install(name, &PluginEntry { source: &self.source, id: id.as_deref(), signer, docs });
-        edit.settings.set_grant(name, &grant);
-        edit.lock.plugins.insert(name.clone(), self.examined.locked(&self.source));
-        edit.check()?;
+        self.accept_onto(consent, None).await
+    }
 
+    /// Like [`Proposal::accept`], but only if `tenon.toml` still has the `expected` text.
+    #[doc(hidden)]
+    pub async fn accept_onto(&self, consent: &Consent, expected: Option<&str>) -> Result<Vec<String>> {
+        let (project, name) = (&self.project, &self.plugin.name);
+        let (edit, answers) = self.edit(consent, expected)?;
+        let (before, after) = (self.previous_needs(), self.examined.asks());
+        let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
         let fetched = &self.examined.fetched;
         project.variables().change_vault(|vault| answers.store(vault)).await?;
         project.workspace().make_own_folder()?;
         project.workspace().plugin_cache().put(&fetched.digest, &fetched.wasm)?;
         // A secret that was given for one host is not kept for another that takes over its name.
         let is_stale = |name: &String| answers.variables.get(name).is_none_or(Option::is_none);
-        let dropped = revision.dropped().filter_map(|ask| Some(variable(ask.credential()?.0)));
+        let dropped = revision.dropped().filter_map(|ask| Some(self.variable(ask.credential()?.0)));
         let stale: Vec<_> = dropped.filter(is_stale).collect();
         for name in stale {
             project.variables().remove(&name).await?;
@@ -207,6 +207,32 @@ impl Proposal {
             format!("`{name}` lacks a credential; {}", tenon_link::config::how_to_set(reference))
         };
         Ok(unset.iter().map(warning).collect())
+    }
+
+    /// Edits the settings and the lock, and writes nothing.
+    fn edit(&self, consent: &Consent, expected: Option<&str>) -> Result<(SettingsChange<'_>, Answers)> {
+        let (mut edit, name) = (SettingsChange::begin(&self.project, expected)?, &self.plugin.name);
+        match &self.present {
+            None => self.project.installer().check_free(name, &edit.config)?,
+            Some(present) if *present == Installed::of(name, &edit.config, &edit.lock)? => {}
+            Some(_) => {
+                return Err(refused!(Invalid, "`{name}` has changed in the meantime"; "update it again"));
+            }
+        }
+        let (before, after) = (self.previous_needs(), self.examined.asks());
+        let answers = consent.answer(&after, &self.open_needs(&edit.config), |it| self.variable(it))?;
+        let revision = NeedsUpdate { before: &before, after: &after, accepted: &answers.accepted };
+        let grant = revision.apply(edit.settings.grant(name));
+        let (id, signer, docs) = (self.id.as_deref(), self.signer.as_deref(), self.docs.as_deref());
+        edit.settings.install(name, &PluginEntry { source: &self.source, id, signer, docs });
+        edit.settings.set_grant(name, &grant);
+        edit.lock.plugins.insert(name.clone(), self.examined.locked(&self.source));
+        edit.check()?;
+        Ok((edit, answers))
+    }
+
+    fn variable(&self, credential: &str) -> String {
+        consent::variable(&self.plugin.name, credential, self.id.as_deref())
     }
 
     fn locked(&self) -> Option<&LockedPlugin> {

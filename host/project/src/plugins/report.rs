@@ -63,7 +63,9 @@ pub struct Need {
 }
 
 impl Need {
-    pub(super) fn of(ask: &NeedItem, grant: Option<&Grant>) -> Self {
+    /// Describes a need, and says whether `grant` meets it.
+    #[doc(hidden)]
+    pub fn of(ask: &NeedItem, grant: Option<&Grant>) -> Self {
         let (credential, help) = ask.credential().unzip();
         Self {
             id: ask.id(),

@@ -11,6 +11,7 @@ mod webhooks;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::{Map, Value};
 use tenon_base::{Error, Refusal, Result};
 use tenon_link::config::Config;
 use tenon_project::internals::Firing;
@@ -28,6 +29,13 @@ impl Service {
         let (scheduler, follower) = (self.clone(), self.clone());
         self.spawn_until_stopping(async move { scheduler.fire_schedules().await });
         self.spawn_until_stopping(async move { follower.follow_stopped_runs().await });
+    }
+
+    /// Like [`Triggers::fire`](tenon_project::Triggers::fire), but returns the run's id as soon as it is stored.
+    pub async fn fire_trigger(&self, name: &str, overrides: Map<String, Value>) -> Result<String> {
+        let firing = Firing { may_repeat: false, ..self.project().triggers().sample(name, overrides)? };
+        let run_id = firing.input.id.clone().expect("a firing has an id");
+        self.fire_durably(firing).await.map(|()| run_id)
     }
 
     /// A mistake in an edit of the settings does not stop the triggers.

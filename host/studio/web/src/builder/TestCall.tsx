@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { GrantOffer } from "../access/GrantOffer";
 import type { Trial } from "../api/types";
 import { link } from "../app/route";
 import { JsonInput } from "../form/controls";
@@ -6,6 +7,8 @@ import { Field } from "../form/Field";
 import { asJsonSchema } from "../form/schema";
 import { SchemaForm } from "../form/SchemaForm";
 import { duration } from "../format";
+import { fileControls } from "../runs/Attachments";
+import { Files } from "../runs/Files";
 import { LogLine } from "../runs/RunView";
 import { isTypo } from "../typos";
 import { Button } from "../ui/Button";
@@ -30,7 +33,7 @@ export function TestCall({ schema, trial }: { schema: unknown; trial: TrialForm 
     <div className="scroll">
       <Section title={title} action={views}>
         {views && view === "Form" ? (
-          <SchemaForm schema={fields} value={input} onChange={setInput} />
+          <SchemaForm schema={fields} value={input} onChange={setInput} controls={fileControls(fields)} />
         ) : (
           <JsonInput label={title} value={input} onChange={setInput} />
         )}
@@ -70,6 +73,7 @@ function Outcome({
         {run && <a href={link("runs", run)}>{isPaused ? "Answer it" : "Open the trace"}</a>}
       </div>
       {ok && <Value label="Result" value={result ?? null} />}
+      <Files value={result} />
       {error && !isPaused && !denials.some((denial) => error.message.includes(denial)) && (
         <ErrorNotice error={error.message} />
       )}
@@ -77,6 +81,7 @@ function Outcome({
         <Notice key={index} tone="warning">
           <strong>Denied: </strong>
           <Prose text={denial} />
+          <GrantOffer message={denial} />
         </Notice>
       ))}
       {logs.length > 0 && (

@@ -1,20 +1,19 @@
-import { api, bodyOf } from "../api/client";
-import { refreshProject, useTemplates } from "../api/queries";
+import { useState } from "react";
+import { ChangeDialog } from "../access/ChangeDialog";
+import { useTemplates } from "../api/queries";
 import type { Template } from "../api/types";
 import { go } from "../app/route";
 import { isKind, KINDS } from "../app/sections";
-import { capitalized, count } from "../format";
+import { capitalized } from "../format";
 import { Button } from "../ui/Button";
 import { Icon, Tile } from "../ui/Icon";
-import { ErrorNotice, Notice } from "../ui/Notice";
 import { Page } from "../ui/Page";
 import { Loaded } from "../ui/states";
-import { Disclosure, Prose, Value } from "../ui/text";
-import { useAction } from "../ui/useAction";
+import { Disclosure, Value } from "../ui/text";
 
 export function Templates() {
   return (
-    <Page title="Templates" about="Working examples to add to this project. No file that you have is changed.">
+    <Page title="Templates" about="Working examples to add to this project. No definition that you have is changed.">
       <Loaded query={useTemplates()}>
         {(templates) => (
           <div className="columns">
@@ -29,42 +28,37 @@ export function Templates() {
 }
 
 function Card({ template: { id, description, files } }: { template: Template }) {
-  const add = useAction({
-    mutationFn: () => bodyOf(api.POST("/api/templates/{id}", { params: { path: { id } } })),
-    onSuccess: refreshProject,
-  });
+  const [isAdding, setAdding] = useState(false);
+  const [isAdded, setAdded] = useState(false);
   const [kind = "", name = ""] =
     Object.keys(files)
       .find((file) => /^(workflows|agents)\//.test(file))
       ?.split(/[/.]/) ?? [];
   const iconOf = ([folder = ""]: string[]) => (isKind(folder) ? KINDS[folder].icon : "file-text");
-  const { written = [], kept = [] } = add.data ?? {};
   return (
     <article className="card padded stack" aria-label={id}>
       <header className="row">
         <Tile icon={iconOf([kind])} />
         <h2 className="grow">{capitalized(id)}</h2>
-        {add.isSuccess ? (
+        {isAdded ? (
           <Button look="primary" onClick={() => go(kind, name)}>
             Open {name}
           </Button>
         ) : (
-          <Button icon="plus" isBusy={add.isPending} onClick={() => add.mutate()}>
+          <Button icon="plus" onClick={() => setAdding(true)}>
             Add to the project
           </Button>
         )}
       </header>
       <p className="muted">{capitalized(description)}.</p>
-      <ErrorNotice error={add.error} />
-      {add.isSuccess && (
-        <Notice tone={kept.length > 0 ? "warning" : "success"}>
-          Added {count(written.length, "file")}.
-          {kept.length > 0 && (
-            <Prose
-              text={` Yours differ and were kept, so copy what you need of: ${kept.map((file) => `\`${file}\``).join(", ")}.`}
-            />
-          )}
-        </Notice>
+      {isAdding && (
+        <ChangeDialog
+          title={`Add ${capitalized(id)}`}
+          action="Add"
+          change={() => ({ add_template: { id } })}
+          onApplied={() => setAdded(true)}
+          onClose={() => setAdding(false)}
+        />
       )}
       <div className="story">
         {Object.entries(files).map(([file, text]) => (
