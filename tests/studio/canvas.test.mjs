@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { changedLines, eventually, open, REPOSITORY, SCRIPTED } from "./support.mjs";
 
 const FLOW = `# Greets.
@@ -182,6 +183,9 @@ test("a large graph has a map, and a click on it goes there", async (t) => {
   const nodes = Array.from({ length: 21 }, (_, at) => ({ id: `n${at}`, type: "stop", position: { x: at * 300, y: 0 } }));
   const { page, node } = await open(t, { "workflows/wide.json": JSON.stringify({ nodes }) }, "workflows/wide");
   await node("n20").waitFor();
+  await page.keyboard.press("f");
+  await eventually(async () => assert.ok((await node("n20").boundingBox()).x < 1000));
+  await sleep(300);
   await page.getByRole("img", { name: "Map" }).click({ position: { x: 150, y: 50 }, force: true });
   await eventually(async () => {
     const [last, pane] = [await node("n20").boundingBox(), await page.locator(".react-flow__pane").boundingBox()];

@@ -184,5 +184,7 @@ test("the playground shows tool calls, takes attachments and rejections, and reo
   await button("New thread").click();
   await sees("Try this agent");
   await field("Thread").selectOption({ index: 1 });
-  for (const text of ["Where is order 4821?", "receipt.txt", "issue_refund", "was not approved"]) await sees(text, playground);
+  for (const text of ["Where is order 4821?", "receipt.txt", "issue_refund", "was not approved"]) {
+    await playground.getByText(text).filter({ visible: true }).first().waitFor();
+  }
 });

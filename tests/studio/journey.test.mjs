@@ -12,21 +12,32 @@ when = { after_tool = "refund" }
 text = "Done: {{message}}"
 `;
 
-test("from an empty project: a tool, an agent, a custom node, a workflow, an approval and the trace", async (t) => {
-  const { project, page, button, field, tab, sees, write, save, node, choose } = await open(t, { "tenon.toml": SETTINGS });
+for (const browser of ["chromium", "firefox"]) {
+  test(`in ${browser}, from an empty project: a tool, an agent, a custom node, a workflow, an approval and the trace`, (t) => journey(t, browser));
+}
+
+async function journey(t, browser) {
+  const { project, page, button, field, tab, sees, save, node, choose } = await open(t, { "tenon.toml": SETTINGS }, "", { browser });
+  // Real keys, because in Firefox Playwright's `fill` sets a value without the page hearing of it.
+  const type = async (locator, text) => {
+    await locator.click();
+    await page.keyboard.press("Control+a");
+    await page.keyboard.press("Backspace");
+    await page.keyboard.type(text);
+  };
   const create = async (section, noun, name) => {
     await page.getByRole("navigation").getByRole("link", { name: section }).click();
     await sees(`No ${section.toLowerCase()} yet`);
     await button(`New ${noun}`).click();
-    await field("Name").fill(name);
+    await type(field("Name"), name);
     await button("Create").click();
     await page.getByRole("heading", { name, exact: true }).waitFor();
   };
   await sees("This project is empty");
 
   await create("Tools", "tool", "refund");
-  await write("Body", "console.log('paying', input.name);\nreturn `refunded ${input.name}`;\n");
-  await field("Name").fill("Bo");
+  await type(page.getByRole("textbox", { name: "Body" }), "console.log('paying', input.name);\nreturn `refunded ${input.name}`;\n");
+  await type(field("Name"), "Bo");
   await button("Save and call").click();
   await sees("refunded Bo", page.getByRole("figure", { name: "Result" }));
   await sees("paying Bo", page.getByRole("figure", { name: "Logs" }));
@@ -39,8 +50,8 @@ test("from an empty project: a tool, an agent, a custom node, a workflow, an app
 
   await create("Custom nodes", "node", "threshold");
   await tab("Settings");
-  await field("Label").fill("Check the bar");
-  await field("Icon").fill("gauge");
+  await type(field("Label"), "Check the bar");
+  await type(field("Icon"), "gauge");
   await save();
 
   await create("Workflows", "workflow", "claims");
@@ -48,23 +59,23 @@ test("from an empty project: a tool, an agent, a custom node, a workflow, an app
   await button("Check the bar", palette).locator("[data-icon=gauge]").waitFor();
   await choose("start");
   await button("Check the bar", palette).click();
-  await field("Bar").fill("-15");
+  await type(field("Bar"), "-15");
   await field("low leads to").selectOption("done");
   await button("Agent", palette).click();
-  await field("Agent ref").fill("clerk");
+  await type(field("Agent ref"), "clerk");
   await field("Stream").check();
   await field("default leads to").selectOption("done");
   await choose("done");
-  await field("Reply").fill("{{agent_response}} (margin {{margin}})");
+  await type(field("Reply"), "{{agent_response}} (margin {{margin}})");
 
   await button("Run").click();
-  await field("Message").fill("Refund Ana");
+  await type(field("Message"), "Refund Ana");
   await button("Start the run").click();
   await node("agent").locator("[data-status=paused]").waitFor();
   await node("threshold").locator("[data-status=completed]").waitFor();
   await button("Approve", page.getByRole("region", { name: "Approval needed" })).click();
   await sees("Done: refunded Ana (margin 15)", page.getByRole("figure", { name: "Reply" }));
-  assert.equal(await page.locator(".said").textContent(), "Done: refunded Ana");
+  assert.equal(await page.locator(".said").first().textContent(), "Done: refunded Ana");
   await node("done").locator("[data-status=completed]").waitFor();
   await choose("threshold");
   await sees('"margin": 15', page.getByRole("figure", { name: "In the last run it wrote" }));
@@ -80,4 +91,4 @@ test("from an empty project: a tool, an agent, a custom node, a workflow, an app
   await row("tool refund");
   await sees("refunded Ana", page.getByRole("figure", { name: "Result" }));
   await sees(/3 steps · \d+ tokens · \$0\.00/);
-});
+}

@@ -1,4 +1,4 @@
-// A project in a temporary folder, the real `tenon studio` on it, and a page in the Chromium on PATH.
+// A project in a temporary folder, the real `tenon studio` on it, and a page in the Chromium or Firefox on PATH.
 import assert from "node:assert/strict";
 import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -10,6 +10,8 @@ import { createInterface } from "node:readline";
 import { text as textOf } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+// From 1.65 on, Playwright sends a command that Firefox ESR does not know.
+import { firefox } from "playwright-bidi";
 import { chromium } from "playwright-core";
 
 export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
@@ -18,16 +20,20 @@ export const TENON = process.env.TENON ?? join(TARGET, "debug/tenon");
 export const SCRIPTED = '[model]\nprovider = "scripted"\n';
 const PATIENCE_MS = Number(process.env.TENON_TEST_PATIENCE_MS ?? 20_000);
 
-let launched;
-
-function browser() {
-  const candidates = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = candidates.find(existsSync) ?? assert.fail("install `chromium`, as scripts/test-studio does");
-  return (launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
+function installed(program) {
+  const candidates = process.env.PATH.split(delimiter).map((folder) => join(folder, program));
+  return candidates.find(existsSync) ?? assert.fail(`install \`${program}\`, as scripts/test-studio does`);
 }
 
+const LAUNCHERS = {
+  chromium: () => chromium.launch({ executablePath: installed("chromium"), args: ["--disable-gpu", "--disable-quic"] }),
+  // This channel drives an unpatched Firefox, by WebDriver BiDi.
+  firefox: () => firefox.launch({ executablePath: installed("firefox-esr"), channel: "moz-firefox" }),
+};
+const launched = {};
+
 export async function closeBrowser() {
-  await (await launched)?.close();
+  for (const browser of Object.values(launched)) await (await browser).close();
 }
 
 /** Tries `check` until it no longer throws. */
@@ -136,12 +142,12 @@ export class Project {
 }
 
 /** A laptop's browser, with an empty profile. `faults` gathers what no page may ever do. */
-export async function newPage(project, options = {}) {
-  const context = await (await browser()).newContext({ viewport: { width: 1366, height: 768 }, ...options });
+export async function newPage(project, { browser = "chromium", ...options } = {}) {
+  const context = await (await (launched[browser] ??= LAUNCHERS[browser]())).newContext({ viewport: { width: 1366, height: 768 }, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   const [page, faults] = [await context.newPage(), []];
   page.on("pageerror", (error) => faults.push(error.stack));
-  page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+  page.on("console", (message) => /Content.Security.Policy|Trusted/.test(message.text()) && faults.push(message.text()));
   page.on("request", (request) => request.url().replace(/^blob:/, "").startsWith(project.url) || faults.push(request.url()));
   if (process.env.TENON_STUDIO_BUNDLE) await serveBundle(context, process.env.TENON_STUDIO_BUNDLE);
   return { page, faults };
@@ -163,9 +169,11 @@ export async function open(test, files, path = "", options = {}) {
   await project.serve();
   const { page, faults } = await newPage(project, options);
   test.after(async () => {
+    // In Firefox, taking a picture tries an inline style.
+    const found = [...faults];
     if (process.env.TENON_STUDIO_SHOTS) await page.screenshot({ path: join(process.env.TENON_STUDIO_SHOTS, `${test.name.slice(0, 40)}.png`) });
     await page.context().close();
-    assert.deepEqual(faults, []);
+    assert.deepEqual(found, []);
   });
   await page.goto(project.link);
   await page.getByRole("navigation").waitFor();

@@ -1,6 +1,8 @@
 import { FileFrame } from "../document/FileFrame";
 import type { OpenFile } from "../document/OpenFile";
 import { useCheck, useFile } from "../document/useFile";
+import { IconButton } from "../ui/Button";
+import { revealPanel, useIsPhone } from "../ui/phone";
 import { ProblemList } from "../ui/ProblemList";
 import { Loaded } from "../ui/states";
 import { AgentForm } from "./AgentForm";
@@ -13,8 +15,11 @@ export default function AgentPage({ name }: { name: string }) {
 function Editor({ file }: { file: OpenFile }) {
   const path = file.state.get().base.file;
   const { problems } = useCheck(file.address, path, file.draft);
+  const action = useIsPhone() && (
+    <IconButton icon="play" look="primary" label="Go to the playground" onClick={revealPanel} />
+  );
   return (
-    <FileFrame file={file} problems={problems} view="Form" side={<Playground file={file} />}>
+    <FileFrame file={file} problems={problems} view="Form" action={action} side={<Playground file={file} />}>
       <div className="pane">
         <AgentForm file={file} problems={problems.filter((problem) => problem.file === path)} />
         <div className="tray">

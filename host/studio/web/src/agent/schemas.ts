@@ -75,7 +75,7 @@ export const AGENT = {
     code_mode: { description: "The model writes short programs that call its tools, and they run in the sandbox" },
     find_tools: {
       title: "The model sees",
-      description: "By default this depends on how many tools there are",
+      default: "Whichever suits their number",
       oneOf: [
         { const: false, title: "All its tools" },
         { const: true, title: "A search for its tools" },

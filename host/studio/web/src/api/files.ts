@@ -1,4 +1,5 @@
 /** Reading, writing and checking the project's files. */
+import { isJsonFile, isPhpFile } from "../document/formats";
 import { api, bodyOf, verbatim } from "./client";
 import type { Kind, Problem, Text } from "./types";
 
@@ -14,8 +15,8 @@ export interface Address {
 /** What becomes of the access and the data that the name of a new tool or node already has. */
 export type Leftovers = "keep" | "remove";
 
-export const isJsonFile = (file: string): boolean => file.endsWith(".json");
-export const isPhpFile = (file: string): boolean => file.endsWith(".php");
+export { isJsonFile, isPhpFile };
+
 const typeOf = (file: string) => (isJsonFile(file) ? "application/json" : "application/yaml");
 
 function paramsOf({ kind, name }: Address, version?: string) {

@@ -2,9 +2,9 @@ import { useState } from "react";
 import { useInbox } from "../api/queries";
 import { useUnsaved } from "../document/unsaved";
 import { useSignal } from "../signal";
-import { useIsPhone } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { keyLabel } from "../ui/keys";
+import { useIsPhone } from "../ui/phone";
 import { link } from "./route";
 import { GROUPS } from "./sections";
 import { isDark, toggleTheme } from "./theme";
@@ -21,6 +21,7 @@ export function Sidebar({ section, project, isInEditor, onJump }: Props) {
   const isNarrow = !useIsPhone() && isInEditor;
   const [isOpen, setOpen] = useState(false);
   const waiting = useInbox().data?.length ?? 0;
+  const shownCount = waiting > 99 ? "99+" : waiting;
   const unsaved = new Set<string>(useUnsaved().map(({ address }) => address.kind));
   const otherTheme = useSignal(isDark) ? "Light theme" : "Dark theme";
   return (
@@ -41,10 +42,9 @@ export function Sidebar({ section, project, isInEditor, onJump }: Props) {
       >
         <Icon name={isOpen ? "x" : "menu"} />
       </button>
-      <button type="button" className="jump" onClick={onJump} title="Go to" aria-label="Go to">
+      <button type="button" className="jump" onClick={onJump} title="Go to" aria-label={`Go to ${keyLabel("mod+k")}`}>
         <Icon name="search" />
-        <span className="wide">Go to</span>
-        <kbd className="wide">{keyLabel("mod+k")}</kbd>
+        <span className="wide">Go to</span> <kbd className="wide">{keyLabel("mod+k")}</kbd>
       </button>
       {GROUPS.map(({ title, sections }) => (
         <div key={title} className="group">
@@ -54,15 +54,15 @@ export function Sidebar({ section, project, isInEditor, onJump }: Props) {
               key={id}
               href={link(id)}
               title={title}
-              aria-label={title}
+              aria-label={id === "inbox" && waiting > 0 ? `${title} ${shownCount}` : title}
               aria-current={id === section && "page"}
               className={id === "inbox" ? "pinned" : undefined}
               onClick={() => setOpen(false)}
             >
               <Icon name={icon} />
-              <span className="wide">{title}</span>
+              <span className="wide">{title}</span>{" "}
               {unsaved.has(id) && <span className="dot" title="Has unsaved edits" />}
-              {id === "inbox" && waiting > 0 && <span className="count">{waiting > 99 ? "99+" : waiting}</span>}
+              {id === "inbox" && waiting > 0 && <span className="count">{shownCount}</span>}
             </a>
           ))}
         </div>

@@ -1,7 +1,7 @@
 /** The editor of a tool or a custom node. */
 import { useState } from "react";
 import { GuestAccess } from "../access/GuestAccess";
-import type { Kind } from "../api/types";
+import type { Kind, Problem } from "../api/types";
 import { FileFrame, saveAll } from "../document/FileFrame";
 import type { OpenFile } from "../document/OpenFile";
 import { useFile } from "../document/useFile";
@@ -11,7 +11,8 @@ import { getIn, setIn, textOf } from "../json";
 import { Button } from "../ui/Button";
 import { useShortcut } from "../ui/keys";
 import { Section } from "../ui/Page";
-import { ProblemList } from "../ui/ProblemList";
+import { revealPanel } from "../ui/phone";
+import { ProblemList, sentenceOf } from "../ui/ProblemList";
 import { Loaded } from "../ui/states";
 import { Tabs } from "../ui/Tabs";
 import { bodyPath } from "./body";
@@ -58,8 +59,15 @@ function Editor({ file }: { file: OpenFile }) {
   const [panel, setPanel] = useState<(typeof PANELS)[number]>("Test");
 
   const set = (key: string) => (next: unknown) => file.edit((current) => setIn(current, [key], next), key);
+  const openPanel = (name: typeof panel) => {
+    setPanel(name);
+    revealPanel();
+  };
+  const offerAccess = (problem: Problem) =>
+    sentenceOf(problem).includes("[grants.") && <Button onClick={() => openPanel("Access")}>Open Access</Button>;
+  const otherProblems = <ProblemList problems={others} actionOf={offerAccess} />;
   const test = () => {
-    setPanel("Test");
+    openPanel("Test");
     trial.call.mutate();
   };
   useShortcut("mod+enter", test);
@@ -117,9 +125,7 @@ function Editor({ file }: { file: OpenFile }) {
               />
             </Section>
           </div>
-          <div className="tray">
-            <ProblemList problems={others} />
-          </div>
+          <div className="tray">{otherProblems}</div>
         </div>
       ) : (
         <CodePane
@@ -130,7 +136,7 @@ function Editor({ file }: { file: OpenFile }) {
           role={role}
           modules={modules}
           inBody={trial.failure ? [trial.failure, ...inBody] : inBody}
-          others={others}
+          others={otherProblems}
           onEdit={trial.forgetFailure}
         />
       )}

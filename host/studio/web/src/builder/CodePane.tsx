@@ -1,5 +1,5 @@
 /** The code of a tool or a node: its body, or one of the files that bodies import. */
-import { useState } from "react";
+import { useState, type ReactNode } from "react";
 import { useLanguages } from "../api/queries";
 import type { Problem } from "../api/types";
 import { Code } from "../code/Code";
@@ -29,7 +29,8 @@ interface Props {
   modules: Modules;
   /** With the body's own lines. */
   inBody: Problem[];
-  others: Problem[];
+  /** The list of the definition's other problems. */
+  others: ReactNode;
   onEdit: () => void;
 }
 
@@ -132,7 +133,7 @@ export function CodePane({ file, source, error, body, role, modules, inBody, oth
           onOpen={(problem) => show(moved(problem)?.file, (moved(problem) ?? problem).line)}
           actionOf={offerFile}
         />
-        <ProblemList problems={others} />
+        {others}
       </div>
       {suggested && <NewModule modules={modules} suggested={suggested} onClose={() => suggest(undefined)} />}
       {isDeleting && module && <DeleteModule modules={modules} file={module} onClose={() => setDeleting(false)} />}

@@ -3,6 +3,7 @@ import type { OpenFile } from "../document/OpenFile";
 import { NameInput, type ControlProps } from "../form/controls";
 import { SchemaForm } from "../form/SchemaForm";
 import { textOf } from "../json";
+import { RenameHandle } from "../refactor/RenameHandle";
 import { ICON_NAMES, iconNamed, Tile } from "../ui/Icon";
 import { NODE, TOOL } from "./schemas";
 
@@ -28,6 +29,7 @@ export function Settings({ file, problems, hasBody }: { file: OpenFile; problems
         problems={problems}
         onChange={(value, key) => file.edit(() => value, key)}
       />
+      <RenameHandle file={file} />
     </div>
   );
 }

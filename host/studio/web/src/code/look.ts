@@ -11,7 +11,7 @@ const theme = EditorView.theme({
   "&.cm-focused": { outline: "none" },
   ".cm-scroller": { fontFamily: "var(--mono)", lineHeight: "1.65" },
   ".cm-content": { padding: "10px 0", caretColor: "var(--text)" },
-  ".cm-gutters": { background: "var(--surface)", color: "var(--faint)", border: "none" },
+  ".cm-gutters": { background: "var(--surface)", color: "var(--muted)", border: "none" },
   ".cm-lineNumbers .cm-gutterElement": { padding: "0 10px 0 0" },
   ".cm-activeLine": { background: "none" },
   "&.cm-focused .cm-activeLine": { background: "var(--hover)" },

@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef, useState, useSyncExternalStore } from "react";
+import { useEffect, useLayoutEffect, useRef, useState } from "react";
 
 /** `value`, once it has stayed the same for a while. */
 export function useSettled<T>(value: T, milliseconds: number): T {
@@ -9,16 +9,6 @@ export function useSettled<T>(value: T, milliseconds: number): T {
   }, [value, milliseconds]);
   return settled;
 }
-
-/** As in phone.css. */
-const phone = matchMedia("(width < 800px)");
-
-function followWidth(onChange: () => void) {
-  phone.addEventListener("change", onChange);
-  return () => phone.removeEventListener("change", onChange);
-}
-
-export const useIsPhone = (): boolean => useSyncExternalStore(followWidth, () => phone.matches);
 
 /** As `useMemo`, but `make` runs again only when `key` changes, whatever else it reads. */
 export function useKeyed<T>(key: unknown, make: () => T): T {

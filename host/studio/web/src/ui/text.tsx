@@ -26,11 +26,13 @@ export function Prose({ text }: { text: string }) {
 export function Value({ label, value }: { label?: string; value: unknown }) {
   const [isWhole, setWhole] = useState(false);
   const text = typeof value === "string" ? value : writeJson(value, 2);
+  // The keyboard must be able to scroll a long text, and should not stop at a short one.
+  const mayScroll = text.length > 300 || text.split("\n").length > 12;
   const isCut = !isWhole && text.length > FIRST_CHARACTERS;
   return (
     <figure className="value" aria-label={label}>
       {label && <figcaption>{label}</figcaption>}
-      <pre>{isCut ? `${text.slice(0, FIRST_CHARACTERS)}…` : text}</pre>
+      <pre tabIndex={mayScroll ? 0 : undefined}>{isCut ? `${text.slice(0, FIRST_CHARACTERS)}…` : text}</pre>
       {isCut && <Button onClick={() => setWhole(true)}>Show all {text.length.toLocaleString("en")} characters</Button>}
     </figure>
   );

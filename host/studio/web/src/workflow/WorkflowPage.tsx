@@ -14,6 +14,7 @@ import { refuseTypos } from "../typos";
 import { Button } from "../ui/Button";
 import { download } from "../ui/files";
 import { useShortcut } from "../ui/keys";
+import { revealPanel } from "../ui/phone";
 import { ProblemList } from "../ui/ProblemList";
 import { useRemembered } from "../ui/remembered";
 import { Empty, Loaded, Loading } from "../ui/states";
@@ -82,6 +83,11 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
     setPanel("Run");
     // The panel follows one run, so a second would leave the first going on out of sight.
     if (latestRun()?.progress.get().status !== "running") starting.mutate();
+  };
+  const openOrStart = () => {
+    if (panel === "Run") start();
+    else setPanel("Run");
+    revealPanel();
   };
   useShortcut("n", openPalette, { whileTyping: false });
   useShortcut("i", inspect, { whileTyping: false });
@@ -158,7 +164,7 @@ function Editor({ file, types }: { file: OpenFile; types: NodeType[] }) {
       side={side}
       menu={[{ label: "Export as Studio JSON", icon: "download", act: exportJson }]}
       action={
-        <Button icon="play" look="primary" onClick={() => (panel === "Run" ? start() : setPanel("Run"))}>
+        <Button icon="play" look="primary" onClick={openOrStart}>
           Run
         </Button>
       }

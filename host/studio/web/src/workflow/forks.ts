@@ -1,9 +1,13 @@
 /** Keeps a fork, its branches and its join together, in whatever order they are added. */
 import { connect, insertAfter } from "./edits";
-import { handlesOf, isBinding, readGraph, type Graph, type GraphNode, type NodeTypes } from "./graph";
+import { BINDING, handlesOf, readGraph, type Graph, type GraphNode, type NodeTypes } from "./graph";
 
 const nextOf = ({ edges }: Graph, id: string, handle: string) =>
   edges.find((edge) => edge.source === id && edge.handle === handle)?.target;
+
+/** The path behind the `item` of an `each` is a branch of that node's own, and ends by itself. */
+const staysInBranch = ({ byId }: Graph, id: string, handle: string) =>
+  handle !== "error" && handle !== BINDING && !(handle === "item" && byId.get(id)?.type === "each");
 
 export function joinOf(graph: Graph, fork: GraphNode): string | undefined {
   const id = nextOf(graph, fork.id, "default") ?? String(fork.data.join);
@@ -17,7 +21,7 @@ function membersOf(graph: Graph, fork: GraphNode): Set<string> {
   const members = new Set([fork.id]);
   for (const id of members) {
     for (const edge of leaving.get(id) ?? []) {
-      if (!isBinding(edge) && edge.handle !== "error" && edge.target !== after) members.add(edge.target);
+      if (staysInBranch(graph, id, edge.handle) && edge.target !== after) members.add(edge.target);
     }
   }
   members.delete(fork.id);
@@ -40,7 +44,7 @@ export function closeFork(file: unknown, fork: GraphNode, join: string, types: N
   const handles = handlesOf(graph, types);
   const loose = [...membersOf(graph, fork)].flatMap((source) =>
     (handles.get(source) ?? [])
-      .filter((handle) => !nextOf(graph, source, handle))
+      .filter((handle) => staysInBranch(graph, source, handle) && !nextOf(graph, source, handle))
       .map((handle) => ({ source, handle })),
   );
   const joined = insertAfter(file, { source: fork.id, handle: "default" }, join, true);
