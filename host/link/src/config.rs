@@ -239,6 +239,7 @@ impl Config {
             }
             config.named_limits.insert(Spanned::new(span, QualifiedName::parse(key)), table);
         }
+        #[cfg(feature = "intl")]
         if let Some(locale) = config.locale.as_ref().filter(|locale| !tenon_intl::is_locale(locale.get_ref()))
         {
             return Err((
