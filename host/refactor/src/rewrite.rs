@@ -117,7 +117,7 @@ mod tests {
             "K:\n  ref: \"a\\n\\u00e9 @\" # old\n",
             "K: {a: &K {ref: [@, \"@\"]}, b: *K, c: {<<: *K, d: old}}\n",
             "K:\n  names:\n    @: old\n    other:\n",
-            "K:\n  ref: é plain\n    folded @\n",
+            "K:\n  ref: é plain\n    joined @\n",
         ];
         let toml = [
             "# old é\n",

@@ -19,7 +19,7 @@ pub struct AffectedRun {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
     #[serde(skip)]
-    pub(crate) started_ms: u64,
+    started_ms: u64,
 }
 
 /// The unfinished runs of the project and its tenants whose definitions pass this test.
@@ -53,6 +53,15 @@ pub(crate) fn has_definition(pin: &Pin, kind: Kind, name: &str) -> bool {
     let is_in_folder = |file: &str| file.split_once('/').is_some_and(|(folder, _)| folder == kind.folder());
     let is_definition = |file: &str| tenon_link::has_definition_extension(file) || kind == Kind::Schema;
     pin.files.keys().any(|file| is_in_folder(file) && is_definition(file) && Catalog::name_of(file) == name)
+}
+
+/// The runs that would get the grant of this name, of those that began after `since_ms`.
+pub(crate) async fn heirs(project: &Project, name: &str, since_ms: Option<u64>) -> Result<Vec<AffectedRun>> {
+    let has_name =
+        |pin: &Pin| [Kind::Tool, Kind::Node].into_iter().any(|kind| has_definition(pin, kind, name));
+    let mut runs = unfinished(project, has_name).await?;
+    runs.retain(|run| since_ms.is_none_or(|time| run.started_ms > time));
+    Ok(runs)
 }
 
 pub(crate) fn has_variable(pin: &Pin, name: &str) -> bool {

@@ -5,15 +5,14 @@ use std::path::Path;
 
 use serde_json::Value;
 use tenon_base::{Owner, Result, blocking, refused};
-use tenon_graph::suggest;
-use tenon_link::config::is_settings_file;
+use tenon_graph::{is_php_file, suggest};
 use tenon_link::{Catalog, Kind, has_definition_extension, read_text};
 use tenon_project::{Project, Text};
 
 use crate::scalars::{self, Parsed, Scalar};
 
 /// Folders of what others have written or built, or of documents.
-const SKIPPED_FOLDERS: [&str; 5] = ["node_modules", "vendor", "target", "knowledge", "__pycache__"];
+const SKIPPED_FOLDERS: [&str; 5] = ["node_modules", "vendor", "site-packages", "target", "knowledge"];
 const CODE_ENDINGS: [&str; 8] = ["js", "mjs", "cjs", "ts", "mts", "py", "php", "rs"];
 const MAX_DEPTH: usize = 12;
 
@@ -151,8 +150,9 @@ fn find_others(root: &Path, folder: &str, files: &mut Vec<(String, FileSort)>) {
             if !SKIPPED_FOLDERS.contains(&name) && file.matches('/').count() < MAX_DEPTH {
                 find_others(root, &format!("{file}/"), files);
             }
-        } else if entry.path().is_file() && !is_settings_file(&file) {
-            let sort = sort_of(&file).filter(|_| files.iter().all(|(listed, _)| *listed != file));
+        } else if entry.path().is_file() {
+            // A class in `schemas/` is a definition, and is listed already.
+            let sort = sort_of(&file).filter(|_| folder != "schemas/" || !is_php_file(name));
             files.extend(sort.map(|sort| (file, sort)));
         }
     }

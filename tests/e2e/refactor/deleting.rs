@@ -1,7 +1,8 @@
 use serde_json::json;
 
 use super::{apply, call, files, mentions, refused, shop, words};
-use crate::support::{Project, assert_has};
+use crate::support::postgres::Postgres;
+use crate::support::{CommandOutput, Project, assert_has};
 
 #[test]
 fn a_deleted_tool_leaves_nothing_to_inherit_and_comes_back_whole() {
@@ -76,4 +77,36 @@ fn a_deleted_credential_is_kept_encrypted_until_it_is_forgotten() {
     apply(&project, "delete variable KEY");
     project.json(0, &words("undo --forget"));
     assert!(kept().is_empty());
+}
+
+#[test]
+fn a_grant_does_not_come_back_to_the_paused_code_of_a_later_tool() {
+    let (project, _shop) = shop();
+    let id = project.json(0, &words("delete tool look --yes"))["id"].as_str().unwrap().to_owned();
+    project.write("tools/look.yaml", "body: return 1\n");
+    project.json(3, &words("run ask --id later"));
+    apply(&project, "delete tool look");
+    refused(&project, &format!("undo {id}"), "unfinished runs, such as later");
+}
+
+#[test]
+fn data_and_variables_move_in_a_shared_store_too() {
+    let project = Project::new(&[]);
+    project.write("tools/count.yaml", "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')\n");
+    let store = Postgres::shared().database();
+    let tenon = |line: &str| {
+        let mut command = project.command(&words(&format!("{line} --json")));
+        command.env("TENON_STORE", &store).env("TENON_VAULT_KEY", "ab".repeat(32));
+        CommandOutput::from(command.output().unwrap()).expect(0).json()
+    };
+    tenon("tool call count");
+    tenon("var set CITY Lyon --generic");
+    for line in ["rename tool count tally", "rename var CITY TOWN", "delete tool tally", "delete var TOWN"] {
+        tenon(&format!("{line} --yes"));
+    }
+    assert_eq!(tenon("var list"), json!([]));
+    tenon("undo");
+    tenon("undo");
+    assert_eq!(tenon("var list"), json!([{ "name": "TOWN", "kind": "generic", "value": "Lyon" }]));
+    assert_eq!(tenon("tool call tally")["result"], 2);
 }

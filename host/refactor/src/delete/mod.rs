@@ -13,7 +13,7 @@ use crate::log::Record;
 use crate::plan::{FileChange, Planned};
 use crate::rename::{OTHER_STORES, note_unreadable};
 use crate::roles::Role;
-use crate::runs::{has_definition, has_variable, unfinished};
+use crate::runs::{has_definition, has_variable, heirs, unfinished};
 use crate::sources::{FileSort, Source, Sources};
 use crate::steps::{self, FileStep, Step};
 use crate::usages::{self, DefinitionName, Usage, VariableName};
@@ -108,17 +108,18 @@ pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Plan
     if let Some(holder) = definitions.other_holder(name, None).filter(|_| has_grant) {
         return taken(format!("is now the name of {holder}"));
     }
+    if has_grant {
+        planned.plan.runs = heirs(project, name, Some(record.time_ms)).await?;
+        planned.plan.needs_force = !planned.plan.runs.is_empty();
+    }
     for step in record.steps.iter().rev() {
         let mut reversed = step.reversed();
         match (step, kind) {
             (Step::File(FileStep { file, before: Some(before), after: Some(after) }), _) => {
-                let present = steps::read(project, file)?.unwrap_or_default();
-                if present != *after {
-                    reversed = Step::file(
-                        file,
-                        Some(&present),
-                        Some(&regrant(file, name, before, after, &present)?),
-                    );
+                let present = steps::read(project, file)?;
+                if present.as_ref() != Some(after) {
+                    let text = regrant(file, name, before, after, present.as_deref().unwrap_or_default())?;
+                    reversed = Step::file(file, present.as_deref(), Some(&text));
                 }
             }
             (Step::File(_), Subject::Definition(kind)) => {

@@ -8,7 +8,7 @@ use tenon_project::Project;
 use super::{OTHER_STORES, check_differs, follow, note_unreadable};
 use crate::plan::{FileChange, Planned};
 use crate::roles::Role;
-use crate::runs::{has_definition, unfinished};
+use crate::runs::{has_definition, heirs, unfinished};
 use crate::sources::{Source, Sources};
 use crate::steps::Step;
 use crate::usages::{self, DefinitionName, Meaning, Usage};
@@ -75,10 +75,7 @@ pub(crate) async fn plan(
     plan.runs = unfinished(project, |pin| has_definition(pin, kind, name)).await?;
     if is_binding && matches!(kind, Kind::Tool | Kind::Node) {
         // The grant must not reach the code that had the new name when a run began.
-        let has_name =
-            |pin: &_| [Kind::Tool, Kind::Node].into_iter().any(|kind| has_definition(pin, kind, to));
-        let heirs = unfinished(project, has_name).await?.into_iter();
-        plan.runs.extend(heirs.filter(|run| undone_ms.is_none_or(|time| run.started_ms > time)));
+        plan.runs.extend(heirs(project, to, undone_ms).await?);
     }
     plan.needs_force = is_binding && !plan.runs.is_empty();
     plan.notes.extend(notes(kind, own, &usages, !plan.runs.is_empty()));

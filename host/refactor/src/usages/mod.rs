@@ -15,6 +15,9 @@ use crate::roles::{Role, role_of};
 use crate::scalars::Scalar;
 use crate::sources::{FileSort, Source, Sources};
 
+/// A data set may have a name in each of its rows.
+const MAX_IN_UNPARSED_FILE: usize = 100;
+
 /// Something that has a name.
 pub(crate) trait Named {
     fn name(&self) -> &str;
@@ -71,7 +74,7 @@ fn find_in<'a>(sources: &Sources, source: &'a Source, named: &dyn Named) -> Vec<
             }
             _ => possible(words(&source.text, named.name()), "in a file with a syntax error"),
         };
-        return found.map(|occurrence| usage(None, None, occurrence)).collect();
+        return found.take(MAX_IN_UNPARSED_FILE).map(|occurrence| usage(None, None, occurrence)).collect();
     }
     let mut usages = Vec::new();
     for (index, scalar) in source.scalars().iter().enumerate() {

@@ -33,7 +33,7 @@ export function Variables() {
       <Loaded query={variables}>
         {(all) =>
           all.length > 0 ? (
-            <table className="card">
+            <table className="card variables">
               <thead>
                 <tr>
                   <th>Name</th>

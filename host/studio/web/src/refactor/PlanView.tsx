@@ -12,7 +12,7 @@ export function PlanView({ plan, isDeletion }: { plan: Plan; isDeletion: boolean
   const { files, mentions, notes, runs } = plan;
   const heading = isDeletion ? "These depend on it" : "These are not changed, so check them";
   return (
-    <div className="stack plan" role="region" aria-label="Plan" tabIndex={0}>
+    <div className="stack plan" role="region" aria-label="Plan">
       {mentions.length > 0 && (
         <Notice tone="warning">
           <strong>{heading}</strong>
