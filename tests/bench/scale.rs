@@ -83,7 +83,7 @@ fn time(case: &Case, interface: &mut Interface) -> f64 {
 }
 
 /// Without the zeros that may follow the last record.
-fn journal_bytes(root: &Path) -> f64 {
+pub fn journal_bytes(root: &Path) -> f64 {
     fs::read(root.join(".tenon/store/log")).unwrap().iter().rposition(|byte| *byte != 0).unwrap() as f64
 }
 

@@ -6,6 +6,7 @@ use std::time::Instant;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use tenon::{Input, Project, Workflow};
+use tokio::task::JoinSet;
 
 use crate::measure::{Target, block_on, folder, in_turns, median, peer, report, sample, shown, target_dir};
 use crate::served::Client;
@@ -129,6 +130,16 @@ impl Counter {
     pub fn pass(&self, node: &str, passes: u32) -> f64 {
         let workflow = self.workflow(node, passes);
         block_on(async move { sample(|| count(&workflow, passes, Value::Null)).await }) / f64::from(passes)
+    }
+
+    /// The time of this many runs at once, divided by all their passes.
+    pub fn pass_among(&self, runs: usize, node: &str, passes: u32) -> f64 {
+        let workflow = self.workflow(node, passes);
+        let all = move || {
+            let run = |workflow| async move { count(&workflow, passes, Value::Null).await };
+            std::iter::repeat_n(workflow.clone(), runs).map(run).collect::<JoinSet<_>>().join_all()
+        };
+        block_on(sample(all)) / f64::from(passes) / runs as f64
     }
 
     /// The same beside each of two values. They alternate, since the machine's pace varies by more than they do.

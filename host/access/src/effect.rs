@@ -25,7 +25,7 @@ pub trait Host: Send + Sync {
     fn state_get(&self, path: &str) -> Result<Option<String>, Fault>;
 
     /// Writes to the state, to take effect if the call succeeds.
-    fn state_set(&self, path: &str, value: Value) -> Result<(), Fault>;
+    fn state_set(&self, path: &str, value: tenon_graph::SharedValue) -> Result<(), Fault>;
 
     /// Adds a message to the trace.
     fn log(&self, level: LogLevel, message: String);

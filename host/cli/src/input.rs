@@ -16,7 +16,8 @@ pub fn text(path: &str) -> Result<String> {
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         match io::read_to_string(source.take(MAX_INPUT_BYTES + 1))? {
             text if text.len() as u64 > MAX_INPUT_BYTES => Err(io::Error::other("it is larger than 256 MB")),
-            text => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+            text if text.starts_with('\u{feff}') => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+            text => Ok(text),
         }
     };
     read().map_err(|cause| refused!(Invalid, "cannot read {path}: {cause}"; "give a readable file in UTF-8"))

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde_json::{Map, Value, json};
-use tenon_base::{Fault, fault};
-use tenon_graph::{Each, NodeIndex, State, Write, text_of};
+use tenon_base::{Fault, fault, lock};
+use tenon_graph::{Action, Each, NodeIndex, SharedValue, State, Write, text_of};
 use tenon_journal::{EventKind, Failure, Progress};
 use tokio::task::JoinSet;
 
@@ -50,7 +50,7 @@ impl Frame {
         let ended = group.run(open).await?;
 
         let (mut results, mut writes) = (Map::new(), Vec::new());
-        let mut writers: BTreeMap<String, (&str, Arc<Value>)> = BTreeMap::new();
+        let mut writers: BTreeMap<String, (&str, SharedValue)> = BTreeMap::new();
         for (label, branch) in group.labels.iter().zip(ended) {
             let branch = branch.map_err(Stop::Failed)?;
             let progress = &branch.lock().await.progress;
@@ -147,12 +147,12 @@ impl Frame {
 
 /// Another branch that wrote something else at, above or beneath `path`.
 fn conflicting_branch<'a>(
-    writers: &BTreeMap<String, (&'a str, Arc<Value>)>,
+    writers: &BTreeMap<String, (&'a str, SharedValue)>,
     label: &str,
     path: &str,
-    value: &Value,
+    value: &SharedValue,
 ) -> Option<&'a str> {
-    let same = writers.get(path).filter(|(_, written)| **written != *value);
+    let same = writers.get(path).filter(|(_, written)| written != value);
     let above = path.match_indices('.').filter_map(|(end, _)| writers.get(&path[..end]));
     let beneath = writers.range(format!("{path}.")..format!("{path}/")).map(|(_, writer)| writer);
     same.into_iter().chain(above).chain(beneath).map(|(other, _)| *other).find(|other| *other != label)
@@ -174,6 +174,14 @@ impl<'a> BranchGroup<'a> {
         self.of_guest.as_ref().map_or(&self.labels[index], |(id, _)| id)
     }
 
+    /// The elements of an `each` that still wait for the same answers, and so are not run, and the other branches.
+    fn split_dormant(&self) -> (Vec<usize>, Vec<usize>) {
+        let (visit, pauses) = (&self.attempt.visit, lock(&self.attempt.visit.run.pauses));
+        let may_skip = matches!(visit.node().action, Action::Each(_)) && visit.run.mode.performs_effects();
+        let dormant = if may_skip { pauses.dormant_branches(&visit.frame, visit.number) } else { [].into() };
+        (0..self.labels.len()).partition(|index| dormant.contains(&*self.labels[*index]))
+    }
+
     /// Runs every branch as far as it goes. A paused branch frees its slot for the next branch.
     pub async fn run(
         &self,
@@ -182,8 +190,8 @@ impl<'a> BranchGroup<'a> {
         let (visit, round) = (&self.attempt.visit, self.attempt.inner_round());
         let fork_id = &visit.node().id;
         let mut answered = visit.run.answered.subscribe();
-        let mut waiting: VecDeque<usize> = (0..self.labels.len()).collect();
-        let (mut running, mut paused) = (JoinSet::new(), Vec::new());
+        let ((mut paused, waiting), mut running) = (self.split_dormant(), JoinSet::new());
+        let mut waiting = VecDeque::from(waiting);
         let (mut ended, mut answers) = (BTreeMap::<usize, BranchResult>::new(), 0);
         let (mut decisive_failure, mut shortage) = (None::<usize>, None);
         loop {

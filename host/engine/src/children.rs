@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use tenon_base::{Fault, fault};
-use tenon_graph::{RunWorkflow, State, TemplateScope, Write, text_of};
+use tenon_graph::{RunWorkflow, SharedValue, State, TemplateScope, Write, text_of};
 use tenon_journal::Progress;
 
 use super::frame::FrameStart;
@@ -58,7 +58,8 @@ pub(super) async fn run_child(
             thread: None,
             ..call_context.within_frame()
         });
-        let state = State::new(flow.admit(input)?.into_iter().chain(Progress::own_keys(&visit.run.start)));
+        let input = flow.admit(SharedValue::share_all(input))?;
+        let state = State::new(input.into_iter().chain(Progress::own_keys(&visit.run.start)));
         Ok(FrameStart {
             first: flow.graph.first,
             flow,

@@ -125,7 +125,10 @@ pub async fn drive(
         ..Outcome::empty(id, status)
     };
     let outcome = run.memory.compute(|| {
-        let outcome = main.progress.complete(outcome, &lock(&run.files));
+        let outcome = match runner.omits_state {
+            true => main.progress.complete_without_state(outcome, &lock(&run.files)),
+            false => main.progress.complete(outcome, &lock(&run.files)),
+        };
         if status == Status::Running { outcome } else { runner.announce(outcome) }
     });
     tracing::info!(

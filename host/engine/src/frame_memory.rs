@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use tenon_base::{Fault, fault};
-use tenon_graph::{MAX_GROWTH_BYTES, Write, size_of_value};
+use tenon_graph::{MAX_GROWTH_BYTES, Write};
 use tenon_journal::Progress;
 
 use super::Run;
@@ -42,7 +42,7 @@ impl FrameMemory {
             return Err(fault!(OutputLimit, message));
         }
         if self.run.memory.counts() {
-            let bytes = writes.iter().map(|Write(_, value)| size_of_value(value)).sum();
+            let bytes = writes.iter().map(|Write(_, value)| value.size()).sum();
             self.run.check_journal(bytes)?;
             self.run.memory.grow(bytes)?;
             self.reserved += bytes;

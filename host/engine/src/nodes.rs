@@ -261,7 +261,7 @@ fn shaped(shape: &ResultShape, tool: &LinkedTool, result: Value) -> Value {
 fn write_of(scope: &mut TemplateScope, key: &str, source: &ValueSource) -> Result<Write, Fault> {
     let value = match source {
         ValueSource::Fixed(value) => value.clone(),
-        ValueSource::Text(template) => Arc::new(template.render(scope)?.into()),
+        ValueSource::Text(template) => Value::from(template.render(scope)?).into(),
         ValueSource::Copy(path) => scope
             .state
             .get_shared(path)

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use indexmap::IndexSet;
-use serde_json::{Map, Value};
 use tenon_access::Halt;
 use tenon_base::{Fault, IdleTracker, MemoryReservation, StoreError, fault, lock};
 use tenon_environment::StepScheduler;
@@ -30,7 +29,7 @@ pub(crate) struct Run {
     pub program: Arc<Program>,
     /// The start entry, without the state, which the main frame takes from `first_state`.
     pub start: Start,
-    pub first_state: Mutex<Map<String, Value>>,
+    pub first_state: Mutex<tenon_graph::SharedMap>,
     pub mode: Mode,
     /// Whether the run stores a call of a tool from outside any run.
     pub is_direct_call: bool,
@@ -80,9 +79,7 @@ impl Run {
     ) -> Arc<Self> {
         let memory = history.held.take().unwrap_or_else(|| runner.environment.hold());
         if let Some(journal) = mode.journal() {
-            if !memory.counts() {
-                journal.stop_sizing();
-            }
+            journal.count_in(runner.environment.hold());
             // Each frame counts its own memory when it opens.
             history.forget_finished_frames();
             memory.clear();

@@ -49,6 +49,8 @@ pub struct Runner {
     pub uses_timers: bool,
     /// Whether the runs belong to a service, and so wait through any outage of the store.
     pub is_served: bool,
+    /// Whether the outcome of a run that was advanced leaves its state out.
+    pub omits_state: bool,
 }
 
 impl Environment {
@@ -146,7 +148,7 @@ impl Environment {
 
 impl Runner {
     pub fn new(environment: Arc<Environment>) -> Self {
-        Self { environment, listener: None, uses_timers: false, is_served: false }
+        Self { environment, listener: None, uses_timers: false, is_served: false, omits_state: false }
     }
 
     /// Gives an event to the listener. `kind` is called only if there is a listener.

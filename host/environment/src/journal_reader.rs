@@ -1,7 +1,7 @@
 //! Reading journals within `host_memory_mb`.
 
 use tenon_base::{MemoryReservation, Result, StoreError};
-use tenon_journal::{History, Journal, Purpose};
+use tenon_journal::{History, Journal, Purpose, unpack, unpacked_length};
 
 use crate::Environment;
 
@@ -21,12 +21,16 @@ impl Environment {
 
     /// Reads what a claimed run has done so far.
     pub async fn history_of(&self, journal: &Journal) -> Result<History> {
-        let read = self.read_fetched(journal.stored(), 1, |batches| History::read(batches, Purpose::Resume));
+        let read = self.read_journal(journal.run_id(), 1, |batches| {
+            journal.continue_after(batches);
+            History::read(batches, Purpose::Resume)
+        });
         let (history, memory) = read.await?;
         journal.set_parsed_size(memory.bytes());
         Ok(History::holding((history, memory)))
     }
 
+    /// Like [`Environment::read_journal`], for the stored batches that `fetch` gives.
     pub async fn read_fetched<T>(
         &self,
         fetch: impl Future<Output = Result<Vec<Vec<u8>>, StoreError>>,
@@ -35,13 +39,14 @@ impl Environment {
     ) -> Result<(T, MemoryReservation)> {
         let memory = self.hold();
         if !memory.counts() {
-            return Ok((read(&fetch.await?)?, memory));
+            return Ok((read(&unpack(fetch.await?)?)?, memory));
         }
         let _permit = self.journal_fetches.acquire().await;
         let batches = fetch.await?;
-        let length = batches.iter().map(Vec::len).sum();
+        let length = batches.iter().map(|batch| unpacked_length(batch)).sum();
         memory.reserve(length)?;
         let value = memory.compute(|| {
+            let batches = unpack(batches)?;
             let parsed: usize = batches.iter().map(|batch| tenon_graph::size_when_parsed(batch)).sum();
             memory.reserve(copies * parsed).and_then(|()| read(&batches))
         })?;

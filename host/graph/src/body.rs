@@ -81,6 +81,11 @@ impl BodyDefinition {
             if listed.iter().any(is_nested) || handles.iter().any(|handle| handle.trim().is_empty()) {
                 fields.error("handles", "a handle must be a name", "write them as in `[hot, cold]`");
             }
+            let mut seen = std::collections::BTreeSet::new();
+            for repeated in handles.extract_if(.., |handle| !seen.insert(handle.clone())) {
+                let message = format!("the handle `{repeated}` is listed twice");
+                fields.location.child("handles").warn(message, "remove or rename one");
+            }
             if handles.is_empty() {
                 handles.push("default".to_owned());
             }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::json::length_of_string;
 
-const VALUE_BYTES: usize = size_of::<Value>();
-const KEY_BYTES: usize = size_of::<String>();
+pub(crate) const VALUE_BYTES: usize = size_of::<Value>();
+pub(crate) const KEY_BYTES: usize = size_of::<String>();
 /// The smallest capacity of a list or an object that is not empty.
 const MIN_CAPACITY: usize = 4;
 /// The depth at which serde_json stops parsing.
@@ -13,16 +13,24 @@ const MAX_PARSED_DEPTH: usize = 128;
 
 /// Estimates the memory of a value.
 pub fn size_of_value(value: &Value) -> usize {
-    let spare =
-        |members: usize| if members == 0 { 0 } else { MIN_CAPACITY.saturating_sub(members) * VALUE_BYTES };
     VALUE_BYTES
         + match value {
             Value::String(text) => text.len(),
             Value::Number(number) => number.as_str().len(),
-            Value::Array(list) => spare(list.len()) + list.iter().map(size_of_value).sum::<usize>(),
-            Value::Object(object) => spare(object.len()) + size_of_members(object),
+            Value::Array(list) => spare_bytes(list.len()) + list.iter().map(size_of_value).sum::<usize>(),
+            Value::Object(object) => spare_bytes(object.len()) + size_of_members(object),
             _ => 0,
         }
+}
+
+/// The unused capacity of a list or an object.
+pub(crate) fn spare_bytes(members: usize) -> usize {
+    if members == 0 { 0 } else { MIN_CAPACITY.saturating_sub(members) * VALUE_BYTES }
+}
+
+/// Like [`size_of_members`], and parses nothing.
+pub fn size_of_shared(members: &crate::SharedMap) -> usize {
+    members.iter().map(|(key, value)| KEY_BYTES + key.len() + value.size()).sum()
 }
 
 /// Estimates the memory of an object's members.

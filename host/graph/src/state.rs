@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tenon_base::{Fault, FaultKind, fault};
 
 use crate::json::check_key;
-use crate::size_of_value;
+use crate::{SharedMap, SharedValue, size_of_value};
 
 /// How deeply values may nest. The journal's JSON parser stops at 128.
 pub const MAX_DEPTH: usize = 100;
@@ -24,7 +24,7 @@ const MAX_MAPPED_PATH_BYTES: usize = 512;
 #[derive(Clone, Debug, Default)]
 pub struct State {
     parent: Option<Arc<State>>,
-    own: Arc<IndexMap<String, Arc<Value>>>,
+    own: Arc<SharedMap>,
     /// The size of the initial entries.
     initial: usize,
     /// The size of the written values, minus the size of the values that they replaced.
@@ -35,12 +35,12 @@ pub struct State {
 
 /// A path and the value to put there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Write(pub String, pub Arc<Value>);
+pub struct Write(pub String, pub SharedValue);
 
 impl Write {
     /// A write of this value.
     pub fn new(path: impl Into<String>, value: impl Into<Value>) -> Self {
-        Self(path.into(), Arc::new(value.into()))
+        Self(path.into(), SharedValue::from(value.into()))
     }
 }
 
@@ -66,9 +66,9 @@ pub fn check_depth(value: &Value, depth: usize) -> Result<(), Fault> {
 
 impl State {
     /// A state with these top-level keys.
-    pub fn new(entries: impl IntoIterator<Item = (String, Value)>) -> Self {
-        let own: IndexMap<_, _> = entries.into_iter().map(|(key, value)| (key, Arc::new(value))).collect();
-        let initial = crate::size_of_members(own.iter().map(|(key, value)| (key, &**value)));
+    pub fn new(entries: impl IntoIterator<Item = (String, impl Into<SharedValue>)>) -> Self {
+        let own: SharedMap = entries.into_iter().map(|(key, value)| (key, value.into())).collect();
+        let initial = crate::size_of_shared(&own);
         Self { own: Arc::new(own), initial, ..Self::default() }
     }
 
@@ -97,11 +97,19 @@ impl State {
             .or_else(|| Some(Cow::Borrowed(&**self.top(rest.and(Some(path))?)?)))
     }
 
-    /// Like [`State::get`], without copying a top-level value.
-    pub fn get_shared(&self, path: &str) -> Option<Arc<Value>> {
+    /// Like [`State::get`], without copying or parsing a top-level value.
+    pub fn get_shared(&self, path: &str) -> Option<SharedValue> {
         match split(path) {
             (key, None) => self.top(key).cloned(),
-            _ => self.get(path).map(|value| Arc::new(value.into_owned())),
+            _ => self.get(path).map(|value| value.into_owned().into()),
+        }
+    }
+
+    /// Like [`State::get`], as JSON. A top-level value is not parsed for this.
+    pub fn json_at(&self, path: &str) -> Option<String> {
+        match split(path) {
+            (key, None) => self.top(key).map(SharedValue::to_json),
+            _ => self.get(path).map(|value| serde_json::to_string(&value).expect("keys are text")),
         }
     }
 
@@ -125,9 +133,9 @@ impl State {
     pub(crate) fn check(&self, Write(path, value): &Write) -> Result<(), Fault> {
         let refuse = |kind, cause: &str| Err(Fault::new(kind, format!("cannot write `{path}`: {cause}")));
         let invalid = |cause: &str| refuse(FaultKind::InvalidInput, cause);
-        check_depth(value, path.bytes().filter(|byte| *byte == b'.').count() + 1)?;
+        value.check_depth(path.bytes().filter(|byte| *byte == b'.').count() + 1)?;
         path.split('.').try_for_each(check_key)?;
-        if self.growth + size_of_value(value) > MAX_GROWTH_BYTES {
+        if self.growth + value.size() > MAX_GROWTH_BYTES {
             return refuse(FaultKind::OutputLimit, "the state would take more than 512 MB; keep less in it");
         }
         let (key, rest) = split(path);
@@ -164,12 +172,12 @@ impl State {
         let ((key, rest), own) = (split(path), Arc::make_mut(&mut self.own));
         let index = own.get_index_of(key).unwrap_or_else(|| {
             let inherited = self.parent.as_ref().and_then(|parent| parent.top(key)).cloned();
-            self.shadowed += inherited.as_deref().map_or(0, size_of_value);
+            self.shadowed += inherited.as_ref().map_or(0, SharedValue::size);
             own.insert_full(key.to_owned(), inherited.unwrap_or_default()).0
         });
         let replaced = match rest {
-            None => size_of_value(std::mem::replace(&mut own[index], value.clone()).as_ref()),
-            Some(rest) => match (rest.split('.').fold(Arc::make_mut(&mut own[index]), slot), &**value) {
+            None => std::mem::replace(&mut own[index], value.clone()).size(),
+            Some(rest) => match (rest.split('.').fold(own[index].make_mut(), slot), &**value) {
                 (Value::String(text), Value::String(more)) if rest.ends_with(APPEND) => {
                     text.push_str(more);
                     0
@@ -177,7 +185,7 @@ impl State {
                 (slot, value) => size_of_value(&std::mem::replace(slot, value.clone())),
             },
         };
-        self.growth = (self.growth + size_of_value(value)).saturating_sub(replaced);
+        self.growth = (self.growth + value.size()).saturating_sub(replaced);
     }
 
     /// The top-level entries in order, without the engine's own.
@@ -200,10 +208,10 @@ impl State {
             return self.to_map();
         }
         let visible = Arc::unwrap_or_clone(self.own).into_iter().filter(|(key, _)| !is_reserved(key));
-        visible.map(|(key, value)| (key, Arc::unwrap_or_clone(value))).collect()
+        visible.map(|(key, value)| (key, value.into_value())).collect()
     }
 
-    fn top(&self, key: &str) -> Option<&Arc<Value>> {
+    fn top(&self, key: &str) -> Option<&SharedValue> {
         self.own.get(key).or_else(|| self.parent.as_ref()?.top(key))
     }
 }

@@ -77,6 +77,23 @@ impl EarlierAttempts {
         self.outcomes.get(&(hash.clone(), occurrence)).cloned()
     }
 
+    /// `calls` with the ids under which an earlier attempt approved them, unless they have such ids already.
+    /// `occurrence` says how often this attempt has made a request, so that each approval is used once.
+    pub fn approval_of(
+        &self,
+        calls: &[crate::PendingTool],
+        occurrence: impl Fn(&Arc<str>) -> usize,
+    ) -> Option<Vec<crate::PendingTool>> {
+        let unused = self.outcomes.iter().filter(|((hash, number), _)| *number == occurrence(hash));
+        if unused.clone().any(|((hash, _), _)| crate::earlier_approvals::is_hash_of(calls, hash)) {
+            return None;
+        }
+        unused.into_iter().find_map(|((hash, _), outcome)| match outcome {
+            EarlierOutcome::Done(outcome) => crate::with_earlier_ids(calls, hash, outcome),
+            EarlierOutcome::InDoubt => None,
+        })
+    }
+
     /// The effect of format 1 at this position.
     pub fn inexact(&self, index: usize) -> Option<&EffectRecord> {
         self.inexact.get(&index)

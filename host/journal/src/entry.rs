@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tenon_access::{CannedHttp, EffectKind, EffectResult, FileContent, LogLevel};
-use tenon_graph::{FileEntry, Write};
+use tenon_graph::{FileEntry, SharedMap, Write};
 use tenon_model::TokenUsage;
 use tenon_store::Status;
 
 use super::{CallKey, Format, Observations, ToolSchemas, TrialWrite};
-use crate::{Annotations, Failure, Pause, Warning};
+use crate::{Actor, Annotations, Failure, Pause, Warning};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -106,6 +106,9 @@ pub enum Entry<'a> {
         index: usize,
         pause: String,
         token: String,
+        /// Who answered. An event and a deadline have nobody.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Actor>,
         time: u64,
     },
     /// The mailbox of this pause's event lists the pause.
@@ -166,13 +169,15 @@ pub struct Start {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
     /// The initial state, with the message at `input`.
-    pub state: Map<String, Value>,
+    pub state: SharedMap,
     /// The keys of the files that the caller gave, as attachments or as entries in the state.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
     /// The digest of the caller's input as it was given, before any default.
     pub given: String,
     pub thread: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_by: Option<Actor>,
     /// Set for a fork, which reads its thread as it was then and adds nothing to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fork_point: Option<crate::thread::ForkPoint>,

@@ -189,7 +189,7 @@ impl History {
             }
             Entry::Upgraded { pin, defaults, .. } => {
                 (self.pin, self.inherited_steps) = (pin, self.steps);
-                return self.start.state.extend(defaults);
+                return self.start.state.extend(tenon_graph::SharedValue::share_all(defaults));
             }
             Entry::Visit { ref frame, visit, .. } => (&**frame, visit),
             Entry::Spent { ref frame, visit, usage, ref model, time } => {

@@ -5,9 +5,11 @@
 
 #![allow(missing_docs, reason = "most of these items are public only to the crates above")]
 
+mod actor;
 mod alarm;
 mod attachment;
 mod decisions;
+mod earlier_approvals;
 mod earlier_attempts;
 mod entry;
 mod event;
@@ -18,6 +20,7 @@ mod mailbox;
 mod migration;
 mod observations;
 mod outcome;
+mod packing;
 mod pauses;
 mod progress;
 mod run_files;
@@ -30,9 +33,11 @@ mod writer;
 
 pub use tenon_access::EffectKind;
 
+pub use self::actor::Actor;
 pub use self::alarm::{Alarm, StoredAlarm};
 pub use self::attachment::Attachment;
 pub use self::decisions::ToolSchemas;
+pub use self::earlier_approvals::with_earlier_ids;
 pub use self::earlier_attempts::{EarlierAttempts, EarlierOutcome, retry_after};
 pub use self::entry::{EffectClass, End, Entry, Failed, Resumed, Round, Start, Step};
 pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, as_object, raw_json};
@@ -43,6 +48,7 @@ pub use self::mailbox::{Delivery, EventAddress, Mailbox, Receipt, SentEvent, Wai
 pub use self::migration::Format;
 pub use self::observations::{ObservationCounts, ObservationRecorder, Observations};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
+pub use self::packing::{is_self_contained, unpack, unpacked_length};
 pub use self::pauses::{OpenPauses, SubmittedAnswer};
 pub use self::progress::{CHOSEN_KEYS, Progress};
 pub use self::run_files::RunFiles;

@@ -1,5 +1,6 @@
 //! The pauses of a run that wait for an answer, and what an answer adds to the journal.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -11,7 +12,9 @@ use tenon_base::{Remedy, Result, fault, message, refused};
 use tenon_store::Status;
 
 use super::{EffectKey, End, Entry, ToolSchemas, decisions, now_us};
-use crate::{Answer, Decision, EventAddress, EventKind, Pause, PauseKind, PendingTool, SentEvent, Waiter};
+use crate::{
+    Actor, Answer, Decision, EventAddress, EventKind, Pause, PauseKind, PendingTool, SentEvent, Waiter,
+};
 
 /// The token of the entry that closes a pause at its deadline.
 const EXPIRED: &str = "expired";
@@ -22,6 +25,8 @@ pub struct OpenPauses {
     /// The token of the answer that closed each pause, by the pause's id.
     answered: IndexMap<String, String>,
     ever_opened: usize,
+    /// The frames that have had an answer since the run last paused. `None` if any frame may have work to do.
+    woken: Option<Vec<Arc<str>>>,
 }
 
 #[derive(Clone)]
@@ -47,10 +52,14 @@ pub struct SubmittedAnswer {
     /// Whether the sender has the scope `approve`.
     #[serde(default)]
     pub is_approver: bool,
+    /// The sender, whom the journal names.
+    #[serde(default)]
+    pub by: Option<Actor>,
 }
 
 impl OpenPauses {
     pub fn apply(&mut self, entry: &Entry) {
+        self.note_woken(entry);
         match entry {
             Entry::Pause { at, index, pause, schemas, time } => {
                 self.ever_opened += 1;
@@ -85,6 +94,36 @@ impl OpenPauses {
             Entry::BranchesCancelled { at, .. } => self.lapse(&at.frame, at.visit),
             _ => {}
         }
+    }
+
+    /// A run pauses only once every branch has gone as far as it can, so after that only an answer wakes a branch.
+    fn note_woken(&mut self, entry: &Entry) {
+        match entry {
+            Entry::End(End { status: Status::Paused, .. }) => self.woken = Some(Vec::new()),
+            Entry::Answer { at, .. } => self.woken.iter_mut().for_each(|woken| woken.push(at.frame.clone())),
+            Entry::Resumed(resumed) if resumed.pin.is_none() => {}
+            Entry::Resumed(_)
+            | Entry::End(_)
+            | Entry::Asleep { .. }
+            | Entry::Upgraded { .. }
+            | Entry::Restored => {
+                self.woken = None;
+            }
+            _ => {}
+        }
+    }
+
+    /// The labels of a visit's branches that would only run up to the same pauses again.
+    pub fn dormant_branches(&self, frame: &str, visit: u32) -> HashSet<&str> {
+        fn label<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
+            path.strip_prefix(prefix)?.split('/').next()
+        }
+        let Some(woken) = &self.woken else { return HashSet::new() };
+        let (prefix, earlier) = (format!("{frame}/{visit}:"), self.open.values().filter(|open| !open.is_new));
+        let mut dormant: HashSet<_> =
+            earlier.filter_map(|open| label(&open.effect.call.frame, &prefix)).collect();
+        woken.iter().filter_map(|path| label(path, &prefix)).for_each(|label| _ = dormant.remove(label));
+        dormant
     }
 
     /// A branch's question lapses when the node around it fails, or returns without the branch.
@@ -164,7 +203,7 @@ impl OpenPauses {
         let open = self.open.get(id).filter(|_| self.waits_for(id, event))?;
         Some(match open.pause.deadline_ms {
             Some(deadline) if deadline <= event.sent_us / 1000 => open.expiry(),
-            _ => open.closing(&event.id, Some(Ok(Reply::Value(event.data.clone())))),
+            _ => open.closing(&event.id, None, Some(Ok(Reply::Value(event.data.clone())))),
         })
     }
 
@@ -211,7 +250,7 @@ impl OpenPauses {
     pub fn answer(
         &self,
         id: &str,
-        SubmittedAnswer { answer, attachments, token, is_approver }: &SubmittedAnswer,
+        SubmittedAnswer { answer, attachments, token, is_approver, by }: &SubmittedAnswer,
     ) -> Result<Vec<Entry<'static>>> {
         let open @ OpenPause { pause, schemas, .. } = &self.open[&self.choose(Some(id))?];
         if pause.is_overdue() {
@@ -254,7 +293,7 @@ impl OpenPauses {
             }
             (PauseKind::UnknownOutcome, _) => return refuse(Remedy::Settle),
         };
-        Ok(open.closing(token, outcome))
+        Ok(open.closing(token, by.clone(), outcome))
     }
 }
 
@@ -269,16 +308,17 @@ impl OpenPause {
         let fault = fault!(Timeout,
             "{what} before the deadline of `{}`", self.pause.node_id; "to go on in that case, wire its `timeout` handle"
         );
-        self.closing(EXPIRED, Some(Err(fault)))
+        self.closing(EXPIRED, None, Some(Err(fault)))
     }
 
-    fn closing(&self, token: &str, outcome: Option<EffectResult>) -> Vec<Entry<'static>> {
+    fn closing(&self, token: &str, by: Option<Actor>, outcome: Option<EffectResult>) -> Vec<Entry<'static>> {
         let (at, index, time) = (&self.effect.call, self.effect.index, now_us());
         let closing = Entry::Answer {
             at: at.clone(),
             index,
             pause: self.pause.id.clone(),
             token: token.to_owned(),
+            by,
             time,
         };
         let result = outcome.map(Arc::new).map(|outcome| Entry::Result {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 use tenon_base::Fault;
-use tenon_graph::{APPEND, State, Write, is_reserved, text_of};
+use tenon_graph::{APPEND, SharedMap, SharedValue, State, Write, is_reserved, text_of};
 use tenon_store::Status;
 
 use super::{History, RunFiles, Start};
@@ -27,7 +27,7 @@ impl Progress {
         Self { state, written: Default::default(), writes: 0, path_bytes: 0 }
     }
 
-    pub fn at_start(state: Map<String, Value>, start: &Start) -> Self {
+    pub fn at_start(state: SharedMap, start: &Start) -> Self {
         Self::new(State::new(state.into_iter().chain(Self::own_keys(start))))
     }
 
@@ -35,7 +35,7 @@ impl Progress {
         self.state.held_bytes() + self.path_bytes
     }
 
-    pub fn own_keys(start: &Start) -> [(String, Value); 6] {
+    pub fn own_keys(start: &Start) -> [(String, SharedValue); 6] {
         let began = jiff::Timestamp::from_microsecond(start.time.cast_signed()).unwrap_or_default();
         let own = [
             ("__studio_run_id", start.run_id.clone()),
@@ -45,7 +45,7 @@ impl Progress {
             ("__studio_timezone", start.timezone.clone()),
             ("__studio_locale", start.locale.clone()),
         ];
-        own.map(|(key, text)| (key.to_owned(), text.into()))
+        own.map(|(key, text)| (key.to_owned(), Value::from(text).into()))
     }
 
     /// Makes all of the writes, or none.
@@ -125,7 +125,13 @@ impl Progress {
     }
 
     /// Fills in the state, the files and the reply of an outcome.
-    pub fn complete(self, mut outcome: Outcome, files: &RunFiles) -> Outcome {
+    pub fn complete(self, outcome: Outcome, files: &RunFiles) -> Outcome {
+        let outcome = self.complete_without_state(outcome, files);
+        Outcome { state: self.state.into_map(), ..outcome }
+    }
+
+    /// Fills in the files and the reply, which parses and copies no other value.
+    pub fn complete_without_state(&self, mut outcome: Outcome, files: &RunFiles) -> Outcome {
         if outcome.status == Status::Cancelled {
             outcome.pauses.clear();
         }
@@ -135,7 +141,7 @@ impl Progress {
             .find(|pause| pause.kind == PauseKind::Input)
             .map_or("", |pause| pause.prompt.trim());
         let reply = if outcome.status == Status::Completed { self.reply() } else { question.to_owned() };
-        Outcome { reply, files: files.results(&self), state: self.state.into_map(), ..outcome }
+        Outcome { reply, files: files.results(self), ..outcome }
     }
 }
 

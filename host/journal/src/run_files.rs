@@ -24,7 +24,8 @@ pub struct RunFiles {
 impl RunFiles {
     pub fn at_start(start: &Start) -> Self {
         let is_format_1 = start.format == Format::first();
-        let keys = if is_format_1 { FileEntry::keys_in(start.state.values()) } else { start.files.clone() };
+        let in_state = || FileEntry::keys_in(start.state.values().map(|value| &**value));
+        let keys = if is_format_1 { in_state() } else { start.files.clone() };
         Self { keys: keys.into_iter().collect(), is_format_1, ..Self::default() }
     }
 
@@ -71,7 +72,7 @@ impl RunFiles {
             return Vec::new();
         }
         let changes = progress.changes().into_iter().filter(|Write(path, _)| path != "attachments");
-        let in_state = changes.flat_map(|Write(_, value)| FileEntry::all_in(&value));
+        let in_state = changes.flat_map(|Write(_, value)| value.files());
         let mut results = self.from_agents.clone();
         results.extend(in_state.filter(|file| self.has(&file.storage_key)));
         results.into_iter().collect()

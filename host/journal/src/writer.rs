@@ -8,10 +8,11 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use tenon_base::{StoreError, lock};
+use tenon_base::{MemoryReservation, StoreError, lock};
 use tenon_store::{Backoff, Batch, Claim, Durability, Fence, KvWrite, RunSummary, Status, Store};
 use tokio::sync::watch;
 
+use super::packing::{Packer, PendingText};
 use super::{Entry, now_us};
 
 /// A run whose buffer is larger than this waits for the store before it adds more.
@@ -24,7 +25,9 @@ pub struct Journal {
     /// Whether the id is that of a pruned run, which must not begin again.
     pub is_remembered: bool,
     buffer: Mutex<Buffer>,
-    /// The bytes that have been read or added.
+    /// Batches are packed under the committer's lock, and so in the order in which they are stored.
+    packer: Mutex<Packer>,
+    /// The bytes that have been read or added, unpacked.
     length: AtomicUsize,
     /// The memory that those bytes take once parsed. It is counted only while `is_sized` is set.
     parsed_size: AtomicUsize,
@@ -40,7 +43,9 @@ pub struct Journal {
 
 #[derive(Default)]
 struct Buffer {
+    /// The next batch, without its entries.
     batch: Batch,
+    text: PendingText,
     /// How many entries there have been.
     count: u64,
     /// How many requests have left and not been answered.
@@ -69,6 +74,7 @@ impl Journal {
             fence,
             is_remembered,
             buffer: Mutex::default(),
+            packer: Mutex::default(),
             length: 0.into(),
             parsed_size: 0.into(),
             is_sized: true.into(),
@@ -93,11 +99,10 @@ impl Journal {
         self.committer.lock().await.next_seq
     }
 
-    /// The batches that were stored before the claim.
-    pub async fn stored(&self) -> Result<Vec<Vec<u8>>, StoreError> {
-        let batches = self.store.journal(&self.run_id).await?;
+    /// Takes all the stored batches, unpacked, so that new entries need not repeat their text.
+    pub fn continue_after(&self, batches: &[Vec<u8>]) {
         self.length.store(batches.iter().map(Vec::len).sum(), Ordering::Relaxed);
-        Ok(batches)
+        lock(&self.packer).continue_after(batches);
     }
 
     pub fn length(&self) -> usize {
@@ -113,37 +118,36 @@ impl Journal {
         self.parsed_size.store(bytes, Ordering::Relaxed);
     }
 
-    /// Stops measuring entries, for a run that has no memory limit.
-    pub fn stop_sizing(&self) {
-        self.is_sized.store(false, Ordering::Relaxed);
+    /// Counts the text that is kept for packing in `memory`. Without a memory limit, entries are not measured.
+    pub fn count_in(&self, memory: MemoryReservation) {
+        self.is_sized.store(memory.counts(), Ordering::Relaxed);
+        lock(&self.packer).count_in(memory);
     }
 
-    fn measure(&self, added: &[u8]) {
-        self.length.fetch_add(added.len(), Ordering::Relaxed);
-        if self.is_sized.load(Ordering::Relaxed) {
-            self.parsed_size.fetch_add(tenon_graph::size_when_parsed(added), Ordering::Relaxed);
-        }
+    fn encode(&self, entry: &Entry, text: &mut PendingText) {
+        let before = text.len();
+        let parsed_size = text.add(entry, self.is_sized.load(Ordering::Relaxed));
+        self.length.fetch_add(text.len() - before, Ordering::Relaxed);
+        self.parsed_size.fetch_add(parsed_size, Ordering::Relaxed);
     }
 
     /// Adds entries, which reach the store together. Returns whether it is time to commit.
     pub fn add<'a, 'b: 'a>(&self, entries: impl IntoIterator<Item = &'a Entry<'b>>) -> bool {
         let mut buffer = lock(&self.buffer);
-        let before = buffer.batch.entries.len();
         for entry in entries {
             buffer.count += 1;
-            encode(entry, &mut buffer.batch.entries);
+            self.encode(entry, &mut buffer.text);
         }
-        self.measure(&buffer.batch.entries[before..]);
-        buffer.batch.entries.len() > MAX_BUFFER_BYTES
+        buffer.text.len() > MAX_BUFFER_BYTES
     }
 
     /// Whether entries wait to be committed.
     pub fn has_uncommitted(&self) -> bool {
-        !lock(&self.buffer).batch.entries.is_empty()
+        lock(&self.buffer).text.len() > 0
     }
 
     pub fn is_buffer_full(&self) -> bool {
-        lock(&self.buffer).batch.entries.len() > MAX_BUFFER_BYTES
+        lock(&self.buffer).text.len() > MAX_BUFFER_BYTES
     }
 
     /// Sets what listings show from the next commit on, and the blobs that the run needs.
@@ -221,10 +225,10 @@ impl Journal {
         let mut committer = self.committer.lock().await;
         let wanted = lock(&self.buffer).count;
         self.commit_through(&mut committer, wanted, Durability::Process).await?;
-        let mut batch = Batch { kv: Some(write), ..Batch::default() };
-        encode(entry, &mut batch.entries);
-        self.measure(&batch.entries);
-        committer.unconfirmed = Some(batch);
+        let mut text = PendingText::default();
+        self.encode(entry, &mut text);
+        let entries = lock(&self.packer).pack(text);
+        committer.unconfirmed = Some(Batch { entries, kv: Some(write), ..Batch::default() });
         self.confirm(&mut committer).await
     }
 
@@ -281,11 +285,12 @@ impl Journal {
         if wanted <= if is_sync { committer.synced } else { self.written.load(Ordering::Relaxed) } {
             return Ok(());
         }
-        let (batch, count) = {
+        let (batch, text, count) = {
             let mut buffer = lock(&self.buffer);
-            (std::mem::take(&mut buffer.batch), buffer.count)
+            (std::mem::take(&mut buffer.batch), std::mem::take(&mut buffer.text), buffer.count)
         };
-        committer.unconfirmed = Some(Batch { durability, ..batch });
+        let entries = lock(&self.packer).pack(text);
+        committer.unconfirmed = Some(Batch { entries, durability, ..batch });
         self.confirm(committer).await?;
         self.written.store(count, Ordering::Relaxed);
         if is_sync {
@@ -302,6 +307,9 @@ impl Journal {
         let append = || self.store.append(&self.run_id, self.fence, *next_seq, batch.clone());
         let appended = self.retrying(append).await;
         let is_write = committer.unconfirmed.take().is_some_and(|batch| batch.kv.is_some());
+        if appended.is_err() {
+            lock(&self.packer).retract();
+        }
         match appended {
             Ok(()) => committer.next_seq += 1,
             Err(StoreError::KvConflict) => return Ok(false),
@@ -324,9 +332,4 @@ impl Drop for Journal {
     fn drop(&mut self) {
         self.store.release(&self.run_id, self.fence);
     }
-}
-
-fn encode(entry: &Entry, bytes: &mut Vec<u8>) {
-    serde_json::to_writer(&mut *bytes, entry).expect("an entry has only text keys");
-    bytes.push(b'\n');
 }

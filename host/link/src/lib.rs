@@ -33,9 +33,9 @@ mod workspace;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tenon_base::{Fault, Owner, Problem, QualifiedName, fault, refused};
-use tenon_graph::{check_depth, is_reserved};
+use tenon_graph::{SharedMap, SharedValue, is_reserved};
 
 pub use self::agent_tool::{AgentTool, Caller};
 pub use self::bundled::{Bundled, BundledBase, Contents};
@@ -91,21 +91,24 @@ pub struct LinkedWorkflow {
 
 impl LinkedWorkflow {
     /// Checks a caller's initial state, which holds the message at `input`, and fills in its defaults.
-    pub fn admit(&self, mut state: Map<String, Value>) -> Result<Map<String, Value>, Fault> {
+    pub fn admit(&self, mut state: SharedMap) -> Result<SharedMap, Fault> {
         let invalid = |message| fault!(InvalidInput, message);
         if let Some(key) = state.keys().find(|key| is_reserved(key)) {
             return Err(invalid(format!(
                 "the state may not set `{key}`; keys that begin with `__` are the engine's own"
             )));
         }
-        state.values().try_for_each(|value| check_depth(value, 1))?;
+        state.values().try_for_each(|value| value.check_depth(1))?;
         // A schema that does not describe `input` need not allow that key.
         let schema = &self.graph.input_schema;
         let is_described = schema.source().pointer("/properties/input").is_some();
         let message = if is_described { None } else { state.shift_remove("input") };
-        let mut value = state.into();
-        schema.validate(&mut value, format_args!("the initial state of `{}`", self.graph.name))?;
-        let Value::Object(mut state) = value else { unreachable!("defaults only add to an object") };
+        if !schema.checks_nothing() {
+            let mut value = state.into_iter().map(|(key, value)| (key, value.into_value())).collect();
+            schema.validate(&mut value, format_args!("the initial state of `{}`", self.graph.name))?;
+            let Value::Object(checked) = value else { unreachable!("defaults only add to an object") };
+            state = SharedValue::share_all(checked);
+        }
         state.extend(message.map(|message| ("input".to_owned(), message)));
         Ok(state)
     }

@@ -6,7 +6,7 @@ use crate::component::Component;
 use serde_json::Value;
 use tenon_access::Grant;
 use tenon_base::{Fault, fault, lock};
-use tenon_graph::{State, StateDraft, Write, is_reserved};
+use tenon_graph::{SharedValue, State, StateDraft, Write, is_reserved};
 use tenon_journal::Progress;
 
 pub struct StateView {
@@ -85,15 +85,12 @@ impl StateView {
         if !access.is_unlimited() && !access.grant.may_read_state(path) {
             return Err(Grant::state_denial(&access.component.name, path, false));
         }
-        Ok(lock(&self.draft)
-            .state_for(path)
-            .get(path)
-            .map(|value| serde_json::to_string(&value).expect("keys are text")))
+        Ok(lock(&self.draft).state_for(path).json_at(path))
     }
 
-    pub fn set(&self, access: Access, path: &str, value: Value) -> Result<(), Fault> {
+    pub fn set(&self, access: Access, path: &str, value: SharedValue) -> Result<(), Fault> {
         self.check_write(access, path)?;
-        lock(&self.draft).write(Write::new(path, value))
+        lock(&self.draft).write(Write(path.to_owned(), value))
     }
 
     /// The state on which a branch begins. The branch's nodes act on `over`, so each of its keys is a write.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tenon_base::{Result, refused};
 use tenon_engine::{ARGUMENTS, Environment};
 use tenon_graph::FileEntry;
@@ -108,7 +108,7 @@ impl Isolated {
         let mut start = crate::internals::start_of(&workflow, input, trigger)?;
         if let Some(arguments) = arguments {
             start.files.extend(FileEntry::keys_in([&arguments]));
-            start.state = Map::from_iter([(ARGUMENTS.to_owned(), arguments)]);
+            start.state = [(ARGUMENTS.to_owned(), arguments.into())].into();
         }
         Box::pin(workflow.begin(start, attachments, Default::default())).await
     }

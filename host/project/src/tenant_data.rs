@@ -134,7 +134,7 @@ impl ExportWriter {
         for run in store.list(&RunFilter::default()).await?.into_iter().rev() {
             self.write(json!({ "type": "run", "run": run })).await?;
             let journal = store.journal(&run.run_id).await;
-            for batch in self.unless_damaged(journal).await? {
+            for batch in tenon_journal::unpack(self.unless_damaged(journal).await?)? {
                 // An entry is a line of JSON already, so it is not parsed.
                 for entry in batch.split(|byte| *byte == b'\n').filter(|entry| !entry.is_empty()) {
                     let head = format!(r#"{{"type":"entry","run_id":{},"entry":"#, json!(run.run_id));

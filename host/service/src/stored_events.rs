@@ -1,6 +1,7 @@
 //! Rebuilds events from a journal: starts, finished steps, annotations, pauses and ends.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tenon_base::Result;
 use tenon_journal as journal;
@@ -40,9 +41,20 @@ impl JournalCursor {
             *self = Self::default();
         }
         loop {
-            let (first, fetch) =
-                (self.batches, project.internals().workspace.store.journal_from(run_id, self.batches));
-            let read = |batches: &[Vec<u8>]| self.page(run_id, batches, after, through);
+            let (first, store) = (self.batches, &project.internals().workspace.store);
+            let needs_earlier = AtomicBool::new(false);
+            let fetch = async {
+                let mut batches = store.journal_from(run_id, first).await?;
+                if first > 0 && !journal::is_self_contained(&batches) {
+                    needs_earlier.store(true, Ordering::Relaxed);
+                    batches.clear();
+                }
+                Ok(batches)
+            };
+            let read = |batches: &[Vec<u8>]| match needs_earlier.load(Ordering::Relaxed) {
+                true => Ok(None),
+                false => self.page(run_id, batches, after, through),
+            };
             let (page, _held) = project.internals().environment.read_fetched(fetch, 1, read).await?;
             match page {
                 None if first > 0 => *self = Self::default(),

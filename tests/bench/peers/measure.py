@@ -8,8 +8,10 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypedDict
 from urllib.parse import urlsplit
@@ -130,8 +132,9 @@ def langgraph_step(
     initial: Counter,
     effect: Callable[[], None] = lambda: None,
     durability: Literal["async", "sync"] = "async",
+    runs: int = 1,
 ) -> float:
-    """One pass of a counter loop: the time of a run, divided by its passes.
+    """One pass of a counter loop: the time of `runs` runs at once, divided by all their passes.
 
     "async" is the fastest durability that stores every step; "exit" stores only the last.
     """
@@ -156,10 +159,14 @@ def langgraph_step(
             )
             return state["n"]
 
-        return median_us(run, passes) / passes
+        if runs == 1:
+            return median_us(run, passes) / passes
+        with ThreadPoolExecutor(runs) as pool:
+            whole = median_us(lambda: list(pool.map(lambda _: run(), range(runs))), [passes] * runs)
+        return whole / passes / runs
 
 
-def langgraph_post(postgres: str | None, url: str) -> float:
+def langgraph_post(postgres: str | None, url: str, passes: int = 100, runs: int = 1) -> float:
     """One synced pass that makes a POST, on a connection that stays open."""
     parts = urlsplit(url)
     if parts.scheme != "http":
@@ -168,18 +175,20 @@ def langgraph_post(postgres: str | None, url: str) -> float:
     body = WEATHER_INPUT.encode()
 
     # The standard library's client costs less than requests or httpx.
-    with closing(http.client.HTTPConnection(parts.netloc, timeout=5)) as connection:
+    idle = deque(http.client.HTTPConnection(parts.netloc, timeout=60) for _ in range(runs))
 
-        def post() -> None:
-            connection.request("POST", target, body, {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            response.read()
-            if response.status not in range(200, 300):
-                raise SystemExit(f"{url} answered {response.status}")
-            if response.will_close:
-                raise SystemExit(f"{url} closes its connections; the case needs keep-alive")
+    def post() -> None:
+        connection = idle.pop()
+        connection.request("POST", target, body, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        response.read()
+        if response.status not in range(200, 300):
+            raise SystemExit(f"{url} answered {response.status}")
+        if response.will_close:
+            raise SystemExit(f"{url} closes its connections; the case needs keep-alive")
+        idle.append(connection)
 
-        return langgraph_step(postgres, 100, {"n": 0}, post, "sync")
+    return langgraph_step(postgres, passes, {"n": 0}, post, "sync", runs)
 
 
 def rank_bm25(documents: Path, queries_file: Path) -> float:
@@ -260,6 +269,10 @@ def main() -> None:
     case("langgraph-step-1mb", lambda _: langgraph_step(None, 40, {"n": 0, "untouched": "x" * 2**20}))
     post = case("langgraph-post", lambda arguments: langgraph_post(arguments.postgres, arguments.url))
     post.add_argument("url")
+    crowd = case("langgraph-crowd", lambda given: langgraph_post(None, given.url, given.passes, given.runs))
+    crowd.add_argument("url")
+    crowd.add_argument("runs", type=int)
+    crowd.add_argument("passes", type=int)
     case("langgraph-agent", lambda arguments: langgraph_agent(arguments.url)).add_argument("url")
     search = case("rank-bm25", lambda arguments: rank_bm25(arguments.documents_dir, arguments.queries_file))
     search.add_argument("documents_dir", type=Path)

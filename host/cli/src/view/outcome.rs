@@ -5,6 +5,7 @@ use tenon::{Difference, Failure, Outcome, Pause, PauseKind, PendingTool, Status}
 use super::{ERROR, STRONG, brief, diagnose, escape_controls, note, quoted, warning};
 
 const MAX_SHOWN_CHARS: usize = 2000;
+const MAX_SHOWN_PAUSES: usize = 50;
 
 /// `tenon` is how to call the command for this project.
 pub fn explain(outcome: &Outcome, tenon: &str) {
@@ -24,8 +25,11 @@ pub fn explain(outcome: &Outcome, tenon: &str) {
         )),
         Status::Running | Status::Interrupted => note(format_args!("Stopped. To go on:\n  {resume}")),
         Status::Paused => {
-            for pause in &outcome.pauses {
+            for pause in outcome.pauses.iter().take(MAX_SHOWN_PAUSES) {
                 show_pause(&outcome.run_id, pause, outcome.pauses.len() > 1, tenon);
+            }
+            if let more @ 1.. = outcome.pauses.len().saturating_sub(MAX_SHOWN_PAUSES) {
+                note(format_args!("And {more} more. To list them all:\n  {resume} --json"));
             }
         }
     }

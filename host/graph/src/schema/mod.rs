@@ -189,6 +189,11 @@ impl Schema {
         schema
     }
 
+    /// Whether the schema accepts every value as it is.
+    pub fn checks_nothing(&self) -> bool {
+        self.0.as_deref().is_none_or(|(_, checker)| checker.is_none())
+    }
+
     /// About how much memory the compiled schema takes.
     pub fn compiled_bytes(&self) -> usize {
         self.0

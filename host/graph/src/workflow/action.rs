@@ -1,14 +1,13 @@
 //! What each type of node does, read from its `data`.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::{KnowledgeSearch, ModelNode, NodeIndex, agents};
 use crate::fields::Fields;
-use crate::{Condition, Location, Template, ValueTemplate};
+use crate::{Condition, Location, SharedValue, Template, ValueTemplate};
 
 type DataReader = fn(&Fields) -> Action;
 
@@ -102,7 +101,7 @@ pub enum ValueSource {
     /// Rendered text.
     Text(Template),
     /// A value as written.
-    Fixed(Arc<Value>),
+    Fixed(SharedValue),
 }
 
 /// The settings of an `each` node.
@@ -206,7 +205,7 @@ fn source(data: &Fields) -> ValueSource {
                     .child("value")
                     .warn(message, "set each member by its path, as in `key: lead.name`");
             }
-            ValueSource::Fixed(Arc::new(value))
+            ValueSource::Fixed(value.into())
         }
     }
 }

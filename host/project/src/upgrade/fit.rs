@@ -7,7 +7,7 @@
 use serde_json::{Map, Value};
 use tenon_base::{Error, Result, refused};
 use tenon_engine::{Conflict, Rehearsal, Runner, rehearse};
-use tenon_graph::{Action, is_reserved};
+use tenon_graph::{Action, SharedMap, SharedValue, is_reserved};
 use tenon_journal::{CallKey, EffectClass, EffectKind, History, PauseKind};
 use tenon_link::Program;
 
@@ -34,7 +34,7 @@ impl FitCheck<'_> {
         let (present, run_id) = (self.programs.present()?, history.start.run_id.clone());
         let has_branches = history.frames.keys().any(|path| !path.is_empty());
         let defaults = new_defaults(&present, &history.start.state)?;
-        history.start.state.extend(defaults.clone());
+        history.start.state.extend(SharedValue::share_all(defaults.clone()));
         let mut rehearsal = rehearse(self.runner, present.clone(), history).await?;
         if let Some(conflict) = rehearsal.conflict.take() {
             return Err(explain(conflict));
@@ -163,7 +163,7 @@ fn cause(rehearsal: &Rehearsal) -> String {
 }
 
 /// Checks the initial state against the present schema, which need not allow the keys that the host adds.
-fn new_defaults(present: &Program, state: &Map<String, Value>) -> Result<Map<String, Value>> {
+fn new_defaults(present: &Program, state: &SharedMap) -> Result<Map<String, Value>> {
     let admit_without = |added: &[&str]| {
         let given = state.iter().filter(|(key, _)| !is_reserved(key) && !added.contains(&key.as_str()));
         present.main.admit(given.map(|(key, value)| (key.clone(), value.clone())).collect())
@@ -173,7 +173,7 @@ fn new_defaults(present: &Program, state: &Map<String, Value>) -> Result<Map<Str
         .or_else(|_| admit_without(&["attachments", "trigger"]));
     let mut admitted = admitted.map_err(|fault| refused!(Conflict, "its input no longer fits: {fault}"))?;
     admitted.retain(|key, value| state.get(key) != Some(value));
-    Ok(admitted)
+    Ok(SharedValue::copy_all(&admitted))
 }
 
 fn explain(conflict: Conflict) -> Error {

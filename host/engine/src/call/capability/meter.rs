@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde_json::Value;
+use serde::Serialize;
 use tenon_base::{Fault, FaultKind, fault};
 use tenon_journal::DENIAL_NOTE;
 use tenon_link::config::Quotas;
@@ -35,9 +35,10 @@ impl Meter {
     }
 
     /// Counts a write to the state. A refused write uses none of the quota.
-    pub fn write(&self, path: &str, value: &Value) -> Result<(), Fault> {
+    pub fn write(&self, path: &str, value: &impl Serialize) -> Result<(), Fault> {
         let Some(most) = self.quotas.state_kb else { return Ok(()) };
-        let total = self.state_bytes.load(Ordering::Relaxed) + path.len() + value.to_string().len();
+        let length = serde_json::to_string(value).expect("keys are text").len();
+        let total = self.state_bytes.load(Ordering::Relaxed) + path.len() + length;
         if total > (most as usize) << 10 {
             return Err(denial(format!("write {most} KB to the state"), "state_kb"));
         }

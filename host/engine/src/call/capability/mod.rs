@@ -162,7 +162,7 @@ impl Host for GuestHost {
         self.view.get(self.access(), path).inspect_err(|fault| self.meter.note(&self.call, fault))
     }
 
-    fn state_set(&self, path: &str, value: Value) -> Result<(), Fault> {
+    fn state_set(&self, path: &str, value: tenon_graph::SharedValue) -> Result<(), Fault> {
         let written = self.check_passed(&value).and_then(|()| self.meter.write(path, &value));
         let written = written.and_then(|()| self.view.set(self.access(), path, value));
         written.inspect_err(|fault| self.meter.note(&self.call, fault))

@@ -125,7 +125,7 @@ impl GuestHost {
 
     /// Refuses a value from the guest that names a file which it does not hold. Otherwise it could have a
     /// guessed key handed back to it, or to another guest.
-    pub(crate) fn check_passed(&self, value: &Value) -> Result<(), Fault> {
+    pub(crate) fn check_passed(&self, value: &impl Serialize) -> Result<(), Fault> {
         match self.files_named_in(value).iter().all(|key| self.holds(key)) {
             true => Ok(()),
             false => Err(self.not_handed("pass on a file")),

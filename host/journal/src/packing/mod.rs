@@ -1,0 +1,111 @@
+//! Stores a journal's repeated text once. This is a stored format.
+//!
+//! A stored batch is JSON Lines in which a long stretch that the journal holds already is replaced by a
+//! [`Reference`]. [`unpack`] gives back exactly the lines that were written, so no reader of entries knows of this.
+
+mod packer;
+mod pending;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+
+use tenon_base::{Result, refused};
+
+pub(crate) use self::packer::Packer;
+pub(crate) use self::pending::PendingText;
+use super::Entry;
+
+/// The byte on both sides of a reference. JSON cannot hold it.
+const MARK: u8 = 0x1a;
+
+/// Stands for the `length` bytes that began `distance` bytes earlier in the unpacked journal, within one batch.
+/// It is written as `DISTANCE,LENGTH` in decimal, between two marks.
+struct Reference {
+    distance: usize,
+    length: usize,
+}
+
+impl Reference {
+    fn write(&self, packed: &mut Vec<u8>) {
+        let mark = char::from(MARK);
+        write!(packed, "{mark}{},{}{mark}", self.distance, self.length).expect("a vector takes any write");
+    }
+
+    fn parse(text: &[u8]) -> Option<Self> {
+        let (distance, length) = str::from_utf8(text).ok()?.split_once(',')?;
+        Some(Self { distance: distance.parse().ok()?, length: length.parse().ok()? })
+    }
+}
+
+/// The parts of a stored batch: plain text, and the reference that follows it, if any.
+fn parts(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Option<Reference>)> {
+    std::iter::from_fn(move || {
+        let mut marks = memchr::memchr_iter(MARK, rest);
+        let reference = marks.next().zip(marks.next()).and_then(|(open, close)| {
+            Some((&rest[..open], Reference::parse(&rest[open + 1..close])?, &rest[close + 1..]))
+        });
+        match reference {
+            Some((plain, reference, after)) => {
+                rest = after;
+                Some((plain, Some(reference)))
+            }
+            // A malformed reference stays in the text, where the JSON parser refuses it.
+            None => (!rest.is_empty()).then(|| (std::mem::take(&mut rest), None)),
+        }
+    })
+}
+
+/// The length of a stored batch once it is unpacked.
+pub fn unpacked_length(batch: &[u8]) -> usize {
+    let length = |(plain, reference): (&[u8], Option<Reference>)| {
+        plain.len().saturating_add(reference.map_or(0, |reference| reference.length))
+    };
+    parts(batch).map(length).fold(0, usize::saturating_add)
+}
+
+/// Whether these stored batches can be unpacked without the batches before them.
+pub fn is_self_contained(batches: &[Vec<u8>]) -> bool {
+    let mut position = 0_usize;
+    batches.iter().flat_map(|batch| parts(batch)).all(|(plain, reference)| {
+        let Reference { distance, length } = reference.unwrap_or(Reference { distance: 0, length: 0 });
+        let start = position.saturating_add(plain.len());
+        position = start.saturating_add(length);
+        distance <= start
+    })
+}
+
+/// The lines of a journal's stored batches.
+pub fn unpack(mut batches: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+    let (mut starts, mut start) = (Vec::with_capacity(batches.len()), 0);
+    for index in 0..batches.len() {
+        starts.push(start);
+        if memchr::memchr(MARK, &batches[index]).is_some() {
+            batches[index] = unpack_last(&batches[..=index], &starts).ok_or_else(
+                || refused!(Invalid, "this journal refers to text that it does not hold"; "restore a backup"),
+            )?;
+        }
+        start += batches[index].len();
+    }
+    Ok(batches)
+}
+
+/// Unpacks the last of `batches`, which begin at `starts`. The others are unpacked already.
+fn unpack_last(batches: &[Vec<u8>], starts: &[usize]) -> Option<Vec<u8>> {
+    let (packed, earlier) = batches.split_last()?;
+    let mut lines = Vec::new();
+    lines.try_reserve_exact(unpacked_length(packed)).ok()?;
+    for (plain, reference) in parts(packed) {
+        lines.extend_from_slice(plain);
+        let Some(Reference { distance, length }) = reference else { continue };
+        let position = (starts[earlier.len()] + lines.len()).checked_sub(distance)?;
+        let index = starts.partition_point(|start| *start <= position) - 1;
+        let range = position - starts[index]..(position - starts[index]).checked_add(length)?;
+        match earlier.get(index) {
+            Some(batch) => lines.extend_from_slice(batch.get(range)?),
+            None if range.end <= lines.len() => lines.extend_from_within(range),
+            None => return None,
+        }
+    }
+    Some(lines)
+}
