@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { eventually, holds, open, openShop, parts, postsTo, SCRIPTED } from "./support.mjs";
 
 /** A model on loopback. `answer` gets the last message, and the means to stream a reply. */
@@ -115,6 +116,8 @@ for (const isEdited of [false, true]) {
     await send("Pay Ana");
     await button("Approve").click();
     await shows("footer .badge", ["Failed"]);
+    // On a slow connection the page hears of the pause well before it hears of the answer.
+    await page.route("**/events", (route) => sleep(200).then(() => route.continue()));
     await page.reload();
     await shows("footer .badge", ["Failed"]);
     isBroken = false;

@@ -34,6 +34,7 @@ export class LiveRun {
   private unseen: RunEvent[] = [];
   private following?: AbortController;
   private isWatched = false;
+  private redrawing?: ReturnType<typeof setTimeout>;
 
   /** Fails if no run was started. */
   static async ofWorkflow(input: StartRun): Promise<LiveRun> {
@@ -95,17 +96,25 @@ export class LiveRun {
       } catch (error) {
         if (hasStatus(error, 404)) return this.update({ status: "failed", error });
       }
+      this.redraw();
       await sleep(RECONNECT_MS);
     }
     if (this.following === control) this.following = undefined;
+    this.redraw();
   }
 
   private take(id: number, data: string): void {
     this.lastEvent = id;
-    if (this.unseen.length === 0) {
-      setTimeout(() => this.progress.set(advance(this.progress.get(), this.unseen.splice(0))), REDRAW_MS);
-    }
     this.unseen.push(readJson(data) as RunEvent);
+    this.redrawing ??= setTimeout(() => {
+      this.redrawing = undefined;
+      // A stream ends at every stop. Until the next request says that it was the last, its pauses may be long answered.
+      if (!this.unseen.slice(-1).some((event) => "outcome" in event)) this.redraw();
+    }, REDRAW_MS);
+  }
+
+  private redraw(): void {
+    if (this.unseen.length > 0) this.progress.set(advance(this.progress.get(), this.unseen.splice(0)));
   }
 
   private update(change: Partial<Progress>): void {
