@@ -9,6 +9,7 @@ mod code_mode;
 mod commands;
 #[path = "../e2e/support/python.rs"]
 mod componentize_py;
+mod data;
 mod fairness;
 mod guests;
 mod hooks;
@@ -55,6 +56,7 @@ fn main() {
         ("guests", guests::all),
         ("steps", steps::all),
         ("posts", steps::posts),
+        ("data", data::all),
         ("commands", commands::all),
         ("testing", testing::all),
         ("store", store::all),
