@@ -127,18 +127,16 @@ pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Plan
                     return taken(format!("is now the name of {other}"));
                 }
             }
-            (Step::MoveData { from, .. }, _) => {
-                if definitions.has_data(from).await? {
-                    return Err(refused!(Conflict,
-                        "`{name}` has got new key-value data since it was deleted";
-                        "create it again, keeping that data, and delete it to set the data aside"
-                    ));
-                }
+            (Step::MoveData { from, .. }, _) if definitions.has_data(from).await? => {
+                return Err(refused!(Conflict,
+                    "`{name}` has got new key-value data since it was deleted";
+                    "create it again, keeping that data, and delete it to set the data aside"
+                ));
             }
-            (Step::RemoveVariable { .. }, _) => {
-                if project.variables().list().await?.iter().any(|variable| variable.name == *name) {
-                    return taken("is now the name of another variable".to_owned());
-                }
+            (Step::RemoveVariable { .. }, _)
+                if project.variables().list().await?.iter().any(|it| it.name == *name) =>
+            {
+                return taken("is now the name of another variable".to_owned());
             }
             _ => {}
         }
