@@ -97,3 +97,33 @@ test("no document's name leaves its base or changes a definition", async (t) => 
   assert.ok(lstatSync(join(project.root, "knowledge/faq/t.yaml")).isFile());
   assert.deepEqual([project.read("tools/t.yaml"), project.read("tenon.toml"), project.has("tools/new.yaml")], ["body: return 1", "", false]);
 });
+
+test("a base is made, filled and switched to hybrid search without leaving the page", async (t) => {
+  const { project, page, button, field, sees } = await open(t, { ...BASES, "tenon.toml": "# Ours\n" }, "knowledge");
+  await button("New base").click();
+  await field("Name").fill("../tools");
+  await button("Review").click();
+  await sees(/cannot name/, page.getByRole("dialog"));
+  await field("Name").fill("shop");
+  await button("Review").click();
+  await sees("Makes the folder knowledge/shop");
+  await button("Apply").dblclick();
+  await sees("No documents yet");
+  await upload(page, { "tea.md": "Green tea." });
+  await sees("1 chunk");
+  assert.equal(project.read("knowledge/shop/tea.md"), "Green tea.");
+
+  await button("Settings", page.getByRole("main")).click();
+  await field("Provider of embeddings").fill("scripted");
+  await field("Model of embeddings").fill("words");
+  await field("Most hits", page.getByRole("dialog")).fill("0");
+  await button("Review").click();
+  await sees(/top_k is 0/, page.getByRole("dialog"));
+  await field("Most hits", page.getByRole("dialog")).fill("3");
+  await button("Review").click();
+  await sees("The documents of shop and its queries go to scripted");
+  await button("Apply").click();
+  await button("Index now").click();
+  await sees("1 chunk");
+  assert.match(project.read("tenon.toml"), /^# Ours\n\s*\[knowledge\.shop\]\nembeddings_provider = "scripted"\n/);
+});
