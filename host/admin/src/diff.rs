@@ -39,10 +39,8 @@ pub(crate) fn diff(before: &str, after: &str) -> Result<Vec<DiffLine>> {
         text: line.value().trim_end().to_owned(),
     });
     let is_kept = |line: &DiffLine| line.change == LineChange::Kept;
-    let is_shown = |line: &DiffLine| {
-        !line.text.is_empty() && !(is_kept(line) && line.text.trim_start().starts_with('#'))
-    };
-    let lines: Vec<_> = lines.filter(is_shown).collect();
+    let is_old_comment = |line: &DiffLine| is_kept(line) && line.text.trim_start().starts_with('#');
+    let lines: Vec<_> = lines.filter(|line| !(line.text.is_empty() || is_old_comment(line))).collect();
     let tables = lines.chunk_by(|_, next| !next.text.starts_with('['));
     Ok(tables.filter(|table| !table.iter().all(is_kept)).flatten().cloned().collect())
 }

@@ -319,6 +319,8 @@ fn new_error(admin: Admin, before: &str, after: &str) -> Result<Option<Problem>>
     let old = errors(before)?;
     Ok(errors(after)?
         .into_iter()
+        // The plan makes the folder of a new knowledge base.
+        .filter(|new| !new.message.starts_with("there is no folder knowledge/"))
         .find(|new| new.is_error() && old.iter().all(|old| old.message != new.message)))
 }
 
