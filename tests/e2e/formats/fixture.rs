@@ -25,6 +25,8 @@ pub struct Samples {
     shop: Server,
     source: Source,
     store: String,
+    /// The profile of commands that name none.
+    pub profile: &'static str,
 }
 
 impl Samples {
@@ -35,7 +37,13 @@ impl Samples {
         tar.args(["--no-same-owner", "--transform=s,^project,.,", "-xJf"]).arg(archive);
         assert!(tar.current_dir(project.path()).status().unwrap().success());
         let store = if source == Source::Dump { Postgres::shared().database() } else { "local".to_owned() };
-        let samples = Self { project, shop: Server::start(|request| Some(answer(request))), source, store };
+        let samples = Self {
+            project,
+            shop: Server::start(|request| Some(answer(request))),
+            source,
+            store,
+            profile: "",
+        };
         let path = samples.project.path();
         match source {
             Source::LocalStore => {}
@@ -55,6 +63,7 @@ impl Samples {
         let mut command = self.project.command(arguments);
         command.env("HTTP_PROXY", &self.shop.url).env("COMPONENTIZE_PY", &*COMPONENTIZE_PY);
         command.env("TENON_VAULT_KEY", VAULT_KEY).env("TENON_STORE", &self.store);
+        command.env("TENON_PROFILE", self.profile);
         command
     }
 

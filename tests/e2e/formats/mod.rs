@@ -41,7 +41,7 @@ fn a_database_of_version_1_goes_on() {
 
 #[test]
 fn runs_of_version_1_are_upgraded_and_go_on_under_a_profile() {
-    let samples = Samples::open(Source::LocalStore);
+    let mut samples = Samples::open(Source::LocalStore);
     samples.project.write("tenon.prod.toml", "# The same settings");
     for file in std::fs::read_dir(samples.project.path().join("workflows")).unwrap() {
         let path = file.unwrap().path();
@@ -64,6 +64,7 @@ fn runs_of_version_1_are_upgraded_and_go_on_under_a_profile() {
     assert!(sent.is_empty(), "{sent:?}");
     samples.resume("paused", &["branch", "yes", "--pause", "p1", "--profile", "prod"]);
     samples.tenon(&["resume", "branch", "yes", "--profile", ""]).expect(2);
+    samples.profile = "prod";
     samples.resume("completed", &["branch", "yes"]);
     bodies_go_on(&samples);
     approvals_go_on(&samples);
