@@ -140,7 +140,8 @@ fn a_torn_last_write_and_a_ruined_index_are_mended() {
 #[test]
 fn a_full_disk_stops_the_run_before_a_request_leaves_unrecorded() {
     const POSTS: usize = 12;
-    let body = format!("for (let n = 0; n < {POSTS}; n++) await post('/pay', String(n).padEnd(400000));");
+    // The bodies differ, because a journal stores repeated text once.
+    let body = format!("for (let n = 0; n < {POSTS}; n++) await post('/pay', ''.padEnd(400000, `${{n}} `));");
     let fixture = Fixture::of_body(&body, "");
     fixture.tenon(&["check"]).expect(0);
     // A limit on the size of files stands in for the disk: 2 or 4 MB, by the shell's size of a block.
