@@ -99,6 +99,16 @@ END`,
       tenon node call score '{"employees": 60}' --plugin leads/leads.wasm --json | grep hot`,
   },
 
+  "installing.md": {
+    notRun: {
+      "pip install": "scripts/check-install installs the packages",
+      "npm install": "scripts/check-install installs the packages",
+      "tar -xzf": "scripts/check-install installs the packages",
+      "cargo install": BUILDS_TENON,
+      "scripts/package": BUILDS_TENON,
+    },
+  },
+
   "php-engine.md": { notRun: { "tenon build-php": "scripts/test runs it" } },
 
   "plugins.md": {

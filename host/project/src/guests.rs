@@ -235,7 +235,7 @@ impl Tool {
         let locale = guest.as_ref().map(|guest| guest.locale().to_owned());
         let mut start = self.wrapper.start_of(Input { id, locale, ..Input::default() })?;
         start.files = files;
-        start.state = Map::from_iter([(ARGUMENTS.to_owned(), input)]);
+        start.state = [(ARGUMENTS.to_owned(), input.into())].into();
         let options = StartOptions { permit, guest, retries_failed: false };
         let outcome = Box::pin(self.wrapper.begin(start, Vec::new(), options)).await?;
         let keys = outcome.files.iter().map(|file| file.storage_key.clone()).collect();

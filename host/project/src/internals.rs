@@ -43,7 +43,7 @@ impl<'a> Internals<'a> {
     /// A handle for one run of a service. Resuming the run sets `event_shift`.
     pub fn for_launch(self, uses_timers: bool, event_shift: Arc<AtomicU64>) -> Project {
         let runner = Runner { uses_timers, is_served: true, ..self.runner.clone() };
-        Project { shared: self.project.shared.clone(), runner, event_shift: Some(event_shift) }
+        Project { shared: self.project.shared.clone(), runner, event_shift: Some(event_shift), actor: None }
     }
 
     /// A workflow whose runs go through this handle.
@@ -75,6 +75,11 @@ impl<'a> Internals<'a> {
     /// Returns `None` if this process is to apply `[retention]` now, and otherwise the time to wait.
     pub async fn take_retention_round(self, interval: Duration) -> Result<Option<Duration>> {
         self.project.store().take_retention_round(interval).await
+    }
+
+    /// Writes or deletes a file of the project if it has this version, as saving a definition does.
+    pub fn change_file(self, file: &str, version: Option<&str>, text: Option<&str>) -> Result<()> {
+        self.project.definitions().change_file(file, version, text)
     }
 
     pub fn free_permits(self) -> usize {

@@ -40,7 +40,7 @@ impl Replays<'_> {
     pub async fn export(self, run_id: &str) -> Result<Vec<u8>> {
         self.project.journals().summary(run_id).await?;
         let store = &*self.workspace.store;
-        let batches = store.journal(run_id).await?;
+        let batches = journal::unpack(store.journal(run_id).await?)?;
         let mut exported = batches.concat();
         for storage_key in files_read(&batches) {
             if let Some(content) = Attachment::load(&storage_key, store).await? {

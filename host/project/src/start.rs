@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 use tenon_base::{Problem, Result, StoreError, refused};
 use tenon_engine::{StartReason, WaitingGuest, drive};
-use tenon_graph::{FileEntry, check_depth, size_of_members};
+use tenon_graph::{
+    FileEntry, SharedMap, SharedValue, check_depth, parse_json, size_of_members, size_of_shared,
+};
 use tenon_journal::{Actor, Attachment, Entry, History, Journal, Outcome, Start, now_us};
 use tenon_link::Program;
 use tenon_sandbox::Permit;
@@ -86,7 +89,28 @@ impl Workflow {
         self.begin(self.start_of(input)?, attachments, StartOptions::default()).await
     }
 
+    /// Like [`Workflow::run`], with the state as a JSON object, to which `input.state` adds. A large value in that
+    /// text is parsed only if a template, a rule, a schema or the outcome needs to look inside it.
+    pub async fn run_json(&self, state: String, input: Input) -> Result<Outcome> {
+        let members = parse_json(&state).map_err(|cause| match parse_json::<IgnoredAny>(&state) {
+            Ok(_) if !state.trim_start().starts_with('{') => {
+                refused!(Invalid, "the state must be an object"; "put the value under a key")
+            }
+            checked => refused!(Invalid,
+                "the state is not JSON: {}", checked.err().unwrap_or(cause); "write it as in {{\"key\": \"value\"}}"
+            ),
+        })?;
+        drop(state);
+        let attachments = input.attachments.clone();
+        self.begin(self.start_over(members, input)?, attachments, StartOptions::default()).await
+    }
+
     pub(crate) fn start_of(&self, input: Input) -> Result<Start> {
+        self.start_over(SharedMap::new(), input)
+    }
+
+    /// The start of a run whose state is `state` with that of `input` over it.
+    fn start_over(&self, state: SharedMap, input: Input) -> Result<Start> {
         // A caller who took such an id first would keep the trigger from starting its own run.
         let is_reserved = |id: &&String| {
             self.project.tenant_name().is_none() && !tenon_trigger::earlier_triggers(id).is_empty()
@@ -96,10 +120,10 @@ impl Workflow {
                 "`{id:.200}` has the form of the ids that triggers give their runs"; "choose an id without `~`"
             ));
         }
-        self.start_with_any_id(input)
+        self.start_with_any_id(state, input)
     }
 
-    fn start_with_any_id(&self, mut input: Input) -> Result<Start> {
+    fn start_with_any_id(&self, mut state: SharedMap, input: Input) -> Result<Start> {
         for (what, id) in [("run", &input.id), ("thread", &input.thread)] {
             if id
                 .as_ref()
@@ -114,16 +138,20 @@ impl Workflow {
         if let Some(Err(cause)) = input.timezone.as_deref().map(jiff::tz::TimeZone::get) {
             return Err(refused!(Invalid, "{cause}"; "give a zone such as Europe/Lisbon"));
         }
-        let message = input.state.entry("input").or_insert("".into());
-        input.message.into_iter().for_each(|text| *message = text.into());
+        state.extend(SharedValue::share_all(input.state));
+        let message = state.entry("input".to_owned()).or_insert_with(|| Value::from("").into());
+        input.message.into_iter().for_each(|text| *message = Value::from(text).into());
+        // The digest and the journal both need the text of each value.
+        state.values().for_each(SharedValue::keep_text);
         let listed = Attachment::list(&input.attachments);
         let given = tenon_base::digest(
-            serde_json::to_vec(&(self.name(), &input.state, &input.thread, &listed)).expect("keys are text"),
+            serde_json::to_vec(&(self.name(), &state, &input.thread, &listed)).expect("keys are text"),
         );
         // The defaults of a schema are not the caller's, so the files are listed before those are added.
-        let files = FileEntry::keys_in(input.state.values().chain([&listed]));
-        let mut state = self.program.main.admit(input.state)?;
-        state.extend((!input.attachments.is_empty()).then(|| ("attachments".to_owned(), listed)));
+        let files = state.values().flat_map(SharedValue::files).chain(FileEntry::all_in(&listed));
+        let files = files.map(|file| file.storage_key).collect();
+        let mut state = self.program.main.admit(state)?;
+        state.extend((!input.attachments.is_empty()).then(|| ("attachments".to_owned(), listed.into())));
         Ok(Start {
             format: Default::default(),
             run_id: input.id.unwrap_or_else(tenon_base::new_id),
@@ -158,8 +186,8 @@ impl Workflow {
         if self.program.main.graph.input_schema.source().pointer("/properties/trigger").is_some() {
             input.state.extend(trigger.take());
         }
-        let mut start = self.start_with_any_id(input)?;
-        start.state.extend(trigger);
+        let mut start = self.start_with_any_id(SharedMap::new(), input)?;
+        start.state.extend(trigger.map(|(key, value)| (key, value.into())));
         Ok(Start { files, started_by, ..start })
     }
 
@@ -172,7 +200,7 @@ impl Workflow {
         let (project, store) = (&self.project, &self.project.workspace().store);
         let held = project
             .environment()
-            .hold_for(|| size_of_members(&start.state) + Attachment::held_bytes(&attachments))?;
+            .hold_for(|| size_of_shared(&start.state) + Attachment::held_bytes(&attachments))?;
         project.make_own_folder()?;
         let journal = loop {
             let journal = match Journal::claim(store.clone(), &start.run_id).await {

@@ -41,7 +41,7 @@ impl Host for DenyAllHost {
         self.answer(Err(denial()))
     }
 
-    fn state_set(&self, _: &str, _: Value) -> Result<(), Fault> {
+    fn state_set(&self, _: &str, _: tenon_graph::SharedValue) -> Result<(), Fault> {
         self.answer(Err(denial()))
     }
 

@@ -64,6 +64,7 @@ struct App {
     bodies: body::BodyLimits,
     quotas: quota::TenantQuotas,
     metrics: metrics::Metrics,
+    evaluations: tenon::testing::eval::BackgroundEvaluations,
 }
 
 type AppState = Arc<App>;
@@ -109,6 +110,7 @@ impl Server {
             bodies: body::BodyLimits::new(client_timeout),
             quotas: quota::TenantQuotas::default(),
             metrics: metrics::Metrics::new(),
+            evaluations: Default::default(),
         };
         Ok(Self { app: app.into(), listener, address, client_timeout, grace })
     }

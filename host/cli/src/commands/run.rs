@@ -14,9 +14,13 @@ use crate::{Exit, args, input, view};
 impl CommandContext {
     pub(super) async fn run(&self, args: args::RunArgs) -> Result<Exit> {
         prepare_out(args.out.as_deref())?;
+        // A file may be large, so it is passed on as text.
+        let state_file =
+            args.state.as_deref().and_then(|it| it.strip_prefix('@')).filter(|_| args.each.is_none());
+        let state_text = state_file.map(input::text).transpose()?;
         let mut input = Input {
             message: args.message_file.as_deref().map(input::text).transpose()?.or(args.message.clone()),
-            state: input::state(args.state.as_deref())?,
+            state: input::state(args.state.as_deref().filter(|_| state_text.is_none()))?,
             attachments: Vec::new(),
             id: args.id.clone(),
             thread: args.thread.clone(),
@@ -27,11 +31,14 @@ impl CommandContext {
         if let Some(file) = &args.each {
             return self.run_each(&args, file, input).await;
         }
-        let (project, progress) = self.watched(args.events);
+        let (project, progress) = self.watched_run(args.events);
         let workflow = self.prepare(&project, Kind::Workflow, &args.workflow).await?;
         input.attachments = self.attach(&args.attach).await?;
         self.stop_cleanly_on_signals();
-        let outcome = workflow.run(input).await?;
+        let outcome = match state_text {
+            Some(state) => workflow.run_json(state, input).await?,
+            None => workflow.run(input).await?,
+        };
         self.run_to_end(&project, &progress, outcome, args.out.as_deref()).await
     }
 
@@ -51,7 +58,7 @@ impl CommandContext {
     pub(super) async fn resume(&self, args: args::ResumeArgs) -> Result<Exit> {
         prepare_out(args.out.as_deref())?;
         let (answer, attachments) = (answer_of(&args)?, self.attach(&args.attach).await?);
-        let (project, progress) = self.watched(args.events);
+        let (project, progress) = self.watched_run(args.events);
         if let Some(Answer::Decide(decision)) = &answer {
             show_changed_calls(&project, &args.run, args.pause.as_deref(), decision).await?;
         }
@@ -88,6 +95,12 @@ impl CommandContext {
     pub(super) fn watched(&self, prints_events: bool) -> (Project, ProgressView) {
         let progress = ProgressView::new(prints_events, false);
         (self.watched_by(&progress), progress)
+    }
+
+    /// Like `watched`, for a run whose state is shown only as JSON.
+    fn watched_run(&self, prints_events: bool) -> (Project, ProgressView) {
+        let (project, progress) = self.watched(prints_events);
+        (if self.is_json || prints_events { project } else { project.without_state() }, progress)
     }
 
     pub(super) fn watched_by(&self, progress: &ProgressView) -> Project {

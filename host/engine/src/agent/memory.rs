@@ -87,17 +87,17 @@ impl Memory {
     /// Stores the present turn.
     pub async fn keep(self, call: &Arc<Call>, messages: Vec<Message>) -> Result<Vec<Write>, Stop> {
         let number = self.history.last_number + 1;
-        let mut turn = Turn { number, messages, summary: self.new_summary, ended_us: None };
+        let mut turn = Turn { number, messages, summary: self.new_summary, ended_us: None, run_id: None };
         match self.target {
             MemoryTarget::Nowhere => Ok(Vec::new()),
             MemoryTarget::State(path) => Ok(vec![Write::new(format!("{path}.{APPEND}"), json!(turn))]),
             MemoryTarget::Thread(ThreadKey { thread, agent }) => loop {
-                // The time differs in each attempt, so the digest leaves it out.
-                turn.ended_us = None;
+                // The digest leaves out the time, which differs in each attempt, and the id, which format 1 lacks.
+                (turn.ended_us, turn.run_id) = (None, None);
                 let content = digest(serde_json::to_vec(&turn).expect("keys are text"));
                 let shown = json!({ "keep": turn.number, "agent": agent, "digest": content });
                 let begun = call.begin(EffectKind::Thread, EffectClass::Idempotent, &shown)?;
-                turn.ended_us = Some(now_us());
+                (turn.ended_us, turn.run_id) = (Some(now_us()), Some(call.visit().run.start.run_id.clone()));
                 let stored =
                     begun.stored(Ok(turn.write(&thread, &agent)), [true.into(), false.into()]).await??;
                 if stored.into_value() == true {

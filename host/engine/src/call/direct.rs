@@ -14,6 +14,7 @@ use serde_json::Value;
 use tenon_access::{DeadlineFuture, Effect, EffectFuture, Halt, Host, LogLevel};
 use tenon_base::{Fault, MemoryReservation, lock};
 use tenon_environment::StepScheduler;
+use tenon_graph::SharedValue;
 use tenon_journal::{EventKind, Observations};
 use tenon_link::config::Config;
 use tenon_link::{LinkedTool, Program, ToolBody};
@@ -61,7 +62,7 @@ struct DeferredHost {
 enum Deferred {
     Deadline(Instant, oneshot::Sender<DeadlineFuture>),
     Log(LogLevel, String),
-    RefusedWrite(String, Value),
+    RefusedWrite(String, SharedValue),
     /// An effect, with what the guest had observed since the previous effect.
     Effect(Observations, Effect, oneshot::Sender<EffectFuture>),
 }
@@ -187,7 +188,7 @@ impl Host for DeferredHost {
         Ok(empty_state(path))
     }
 
-    fn state_set(&self, path: &str, value: Value) -> Result<(), Fault> {
+    fn state_set(&self, path: &str, value: SharedValue) -> Result<(), Fault> {
         if let Some(real) = self.real.get() {
             return real.state_set(path, value);
         }

@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, StoreError, digest, fault, lock};
 use tenon_journal::{
-    EarlierOutcome, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas,
-    now_us,
+    EarlierOutcome, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, PendingTool,
+    ToolSchemas, now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
@@ -131,6 +131,19 @@ impl Call {
     pub(crate) fn has_next_effect(&self) -> (bool, bool) {
         let next = lock(&self.cursor).effects;
         self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
+    }
+
+    /// `calls` with the ids under which an earlier attempt had them approved, if the next effect reuses that.
+    pub(crate) fn approved_earlier(&self, calls: &[PendingTool]) -> Option<Vec<PendingTool>> {
+        let next = lock(&self.cursor).effects;
+        let occurrence =
+            |hash: &Arc<str>| lock(&self.cursor).occurrences.get(hash).map_or(0, |last| last + 1);
+        match self.recorded(next) {
+            _ if self.has_format1_effects => None,
+            Some(record) if !record.is_reused => None,
+            Some(record) => tenon_journal::with_earlier_ids(calls, &record.hash, record.outcome.as_deref()?),
+            None => self.earlier_attempts.approval_of(calls, occurrence),
+        }
     }
 
     /// The class of the effect that comes next, if the journal holds it.

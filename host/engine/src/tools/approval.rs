@@ -89,8 +89,9 @@ impl Call {
         pending: &[PendingTool],
         schemas: &[&Schema],
     ) -> Result<Decision, Stop> {
-        let begun =
-            self.begin(EffectKind::Approval, EffectClass::Approval, &json!({ "pending_tools": pending }))?;
+        let earlier = self.approved_earlier(pending);
+        let request = json!({ "pending_tools": earlier.as_deref().unwrap_or(pending) });
+        let begun = self.begin(EffectKind::Approval, EffectClass::Approval, &request)?;
         let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
         let prompt = if pending.len() == by_name.len() {
             format!("May `{}` run?", Vec::from_iter(pending.iter().map(|call| &*call.name)).join("` and `"))
@@ -101,7 +102,8 @@ impl Call {
         let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));
         let (pause, deadline) = (Pause::new(PauseKind::Approval, prompt), self.visit().node().deadline());
         let decision = begun.question(pause, deadline, schemas.collect())??;
-        Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
+        let decision = Decision::deserialize(decision.into_value()).map_err(unreadable)?;
+        Ok(if let Some(earlier) = earlier { decision.renamed(&earlier, pending) } else { decision })
     }
 
     /// The last decision within the nested call at `path`. Fails if that approval has expired.

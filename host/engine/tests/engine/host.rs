@@ -131,6 +131,7 @@ impl Host {
                         attachments: None,
                         token: token.to_owned(),
                         is_approver: true,
+                        by: None,
                     };
                     entries.extend(history.pauses.answer(pause.unwrap_or(&first.unwrap().id), &given)?);
                 }

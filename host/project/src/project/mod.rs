@@ -113,6 +113,12 @@ impl Project {
         Self { actor: actor.into(), ..self }
     }
 
+    /// The same project, whose runs leave [`Outcome::state`](tenon_journal::Outcome::state) empty unless it has to be
+    /// read from the store. That saves parsing and copying a large state which the caller does not need.
+    pub fn without_state(self) -> Self {
+        Self { runner: Runner { omits_state: true, ..self.runner }, ..self }
+    }
+
     /// The project's folder.
     pub fn root(&self) -> &Path {
         &self.workspace().root

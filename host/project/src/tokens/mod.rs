@@ -192,6 +192,7 @@ impl Tokens {
     }
 
     /// The file's tokens, as rows for a shared store.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     pub(crate) fn rows_of_file(&self) -> Result<Vec<KvWrite>> {
         Ok(self.file.list()?.iter().flat_map(rows::rows_of).collect())
     }

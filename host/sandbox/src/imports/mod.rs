@@ -34,9 +34,12 @@ impl InstanceState {
     /// The outer error ends the call, and the inner error is returned to the guest.
     fn parse_json(&mut self, text: &str) -> Result<Result<Value, Fault>> {
         self.usage.add_values(text).map_err(halt)?;
-        let not_json = |error| fault!(InvalidInput, "the value is not JSON: {error}");
         Ok(tenon_graph::parse_guest_value(text, not_json))
     }
+}
+
+fn not_json(error: serde_json::Error) -> Fault {
+    fault!(InvalidInput, "the value is not JSON: {error}")
 }
 
 impl types::Host for InstanceState {}
@@ -68,7 +71,9 @@ impl state::Host for InstanceState {
 
     fn set(&mut self, path: String, value: String) -> Fallible<()> {
         self.count_sent(path.len() + value.len())?;
-        let written = self.parse_json(&value)?.and_then(|value| self.host.state_set(&path, value));
+        self.usage.add_values(&value).map_err(halt)?;
+        let value = tenon_graph::SharedValue::from_guest(&value, not_json);
+        let written = value.and_then(|value| self.host.state_set(&path, value));
         Ok(written.map_err(|fault| self.guest_error(fault)))
     }
 }

@@ -23,6 +23,7 @@ pub static OPENAPI: LazyLock<Value> = LazyLock::new(|| {
         include_str!("../../openapi/paths/clients.yaml"),
         include_str!("../../openapi/paths/admin.yaml"),
         include_str!("../../openapi/paths/knowledge.yaml"),
+        include_str!("../../openapi/paths/modules.yaml"),
         include_str!("../../openapi/paths/refactor.yaml"),
         include_str!("../../openapi/paths/testing.yaml"),
         include_str!("../../openapi/components.yaml"),

@@ -15,6 +15,7 @@ pub mod files;
 mod history;
 mod hooks;
 mod knowledge;
+mod modules;
 mod refactor;
 mod registry;
 mod submissions;
@@ -33,7 +34,8 @@ use crate::{AppState, guard, mcp};
 type Route = (&'static str, &'static str, MethodRouter<AppState>);
 
 fn table() -> Vec<Route> {
-    [core_table(), admin::table(), knowledge::table(), refactor::table(), testing::table()].concat()
+    [core_table(), admin::table(), knowledge::table(), modules::table(), refactor::table(), testing::table()]
+        .concat()
 }
 
 fn core_table() -> Vec<Route> {

@@ -36,7 +36,8 @@ export type RunEvent = { frame?: string } & (
   | { event: "step_completed"; node_id: string; handle: string; duration_ms: number; changes: Record<string, unknown> }
   | { event: "step_failed"; node_id: string; error: Failure; will_retry: boolean }
   | { event: "token"; node_id: string; delta: string }
-  | { event: "tool_call"; node_id: string; name: string; call_id: string; inputs: unknown }
+  | { event: "tool_call"; node_id: string; name: string; call_id: string; parent_call_id?: string; inputs: unknown }
+  | { event: "tool_approval_resolved"; node_id: string; pause: string }
   | { event: "tool_result"; node_id: string; name: string; call_id: string; result: unknown; is_error: boolean }
   | { event: "log"; node_id: string; level: string; message: string }
   | ({ event: "human_input_required" | "tool_approval_required" | "outcome_unknown" | "event_awaited" } & Pause)

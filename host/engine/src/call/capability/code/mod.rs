@@ -185,7 +185,7 @@ impl Host for CodeHost {
         Err(only_tools())
     }
 
-    fn state_set(&self, _path: &str, _value: Value) -> Result<(), Fault> {
+    fn state_set(&self, _path: &str, _value: tenon_graph::SharedValue) -> Result<(), Fault> {
         Err(only_tools())
     }
 
