@@ -9,6 +9,7 @@ mod code_mode;
 mod commands;
 #[path = "../e2e/support/python.rs"]
 mod componentize_py;
+mod compute;
 mod data;
 mod fairness;
 mod guests;
@@ -56,6 +57,7 @@ fn main() {
         ("guests", guests::all),
         ("steps", steps::all),
         ("posts", steps::posts),
+        ("compute", compute::all),
         ("data", data::all),
         ("commands", commands::all),
         ("testing", testing::all),

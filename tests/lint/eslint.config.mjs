@@ -27,7 +27,7 @@ export default [
   },
   {
     // A body is the inside of a function.
-    files: ["examples/**/*.js"],
+    files: ["examples/**/*.js", "tests/bench/programs/*.js"],
     languageOptions: { sourceType: "commonjs", globals: { ...globals["shared-node-browser"], ...inBodies } },
   },
 ];
