@@ -41,7 +41,12 @@ export function App() {
   }
   return (
     <div className="app">
-      <Sidebar section={section} isInEditor={!!name} project={session.data.project} onJump={() => setJumping(true)} />
+      <Sidebar
+        section={section}
+        isInEditor={!!name && section !== "settings"}
+        project={session.data.project}
+        onJump={() => setJumping(true)}
+      />
       <main ref={main} tabIndex={-1}>
         {state !== "open" && (
           <Notice tone="warning" isBanner>
