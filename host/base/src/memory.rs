@@ -60,6 +60,16 @@ impl MemoryAccount {
         TOTAL.load(Relaxed).max(0).cast_unsigned()
     }
 
+    /// The machine's physical memory.
+    pub fn machine_bytes() -> usize {
+        static BYTES: OnceLock<usize> = OnceLock::new();
+        *BYTES.get_or_init(|| {
+            #[allow(unsafe_code, reason = "this call takes a number and touches no memory")]
+            let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
+            usize::try_from(pages).unwrap_or(usize::MAX).saturating_mul(rustix::param::page_size())
+        })
+    }
+
     /// Starts an empty reservation. `limits` are the account's and the process's; without them nothing is
     /// counted.
     pub fn hold(self: &Arc<Self>, limits: Option<(usize, usize)>) -> MemoryReservation {
@@ -81,6 +91,21 @@ impl MemoryReservation {
     /// Reserves more for a request, or refuses the request.
     pub fn reserve(&self, bytes: usize) -> Result<()> {
         self.shortage(bytes).map_or(Ok(()), |shortage| Err(shortage.refusal())).map(|()| self.add(bytes))
+    }
+
+    /// Reserves more for a cache, and returns whether there was room. A cache cannot be asked to give memory
+    /// back, so caches get only the first quarter of a limit.
+    pub fn reserve_spare(&self, bytes: usize) -> bool {
+        let fits = |held: &AtomicIsize, limit: usize| {
+            held.load(Relaxed).max(0).cast_unsigned().saturating_add(bytes) <= limit / 4
+        };
+        let has_room = self.limits.as_ref().is_none_or(|limits| {
+            fits(&limits.account.held, limits.account_limit) && fits(&TOTAL, limits.process_limit)
+        });
+        if has_room {
+            self.add(bytes);
+        }
+        has_room
     }
 
     /// Reserves more for data that exists already, even past a limit. Other reservations are refused instead.

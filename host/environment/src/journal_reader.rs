@@ -43,7 +43,7 @@ impl Environment {
         }
         let _permit = self.journal_fetches.acquire().await;
         let batches = fetch.await?;
-        let length = batches.iter().map(|batch| unpacked_length(batch)).sum();
+        let length = unpacked_length(&batches)?;
         memory.reserve(length)?;
         let value = memory.compute(|| {
             let batches = unpack(batches)?;

@@ -9,7 +9,6 @@ mod actor;
 mod alarm;
 mod attachment;
 mod decisions;
-mod earlier_approvals;
 mod earlier_attempts;
 mod entry;
 mod event;
@@ -37,8 +36,9 @@ pub use self::actor::Actor;
 pub use self::alarm::{Alarm, StoredAlarm};
 pub use self::attachment::Attachment;
 pub use self::decisions::ToolSchemas;
-pub use self::earlier_approvals::with_earlier_ids;
-pub use self::earlier_attempts::{EarlierAttempts, EarlierOutcome, retry_after};
+pub use self::earlier_attempts::{
+    EarlierAttempts, EarlierOutcome, has_earlier_approval, replaces_approved_write, retry_after,
+};
 pub use self::entry::{EffectClass, End, Entry, Failed, Resumed, Round, Start, Step};
 pub use self::event::{Annotations, Changes, Event, EventKind, Listener, Payload, as_object, raw_json};
 pub use self::event_clock::EventClock;
@@ -48,7 +48,7 @@ pub use self::mailbox::{Delivery, EventAddress, Mailbox, Receipt, SentEvent, Wai
 pub use self::migration::Format;
 pub use self::observations::{ObservationCounts, ObservationRecorder, Observations};
 pub use self::outcome::{Answer, Decision, Failure, Outcome, Pause, PauseKind, PendingTool, Usage, Warning};
-pub use self::packing::{is_self_contained, unpack, unpacked_length};
+pub use self::packing::{is_self_contained, unpack, unpack_after, unpacked_length};
 pub use self::pauses::{OpenPauses, SubmittedAnswer};
 pub use self::progress::{CHOSEN_KEYS, Progress};
 pub use self::run_files::RunFiles;

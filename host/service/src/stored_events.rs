@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tenon_base::Result;
+use tenon_base::{MemoryReservation, Result, StoreError};
+use tenon_engine::Environment;
 use tenon_journal as journal;
 use tenon_journal::{Changes, Entry, Event, EventClock, EventKind, History, Payload, Progress, Purpose};
 use tenon_project::Project;
@@ -21,11 +22,27 @@ pub(super) struct EventPage {
 }
 
 /// A reader's position in a journal, so that following a run reads only the new batches.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct JournalCursor {
+    position: Position,
+    earlier: EarlierBatches,
+}
+
+#[derive(Default)]
+struct Position {
     batches: u64,
     /// The event clock after those batches.
     clock: EventClock,
+}
+
+/// The batches that a reader has passed, to whose text later batches may refer.
+#[derive(Default)]
+enum EarlierBatches {
+    #[default]
+    NotNeeded,
+    /// The journal's first batches, unpacked.
+    Kept(Vec<Vec<u8>>, MemoryReservation),
+    NoRoom,
 }
 
 impl JournalCursor {
@@ -37,32 +54,68 @@ impl JournalCursor {
         after: u64,
         through: u64,
     ) -> Result<EventPage> {
-        if self.clock.last_id > after {
+        if self.position.clock.last_id > after {
             *self = Self::default();
         }
+        let environment = project.internals().environment;
         loop {
-            let (first, store) = (self.batches, &project.internals().workspace.store);
-            let needs_earlier = AtomicBool::new(false);
+            let (Self { position, earlier }, is_fetched) = (&mut *self, AtomicBool::new(false));
+            let first = position.batches;
             let fetch = async {
-                let mut batches = store.journal_from(run_id, first).await?;
-                if first > 0 && !journal::is_self_contained(&batches) {
-                    needs_earlier.store(true, Ordering::Relaxed);
-                    batches.clear();
-                }
-                Ok(batches)
+                let batches = earlier.fetch(environment, run_id, first).await?;
+                is_fetched.store(batches.is_some(), Ordering::Relaxed);
+                Ok(batches.unwrap_or_default())
             };
-            let read = |batches: &[Vec<u8>]| match needs_earlier.load(Ordering::Relaxed) {
-                true => Ok(None),
-                false => self.page(run_id, batches, after, through),
+            let read = |batches: &[Vec<u8>]| match is_fetched.load(Ordering::Relaxed) {
+                true => position.page(run_id, batches, after, through),
+                false => Ok(None),
             };
-            let (page, _held) = project.internals().environment.read_fetched(fetch, 1, read).await?;
+            let (page, _held) = environment.read_fetched(fetch, 1, read).await?;
             match page {
-                None if first > 0 => *self = Self::default(),
+                None if first > 0 => {
+                    *position = Position::default();
+                    // The run may have been erased since, so a reading from the start trusts only the store.
+                    if matches!(earlier, EarlierBatches::Kept(..)) {
+                        *earlier = EarlierBatches::NotNeeded;
+                    }
+                }
                 page => return Ok(page.unwrap_or_default()),
             }
         }
     }
+}
 
+impl EarlierBatches {
+    /// The batches from `first` on, in a form that needs no earlier ones. Returns `None` if there is no such form.
+    async fn fetch(
+        &mut self,
+        environment: &Environment,
+        run_id: &str,
+        first: u64,
+    ) -> Result<Option<Vec<Vec<u8>>>, StoreError> {
+        let store = &environment.store;
+        let known = if let Self::Kept(lines, _) = self { lines.len() as u64 } else { first };
+        let stored = store.journal_from(run_id, known).await?;
+        let (lines, memory, stored) = match std::mem::replace(self, Self::NoRoom) {
+            Self::Kept(lines, memory) => (lines, memory, stored),
+            unchanged if first == 0 || journal::is_self_contained(&stored) => {
+                *self = unchanged;
+                return Ok(Some(stored));
+            }
+            Self::NotNeeded => (Vec::new(), environment.hold(), store.journal(run_id).await?),
+            Self::NoRoom => return Ok(None),
+        };
+        if !journal::unpacked_length(&stored).is_ok_and(|length| memory.reserve_spare(length)) {
+            return Ok(None);
+        }
+        let Ok(lines) = memory.compute(|| journal::unpack_after(lines, stored)) else { return Ok(None) };
+        let later = lines.get(first as usize..).map(<[_]>::to_vec);
+        *self = Self::Kept(lines, memory);
+        Ok(later)
+    }
+}
+
+impl Position {
     /// Returns `None` if an event cannot be rebuilt without the earlier batches.
     fn page(
         &mut self,

@@ -1,6 +1,7 @@
 //! Large values, and what they add to a journal.
 
 mod pauses;
+mod serving;
 
 use std::fs;
 

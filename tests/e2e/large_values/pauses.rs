@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::serve::fixture::column;
 use crate::support::{Project, assert_has};
 
 const NESTED: &str = "nodes:
@@ -46,4 +47,37 @@ fn a_terminal_shows_the_first_50_pauses() {
     assert_eq!(shown.matches("Paused at").count(), 50);
     assert_has(shown, &["And 10 more", "resume r --json"]);
     assert_eq!(project.json(3, &["resume", "r"])["pauses"].as_array().unwrap().len(), 60);
+}
+
+#[test]
+fn a_waiting_element_still_gets_its_event_its_deadline_and_an_upgrade() {
+    let workflow = |verdict: &str| {
+        format!(
+            "nodes:
+  - {{id: start, type: start, next: rows}}
+  - {{id: rows, type: each, data: {{items: rows, output_key: all}}, next: {{item: ask, default: end}}}}
+  - {{id: ask, type: human, data: {{prompt: '{{{{item}}}}', output_key: said}}, next: pay}}
+  - {{id: pay, type: wait, data: {{event: paid, key: '{{{{item}}}}', output_key: said}}, next: late}}
+  - {{id: late, type: human, timeout_ms: 1000, data: {{prompt: Late, output_key: said}}, next: {{timeout: note}}}}
+  - {{id: note, type: set_state, data: {{key: said, value: '{verdict} {{{{item}}}}'}}}}
+  - {{id: end, type: stop}}"
+        )
+    };
+    let project = Project::new(&[("workflows/w.yaml", &workflow("old"))]);
+    let paused = project.json(3, &["run", "w", "--id", "r", "--state", r#"{"rows": ["a", "b"]}"#]);
+    let answer = |item: &str| {
+        let pause = paused["pauses"].as_array().unwrap().iter().find(|it| it["prompt"] == item).unwrap();
+        project.json(3, &["resume", "r", "yes", "--pause", pause["id"].as_str().unwrap()])
+    };
+    let pay_and_be_late = |item| {
+        project.tenon(&["send", "paid", item]);
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+    };
+    answer("a");
+    pay_and_be_late("a");
+    // The answer to `b` finds the deadline of `a` past.
+    assert_eq!(column(&answer("b")["pauses"], "node_id"), json!(["pay"]));
+    project.write("workflows/w.yaml", workflow("new")).json(0, &["runs", "upgrade", "r"]);
+    pay_and_be_late("b");
+    assert_eq!(project.json(0, &["resume", "r"])["state"]["all"], json!(["old a", "new b"]));
 }

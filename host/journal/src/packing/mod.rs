@@ -10,7 +10,7 @@ mod tests;
 
 use std::io::Write;
 
-use tenon_base::{Result, refused};
+use tenon_base::{MemoryAccount, Result, refused};
 
 pub(crate) use self::packer::Packer;
 pub(crate) use self::pending::PendingText;
@@ -56,12 +56,20 @@ fn parts(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Option<Reference>)> {
     })
 }
 
-/// The length of a stored batch once it is unpacked.
-pub fn unpacked_length(batch: &[u8]) -> usize {
-    let length = |(plain, reference): (&[u8], Option<Reference>)| {
+/// The length of stored batches once they are unpacked. A few bytes can stand for any length, so this refuses
+/// batches whose text and values could not both fit in the machine's memory.
+pub fn unpacked_length(batches: &[Vec<u8>]) -> Result<usize> {
+    let lengths = batches.iter().flat_map(|batch| parts(batch)).map(|(plain, reference)| {
         plain.len().saturating_add(reference.map_or(0, |reference| reference.length))
-    };
-    parts(batch).map(length).fold(0, usize::saturating_add)
+    });
+    let length = lengths.fold(0, usize::saturating_add);
+    if length > MemoryAccount::machine_bytes() / 2 {
+        return Err(refused!(TooLarge,
+            "this journal expands to {} MB, which is more than half of this machine's memory", length >> 20;
+            "read it on a larger machine, or cancel the run"
+        ));
+    }
+    Ok(length)
 }
 
 /// Whether these stored batches can be unpacked without the batches before them.
@@ -76,26 +84,35 @@ pub fn is_self_contained(batches: &[Vec<u8>]) -> bool {
 }
 
 /// The lines of a journal's stored batches.
-pub fn unpack(mut batches: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
-    let (mut starts, mut start) = (Vec::with_capacity(batches.len()), 0);
-    for index in 0..batches.len() {
-        starts.push(start);
-        if memchr::memchr(MARK, &batches[index]).is_some() {
-            batches[index] = unpack_last(&batches[..=index], &starts).ok_or_else(
+pub fn unpack(batches: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+    unpack_after(Vec::new(), batches)
+}
+
+/// Like [`unpack`], for a journal whose `earlier` batches are unpacked already.
+pub fn unpack_after(mut earlier: Vec<Vec<u8>>, batches: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+    unpacked_length(&batches)?;
+    let ends = earlier.iter().scan(0, |end, batch| {
+        *end += batch.len();
+        Some(*end)
+    });
+    let mut starts: Vec<_> = [0].into_iter().chain(ends).collect();
+    for mut batch in batches {
+        if memchr::memchr(MARK, &batch).is_some() {
+            batch = unpack_next(&earlier, &starts, batch).ok_or_else(
                 || refused!(Invalid, "this journal refers to text that it does not hold"; "restore a backup"),
             )?;
         }
-        start += batches[index].len();
+        starts.push(starts[earlier.len()] + batch.len());
+        earlier.push(batch);
     }
-    Ok(batches)
+    Ok(earlier)
 }
 
-/// Unpacks the last of `batches`, which begin at `starts`. The others are unpacked already.
-fn unpack_last(batches: &[Vec<u8>], starts: &[usize]) -> Option<Vec<u8>> {
-    let (packed, earlier) = batches.split_last()?;
+/// Unpacks the batch after `earlier`. `starts` has the position of each of them, and then its own.
+fn unpack_next(earlier: &[Vec<u8>], starts: &[usize], packed: Vec<u8>) -> Option<Vec<u8>> {
     let mut lines = Vec::new();
-    lines.try_reserve_exact(unpacked_length(packed)).ok()?;
-    for (plain, reference) in parts(packed) {
+    lines.try_reserve_exact(unpacked_length(std::slice::from_ref(&packed)).ok()?).ok()?;
+    for (plain, reference) in parts(&packed) {
         lines.extend_from_slice(plain);
         let Some(Reference { distance, length }) = reference else { continue };
         let position = (starts[earlier.len()] + lines.len()).checked_sub(distance)?;

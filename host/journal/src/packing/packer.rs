@@ -65,9 +65,9 @@ impl Source {
 }
 
 impl Packer {
-    /// From now on, sources are kept only while `memory` has room for them.
+    /// From now on, sources are kept only while `memory` has room to spare.
     pub fn count_in(&mut self, memory: MemoryReservation) {
-        if memory.reserve(self.source_bytes).is_err() {
+        if !memory.reserve_spare(self.source_bytes) {
             (self.sources, self.source_bytes) = Default::default();
         }
         self.memory = Some(memory);
@@ -231,7 +231,7 @@ impl Packer {
         {
             self.forget(oldest);
         }
-        if self.memory.as_ref().is_none_or(|memory| memory.reserve(length).is_ok()) {
+        if self.memory.as_ref().is_none_or(|memory| memory.reserve_spare(length)) {
             self.source_bytes += length;
             self.sources.insert(position, source);
         }

@@ -45,7 +45,7 @@ impl Journal {
     /// Checks that the journal reads back as it was written, and returns its stored size.
     fn checked_size(&self) -> usize {
         assert!(unpack(self.stored.clone()).unwrap() == self.written);
-        assert!(self.stored.iter().map(|batch| unpacked_length(batch)).eq(self.written.iter().map(Vec::len)));
+        assert_eq!(unpacked_length(&self.stored).unwrap(), self.written.iter().map(Vec::len).sum::<usize>());
         self.stored.iter().map(Vec::len).sum()
     }
 }
@@ -119,6 +119,8 @@ fn any_journal_reads_back_whole_and_keeps_its_digests_findable() {
         for first in 0..journal.stored.len() {
             let later = &journal.stored[first..];
             assert_eq!(is_self_contained(later), unpack(later.to_vec()).is_ok(), "seed {seed}");
+            let whole = unpack_after(journal.written[..first].to_vec(), later.to_vec());
+            assert!(whole.unwrap() == journal.written, "seed {seed}");
         }
     }
 }
@@ -168,4 +170,17 @@ fn a_damaged_reference_is_an_error() {
     }
     let malformed = unpack(vec![b"\x1a1;2\x1a\n".to_vec()]).unwrap();
     assert!(crate::parse(&malformed).next().unwrap().is_err());
+}
+
+#[test]
+fn a_journal_that_expands_beyond_the_machine_is_refused_before_it_takes_memory() {
+    let reference = |distance: usize, length: usize| format!("\u{1a}{distance},{length}\u{1a}").into_bytes();
+    // The first batch doubles itself to a megabyte, and each later one repeats the one before it.
+    let doubling = (0..20).flat_map(|power| reference(1 << power, 1 << power));
+    let mut batches = vec![b"x".iter().copied().chain(doubling).collect::<Vec<_>>()];
+    batches.push(reference(1 << 20, 1 << 20).repeat(64));
+    assert_eq!(unpack(batches.clone()).unwrap().concat().len(), 65 << 20);
+    batches.extend(vec![reference(64 << 20, 64 << 20); MemoryAccount::machine_bytes() >> 26]);
+    assert!(unpack(batches).unwrap_err().is_shortage());
+    assert!(unpacked_length(&vec![reference(1, usize::MAX); 2]).unwrap_err().is_shortage());
 }
