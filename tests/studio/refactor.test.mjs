@@ -13,7 +13,7 @@ const FLOW = `nodes:
 const FILES = {
   "tenon.toml": "# May think.\n[grants.count]\nmodel = true\n",
   "tools/count.yaml": "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')\n",
-  "tools/caller.yaml": "body: return host.tool('count')\n",
+  "tools/caller.yaml": "body: const name = 'count'; return host.tool(name)\n",
   "nodes/rate.yaml": "handles: [hot, cold]\nbody: return 'hot'\n",
   "workflows/flow.yaml": FLOW,
 };
@@ -143,4 +143,15 @@ test("a submission is withdrawn, and cannot be renamed", async (t) => {
   assert.equal(await button("Rename theirs").count(), 0);
   await button("Delete", page.getByRole("dialog")).click();
   await sees("No schemas yet");
+});
+
+test("a leaked key can be deleted for good", async (t) => {
+  const { project, page, dialog, button, sees } = await start(t, "tools");
+  project.tenon("var", "set", "LEAKED", "a-secret-key");
+  await page.getByRole("link", { name: "Variables" }).click();
+  await button("Delete LEAKED").click();
+  await dialog.getByRole("checkbox", { name: "Erase it for good" }).check();
+  await button("Delete", dialog).click();
+  await sees("LEAKED for good");
+  assert.deepEqual([project.tenon("var", "list"), project.tenon("undo", "--list")], [[], []]);
 });

@@ -128,16 +128,47 @@ impl Catalog {
         self.may_use(self.referrer, Kind::Workflow, main).then(|| main.to_owned()).ok_or_else(closed)
     }
 
-    /// The file that now holds the workflow that `file` held. Its extension may have changed.
+    /// The file that now holds the workflow that `file` held. It may have been renamed, or have another extension.
     pub fn present_file(&mut self, file: &str) -> Option<String> {
         if !Owner::of_file(file).is_restricted() && self.root.as_ref()?.join(file).exists() {
             return Some(file.to_owned());
         }
         let stem = |file: &str| Path::new(file).with_extension("");
-        self.files_of(Kind::Workflow, Owner::of_file(file))
+        let files = self.files_of(Kind::Workflow, Owner::of_file(file));
+        let is_renamed = |other: &&String| {
+            Path::new(other).parent() == Path::new(file).parent()
+                && self.former_names(other).iter().any(|name| name == Self::name_of(file))
+        };
+        files
             .iter()
             .find(|other| stem(other) == stem(file))
+            .or_else(|| files.iter().find(is_renamed))
             .cloned()
+    }
+
+    fn former_names(&mut self, file: &str) -> Vec<String> {
+        self.document(file).map(|document| document.former_names()).unwrap_or_default()
+    }
+
+    /// The first name of a workflow or an agent, under which its conversations are stored.
+    pub(crate) fn stored_name(&mut self, file: &str) -> String {
+        self.former_names(file).into_iter().next().unwrap_or_else(|| Self::name_of(file).to_owned())
+    }
+
+    /// The definitions of one owner whose conversations are stored under this name.
+    pub fn stored_under(&mut self, kind: Kind, owner: Owner, name: &str) -> Vec<String> {
+        self.files_of(kind, owner).iter().filter(|file| self.stored_name(file) == name).cloned().collect()
+    }
+
+    /// Warns if a renamed definition would share its conversations with a copy, or with a new namesake.
+    pub(crate) fn check_former_names(&mut self, kind: Kind, file: &str) -> Option<Problem> {
+        let first = self.former_names(file).into_iter().next()?;
+        let other =
+            self.stored_under(kind, Owner::of_file(file), &first).into_iter().find(|it| it != file)?;
+        let message = format!("this {} and {other} both store their conversations as `{first}`", kind.noun());
+        let help =
+            "remove `renamed_from` from the one that should begin anew, or give the other file a new name";
+        Some(self.document(file).ok()?.problem("/renamed_from", message, help).into_warning())
     }
 
     /// A definition's name is the stem of its file.

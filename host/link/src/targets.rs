@@ -70,8 +70,9 @@ pub enum ToolBody {
 /// A model, with its prompt and its tools.
 #[derive(Default)]
 pub struct Agent {
-    /// The name under which the agent's conversation is stored.
     pub name: String,
+    /// The name under which the agent's conversations and values are stored. A rename leaves it as it is.
+    pub stored_name: String,
     /// The author who chose the agent's models.
     pub owner: Owner,
     pub settings: AgentSettings,

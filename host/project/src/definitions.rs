@@ -137,7 +137,8 @@ impl Definitions<'_> {
         // An error in the settings must not hide the operator's other mistakes.
         let (mut linker, of_settings) = match self.project.linker().await {
             Err(error) if may_name_source && !error.problems().is_empty() => {
-                (tenon_link::Linker::without_settings(self.workspace), error.problems().to_vec())
+                let of_settings = error.problems().to_vec();
+                (tenon_link::Linker::with_last_valid_settings(self.workspace).ok_or(error)?, of_settings)
             }
             linker => (linker?, Vec::new()),
         };
@@ -153,10 +154,7 @@ impl Definitions<'_> {
             }
             _ => linker.check_one(edit.kind, &file).await,
         };
-        // Without the settings, every need would look unmet, and whatever they add would look missing.
-        let is_sure = |problem: &Problem| problem.is_error() && !problem.help.contains("tenon.toml");
-        let problems = problems.into_iter().filter(|problem| of_settings.is_empty() || is_sure(problem));
-        let problems: Vec<_> = of_settings.iter().cloned().chain(problems).collect();
+        let problems = [of_settings, problems].concat();
         let mut catalog = self.project.catalog();
         let place = |problem: Problem| {
             let own = document.clone().filter(|_| problem.file == file);
@@ -193,7 +191,18 @@ impl Definitions<'_> {
     /// Replaces the file that a tool or a node names as its `source`. `version` works as in [`Self::save`].
     pub fn save_source(self, kind: Kind, name: &str, text: String, version: Option<&str>) -> Result<Text> {
         let new = Text::new(self.source(kind, name)?.file, text);
+        self.check_only_guests_run(&new.file)?;
         self.change_file(&new.file, version, Some(&new.text)).map(|()| new)
+    }
+
+    /// Deletes a definition's file for good, with the access and the key-value data of a tool or a node type.
+    /// `version` works as in [`Self::save`]. A deletion through `tenon::refactor` can be undone.
+    pub async fn delete(self, kind: Kind, name: &str, version: Option<&str>) -> Result<()> {
+        let file = self.existing_file(kind, name)?;
+        self.check_file(&file, version)?;
+        // The file is deleted last, so that a deletion which is cut short can be repeated.
+        self.remove_leftovers(kind, name, Some(&file)).await?;
+        self.change_file(&file, version, None)
     }
 
     /// Fails unless a definition's file has this version, as in [`Self::save`].

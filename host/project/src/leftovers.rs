@@ -31,30 +31,19 @@ impl Definitions<'_> {
         name: &str,
         choice: Option<Leftovers>,
     ) -> Result<()> {
-        let Some(scope) = self.data_scope(kind, name).filter(|_| choice != Some(Leftovers::Keep)) else {
+        if choice == Some(Leftovers::Keep) {
             return Ok(());
-        };
-        let (noun, mut found, mut edits) = (kind.noun(), Vec::new(), Vec::new());
-        for settings in self.settings_files()? {
-            let unreadable = |_| refused!(Invalid, "{} is not TOML", settings.file; "correct it");
-            if let Some(text) = self.without_access(&settings.text, name).map_err(unreadable)? {
-                found.push(format!("a grant in {}", settings.file));
-                edits.push((settings, text));
-            }
         }
+        let Some(scope) = self.data_scope(kind, name) else { return self.check_not_first_name(kind, name) };
+        let (noun, edits) = (kind.noun(), self.revocations(name)?);
+        let mut found: Vec<_> = edits.iter().map(|(old, _)| format!("a grant in {}", old.file)).collect();
         if let Some(holder) = self.other_holder(name, None).filter(|_| !found.is_empty()) {
             return Err(refused!(
                 Conflict, "a new {noun} `{name}` would share the access of {holder}"; "choose another name"
             ));
         }
         if choice == Some(Leftovers::Remove) {
-            for (settings, text) in edits {
-                self.replace_file(&settings.file, Some(&settings.text), Some(&text))?;
-            }
-            for holder in self.holders_of_data(&scope).await? {
-                holder.environment().kv.clear(&*holder.workspace().store, &scope).await?;
-            }
-            return Ok(());
+            return self.remove_leftovers(kind, name, None).await;
         }
         if self.has_data(&scope).await? {
             found.push("key-value data".to_owned());
@@ -66,6 +55,46 @@ impl Definitions<'_> {
             "the name `{name}` already has {}, which a new {noun} would get", found.join(" and ");
             "choose another name, or say whether to `keep` or `remove` these `leftovers`"
         ))
+    }
+
+    /// Deletes the access and the data of a name for good. `file` is its definition, if it still has one.
+    pub(crate) async fn remove_leftovers(self, kind: Kind, name: &str, file: Option<&str>) -> Result<()> {
+        let Some(scope) = self.data_scope(kind, name) else { return Ok(()) };
+        let edits = self.revocations(name)?;
+        for (old, text) in edits.iter().filter(|_| self.other_holder(name, file).is_none()) {
+            self.replace_file(&old.file, Some(&old.text), Some(text))?;
+        }
+        // A second file of the same name, as `x.json` beside `x.yaml`, takes over the data.
+        let is_twin = |other: &String| Catalog::name_of(other) == name && Some(other.as_str()) != file;
+        if !self.project.catalog().files_of(kind, Owner::Project).iter().any(is_twin) {
+            for holder in self.holders_of_data(&scope).await? {
+                holder.environment().kv.clear(&*holder.workspace().store, &scope).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each file of settings that gives access to this name, with its text without that access.
+    fn revocations(self, name: &str) -> Result<Vec<(Text, String)>> {
+        let mut edits = Vec::new();
+        for settings in self.settings_files()? {
+            let unreadable = |_| refused!(Invalid, "{} is not TOML", settings.file; "correct it");
+            let text = self.without_access(&settings.text, name).map_err(unreadable)?;
+            edits.extend(text.map(|text| (settings, text)));
+        }
+        Ok(edits)
+    }
+
+    /// A new agent or workflow must not continue the conversations of a renamed one.
+    fn check_not_first_name(self, kind: Kind, name: &str) -> Result<()> {
+        let holders = self.project.catalog().stored_under(kind, Owner::Project, name);
+        match holders.iter().find(|file| Catalog::name_of(file) != name) {
+            Some(file) => Err(refused!(Conflict,
+                "{file} was first named `{name}`, and its conversations are stored under that name";
+                "choose another name, or remove `renamed_from` from that file"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// `tenon.toml` and every profile. Fails while the settings in use have an error.

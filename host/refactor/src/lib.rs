@@ -6,6 +6,7 @@
 //! taken, so a refactoring that fails or is cut short can be rolled back.
 
 mod delete;
+mod kept;
 mod log;
 mod plan;
 mod rename;
@@ -20,7 +21,7 @@ mod usages;
 
 use std::sync::Arc;
 
-use tenon_base::{Result, new_id, refused};
+use tenon_base::{Error, Result, new_id, refused};
 use tenon_project::Project;
 
 pub use self::log::Applied;
@@ -30,6 +31,7 @@ pub use self::plan::{FileChange, Hunk, Mention, Plan};
 pub use self::request::{Refactoring, Subject};
 pub use self::runs::AffectedRun;
 use self::sources::Sources;
+use self::steps::Step;
 
 /// Plans, applies and undoes the refactorings of a project. Only the operator's handle may.
 #[derive(Clone)]
@@ -45,6 +47,8 @@ pub struct Terms {
     pub version: Option<String>,
     /// Whether to go ahead although the plan [`needs_force`](Plan::needs_force).
     pub force: bool,
+    /// Whether to [forget](Refactorings::forget) the refactoring at once, so that what it deletes is gone for good.
+    pub erase: bool,
 }
 
 impl Refactorings {
@@ -68,12 +72,12 @@ impl Refactorings {
             check_finished(&this.log.summaries(true)?)?;
             let id = new_id();
             let planned = this.planned(&refactoring, &id, None).await?;
-            let applied = this.carry_out(Record::new(id, refactoring), planned, &terms).await?;
-            // The refactoring is done, whether or not older ones can be cleared away.
-            if let Err(error) = this.forget_expired().await {
-                tracing::warn!("cannot clear away old refactorings: {error}");
+            let record = this.carry_out(Record::new(id, refactoring), planned, &terms).await?;
+            if terms.erase {
+                this.erase_for_good(&record).await?;
             }
-            Ok(applied)
+            this.erase_expired().await;
+            Ok(record.summary(true))
         })
         .await
     }
@@ -84,10 +88,13 @@ impl Refactorings {
     }
 
     /// Undoes a refactoring, by default the newest. Edits that were made since are kept. `force` is as in
-    /// [`Terms`].
+    /// [`Terms`], and also goes ahead in another store than the refactoring was made with.
     pub async fn undo(&self, id: Option<String>, force: bool) -> Result<Applied> {
         self.exclusively(move |this| async move {
             let record = this.log.find(id.as_deref())?;
+            if !force {
+                kept::check_receipt(&this.project, &record).await?;
+            }
             if record.is_finished {
                 check_finished(&this.log.summaries(true)?)?;
                 let mut inverse = Record::new(new_id(), record.refactoring.clone());
@@ -96,7 +103,7 @@ impl Refactorings {
                     Some(reversed) => this.planned(&reversed, &inverse.id, Some(record.time_ms)).await?,
                     None => delete::plan_undo(&this.project, &record).await?,
                 };
-                this.carry_out(inverse, planned, &Terms { version: None, force }).await?;
+                this.carry_out(inverse, planned, &Terms { force, ..Terms::default() }).await?;
             } else {
                 steps::roll_back(&this.project, &record.steps).await?;
             }
@@ -106,18 +113,34 @@ impl Refactorings {
     }
 
     /// Erases what was kept to undo a refactoring, such as a deleted tool's data or a deleted credential.
-    pub async fn forget(&self, id: Option<String>) -> Result<Applied> {
+    /// `force` goes ahead in another store than the refactoring was made with.
+    pub async fn forget(&self, id: Option<String>, force: bool) -> Result<Applied> {
         self.exclusively(move |this| async move {
             let record = this.log.find(id.as_deref())?;
-            this.erase(&record).await.map(|()| record.summary(true))
+            if !force {
+                kept::check_receipt(&this.project, &record).await?;
+            }
+            this.erase_for_good(&record).await.map(|()| record.summary(true))
         })
         .await
+    }
+
+    /// Erases what has been kept for more than 30 days. A failure is only logged, and the next call does the rest.
+    pub async fn forget_expired(&self) {
+        let has_old_records = self.log.expired().is_ok_and(|records| !records.is_empty());
+        if has_old_records || kept::expired(&self.project).await.is_ok_and(|ids| !ids.is_empty()) {
+            let erasing = self.exclusively(|this| async move {
+                this.erase_expired().await;
+                Ok(())
+            });
+            erasing.await.unwrap_or_else(warn_of_expired);
+        }
     }
 
     /// `undone_ms` is the time of the rename that this one undoes.
     async fn planned(&self, refactoring: &Refactoring, id: &str, undone_ms: Option<u64>) -> Result<Planned> {
         let project = &self.project;
-        let sources = Sources::read(project).await?;
+        let sources = Sources::read(project, refactoring.needs_settings()).await?;
         let planned = match refactoring {
             Refactoring::Rename { kind: Subject::Definition(kind), name, to } => {
                 rename::definition(project, &sources, *kind, name, to, undone_ms).await
@@ -136,7 +159,7 @@ impl Refactorings {
         Ok(planned?.finish(refactoring))
     }
 
-    async fn carry_out(&self, mut record: Record, planned: Planned, terms: &Terms) -> Result<Applied> {
+    async fn carry_out(&self, mut record: Record, planned: Planned, terms: &Terms) -> Result<Record> {
         let Planned { plan, steps } = planned;
         if terms.version.as_ref().is_some_and(|version| *version != plan.version) {
             return Err(
@@ -149,7 +172,11 @@ impl Refactorings {
                 "let them finish, cancel them, or use `force`"
             ));
         }
+        record.uses_store = steps.iter().any(|step| !matches!(step, Step::File(_)));
         record.steps = steps;
+        if record.uses_store {
+            kept::write_receipt(&self.project, &record).await?;
+        }
         self.log.write(&record)?;
         if let Err(failure) = steps::take(&self.project, &record.steps).await {
             match failure.is_rolled_back {
@@ -159,26 +186,47 @@ impl Refactorings {
             return Err(failure.error);
         }
         record.is_finished = true;
-        if record.is_undo { self.log.remove(&record.id) } else { self.log.write(&record) }?;
-        Ok(record.summary(true))
-    }
-
-    async fn forget_expired(&self) -> Result<()> {
-        for record in self.log.expired()? {
-            self.erase(&record).await?;
+        if record.refactoring.reversed().is_some() {
+            // The steps hold copies of the settings, and so of any key that is written there.
+            record.steps.clear();
         }
-        Ok(())
+        if record.is_undo { self.log.remove(&record.id) } else { self.log.write(&record) }?;
+        Ok(record)
     }
 
-    async fn erase(&self, record: &Record) -> Result<()> {
-        steps::erase_data(&self.project, &delete::kept_scope(&record.id)).await?;
-        self.log.remove(&record.id)
+    async fn erase_expired(&self) {
+        let erase = async {
+            for record in self.log.expired()? {
+                self.erase(&record).await?;
+            }
+            // A refactoring that was cut short needs its data to be rolled back, however old it is.
+            let left = self.log.summaries(true)?;
+            for id in kept::expired(&self.project).await? {
+                if left.iter().all(|applied| applied.id != id) {
+                    kept::erase(&self.project, &id).await?;
+                }
+            }
+            Ok(())
+        };
+        erase.await.unwrap_or_else(warn_of_expired);
+    }
+
+    /// Returns whether any key-value data was kept.
+    async fn erase(&self, record: &Record) -> Result<bool> {
+        let keeps_data = record.steps.iter().any(|step| matches!(step, Step::MoveData { .. }));
+        let had_data = keeps_data && kept::erase(&self.project, &record.id).await?;
+        self.log.remove(&record.id).map(|()| had_data)
+    }
+
+    async fn erase_for_good(&self, record: &Record) -> Result<()> {
+        if self.erase(record).await? { kept::compact(&self.project).await } else { Ok(()) }
     }
 
     /// Runs `work` in a task of its own, so that dropping the caller cannot stop it halfway.
-    async fn exclusively<Work>(&self, work: impl FnOnce(Self) -> Work + Send + 'static) -> Result<Applied>
+    async fn exclusively<T, Work>(&self, work: impl FnOnce(Self) -> Work + Send + 'static) -> Result<T>
     where
-        Work: Future<Output = Result<Applied>> + Send,
+        T: Send + 'static,
+        Work: Future<Output = Result<T>> + Send,
     {
         let this = self.clone();
         let task = tokio::spawn(Box::pin(async move {
@@ -195,6 +243,10 @@ impl Refactorings {
             }
         }
     }
+}
+
+fn warn_of_expired(error: Error) {
+    tracing::warn!("cannot clear away old refactorings: {error}");
 }
 
 fn check_finished(history: &[Applied]) -> Result<()> {

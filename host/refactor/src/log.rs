@@ -40,6 +40,10 @@ pub(crate) struct Record {
     /// Whether the steps undo `refactoring`. Such a record is kept only until they are taken.
     pub is_undo: bool,
     pub is_finished: bool,
+    /// Whether the steps change key-value data or variables.
+    #[serde(default)]
+    pub uses_store: bool,
+    /// A finished rename has none, because it is undone by a new plan.
     pub steps: Vec<Step>,
 }
 
@@ -49,7 +53,15 @@ pub(crate) struct Log {
 
 impl Record {
     pub fn new(id: String, refactoring: Refactoring) -> Self {
-        Self { id, time_ms: now_ms(), refactoring, is_undo: false, is_finished: false, steps: Vec::new() }
+        Self {
+            id,
+            time_ms: now_ms(),
+            refactoring,
+            is_undo: false,
+            is_finished: false,
+            uses_store: false,
+            steps: Vec::new(),
+        }
     }
 
     /// `is_idle` says that no other refactoring is under way, so that an unfinished one was cut short.
@@ -99,7 +111,7 @@ impl Log {
 
     pub fn expired(&self) -> Result<Vec<Record>> {
         let is_expired = |(index, record): &(usize, Record)| {
-            record.is_finished && (*index >= MAX_KEPT || record.time_ms + KEPT_MS < now_ms())
+            record.is_finished && (*index >= MAX_KEPT || has_expired(record.time_ms))
         };
         Ok(self.records()?.into_iter().enumerate().filter(is_expired).map(|(_, record)| record).collect())
     }
@@ -141,6 +153,10 @@ impl Log {
         records.sort_by(|a, b| (!b.is_finished, &b.id).cmp(&(!a.is_finished, &a.id)));
         Ok(records)
     }
+}
+
+pub(crate) fn has_expired(time_ms: u64) -> bool {
+    time_ms.saturating_add(KEPT_MS) < now_ms()
 }
 
 fn now_ms() -> u64 {

@@ -29,6 +29,14 @@ pub enum Subject {
 }
 
 impl Refactoring {
+    /// Whether it may have to change the settings.
+    pub(crate) fn needs_settings(&self) -> bool {
+        match self {
+            Self::Delete { kind, .. } => matches!(kind, Subject::Definition(Kind::Tool | Kind::Node)),
+            _ => true,
+        }
+    }
+
     /// The rename that undoes this one. A deletion has none.
     pub(crate) fn reversed(&self) -> Option<Self> {
         match self.clone() {

@@ -10,8 +10,8 @@ use crate::scalars::{self, Format, Scalar};
 /// A part of one scalar's text, and what takes its place.
 #[derive(Clone)]
 pub(crate) struct Replacement {
-    /// The scalar's position in the file's list.
-    pub scalar: usize,
+    /// The scalar's position in the file's list. A file of code has none, and `range` is a part of the file.
+    pub scalar: Option<usize>,
     pub range: Range<usize>,
     pub text: String,
 }
@@ -24,10 +24,12 @@ pub(crate) fn rewrite(
     scalars: &[Scalar],
     replacements: &[Replacement],
 ) -> Option<String> {
-    let format = Format::of(file)?;
+    let Some(format) = Format::of(file) else {
+        return spliced(text, replacements.iter().map(|it| (it.range.clone(), it.text.clone())).collect());
+    };
     let mut by_scalar = BTreeMap::<usize, Vec<_>>::new();
     for Replacement { scalar, range, text } in replacements {
-        by_scalar.entry(*scalar).or_default().push((range.clone(), text.clone()));
+        by_scalar.entry((*scalar)?).or_default().push((range.clone(), text.clone()));
     }
     let (mut edits, mut expected) = (Vec::new(), BTreeMap::new());
     for (index, parts) in by_scalar {
@@ -100,7 +102,11 @@ mod tests {
         let meant = scalars.iter().enumerate().filter(|(_, scalar)| is_meant(scalar));
         let replacements = meant.flat_map(|(index, scalar)| {
             let found = scalar.text.match_indices("old");
-            found.map(move |(at, _)| Replacement { scalar: index, range: at..at + 3, text: to.to_owned() })
+            found.map(move |(at, _)| Replacement {
+                scalar: Some(index),
+                range: at..at + 3,
+                text: to.to_owned(),
+            })
         });
         rewrite(file, text, &scalars, &replacements.collect::<Vec<_>>())
     }

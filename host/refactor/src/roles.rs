@@ -32,6 +32,8 @@ pub(crate) enum Role {
     /// The name by which a bundle knows one of the project's variables.
     BundleVariable,
     Code,
+    /// The code that a scripted model sends in code mode.
+    Program,
     /// Text for a model to read.
     Prompt,
 }
@@ -50,6 +52,7 @@ const SETTINGS: Rules = &[
     ("triggers/*/workflow", Role::Name(Kind::Workflow)),
     ("triggers/*/watch", Role::Listing),
     ("providers/*/replies/tool_calls/name", Role::Call),
+    ("providers/*/replies/tool_calls/arguments/code", Role::Program),
     ("providers/*/replies/when/after_tool|offers", Role::Call),
     ("variables/*:", Role::Variable),
     ("bundles/*/variables", Role::BundleVariable),
@@ -84,6 +87,7 @@ const CASE: Rules = &[
     ("variables/*:", Role::Variable),
     ("tools/name", Role::Call),
     ("model/tool_calls/name", Role::Call),
+    ("model/tool_calls/arguments/code", Role::Program),
     ("model/when/after_tool|offers", Role::Call),
     ("answers/except", Role::Call),
     ("expect/kv/*:", Role::Grantee),

@@ -29,7 +29,8 @@ pub(crate) async fn unfinished(
 ) -> Result<Vec<AffectedRun>> {
     let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
     let (filter, mut runs) = (RunFilter { statuses, ..RunFilter::default() }, Vec::new());
-    for holder in project.definitions().with_tenants()? {
+    // Only a deletion goes ahead while the settings are broken, and no run holds a deletion back.
+    for holder in project.definitions().with_tenants().unwrap_or_else(|_| vec![project.clone()]) {
         let (internals, mut by_pin) = (holder.internals(), HashMap::new());
         for run in holder.runs(&filter).await? {
             let Some(history) = readable(internals.history(&run.run_id).await)? else { continue };

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use tenon_base::{Owner, Result, blocking, refused};
 use tenon_graph::{is_php_file, suggest};
+use tenon_link::config::FILE;
 use tenon_link::{Catalog, Kind, has_definition_extension, read_text};
 use tenon_project::{Project, Text};
 
@@ -38,22 +39,24 @@ pub(crate) struct Source {
 /// The settings come first, then the definitions, and then the other files.
 pub(crate) struct Sources {
     pub all: Vec<Source>,
-    /// The definitions and cases that could not be read at all.
+    /// The files that could not be read at all, without those of code and data.
     pub unreadable: Vec<String>,
 }
 
 impl Sources {
-    /// Fails if the settings or a profile are broken, because a grant could then be missed.
-    pub async fn read(project: &Project) -> Result<Self> {
-        let (settings, root) = (project.definitions().settings_files()?, project.root().to_owned());
-        blocking(move || Self::read_files(&root, settings)).await
+    /// With `needs_settings`, fails if the settings or a profile are broken, because a grant could then be missed.
+    pub async fn read(project: &Project, needs_settings: bool) -> Result<Self> {
+        let (settings, root) = (project.definitions().settings_files(), project.root().to_owned());
+        let settings = if needs_settings { Some(settings?) } else { settings.ok() };
+        blocking(move || Self::read_files(&root, settings, needs_settings)).await
     }
 
-    fn read_files(root: &Path, settings: Vec<Text>) -> Result<Self> {
-        let mut sources = Self { all: Vec::new(), unreadable: Vec::new() };
-        for Text { file, text, .. } in settings {
+    fn read_files(root: &Path, settings: Option<Vec<Text>>, needs_settings: bool) -> Result<Self> {
+        let unreadable = Vec::from_iter(settings.is_none().then(|| FILE.to_owned()));
+        let mut sources = Self { all: Vec::new(), unreadable };
+        for Text { file, text, .. } in settings.into_iter().flatten() {
             let source = Source::new(file, text, FileSort::Settings);
-            if source.parsed.is_none() {
+            if source.parsed.is_none() && needs_settings {
                 return Err(refused!(Invalid, "{} is not TOML", source.file; "correct it first"));
             }
             sources.all.push(source);
@@ -103,7 +106,7 @@ impl Sources {
     pub fn has_other_stores(&self) -> bool {
         let names_store =
             |scalar: &Scalar| matches!(&scalar.path[..], [key] if key == "store" || key == "store_name");
-        self.settings().any(|it| it.file != tenon_link::config::FILE && it.scalars().iter().any(names_store))
+        self.settings().any(|it| it.file != FILE && it.scalars().iter().any(names_store))
     }
 }
 
@@ -147,7 +150,9 @@ fn find_others(root: &Path, folder: &str, files: &mut Vec<(String, FileSort)>) {
         let Some(name) = name.to_str().filter(|name| !name.starts_with('.')) else { continue };
         let file = format!("{folder}{name}");
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            if !SKIPPED_FOLDERS.contains(&name) && file.matches('/').count() < MAX_DEPTH {
+            let is_other_project = entry.path().join(FILE).exists();
+            if !SKIPPED_FOLDERS.contains(&name) && !is_other_project && file.matches('/').count() < MAX_DEPTH
+            {
                 find_others(root, &format!("{file}/"), files);
             }
         } else if entry.path().is_file() {

@@ -129,11 +129,8 @@ pub(crate) fn read(project: &Project, file: &str) -> Result<Option<String>> {
     }
 }
 
-pub(crate) async fn erase_data(project: &Project, scope: &str) -> Result<()> {
-    move_data(project, scope, None).await
-}
-
-async fn move_data(project: &Project, from: &str, to: Option<&str>) -> Result<()> {
+/// Without `to`, the data is deleted.
+pub(crate) async fn move_data(project: &Project, from: &str, to: Option<&str>) -> Result<()> {
     for holder in project.definitions().with_tenants()? {
         let store = &*holder.internals().workspace.store;
         while move_page(store, from, to).await? {}

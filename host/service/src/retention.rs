@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tenon_base::{Result, throttled};
+use tenon_refactor::Refactorings;
 
 use super::{Health, Service};
 
@@ -11,10 +12,20 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY_DELAY: Duration = Duration::from_secs(30);
 /// After a round, the server rests this many times as long as the round took, so that pruning never takes over.
 const REST_FACTOR: u32 = 3;
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(600);
 
 impl Service {
-    /// Applies `[retention]` whenever it is set and due, until [`Service::stop`].
+    /// Applies `[retention]` whenever it is set and due, until [`Service::stop`]. What was kept to undo a
+    /// deletion expires even without that setting.
     pub fn run_retention(&self) {
+        if let Ok(refactorings) = Refactorings::of(self.project()) {
+            self.spawn_until_stopping(async move {
+                loop {
+                    tokio::time::sleep(EXPIRY_INTERVAL).await;
+                    refactorings.forget_expired().await;
+                }
+            });
+        }
         let service = self.clone();
         self.spawn_until_stopping(async move {
             // The next round, with the interval from which it was worked out.

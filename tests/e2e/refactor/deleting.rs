@@ -1,4 +1,5 @@
 use serde_json::json;
+use tenon_store::{Durability, KvWrite, LocalStore, Store};
 
 use super::{apply, call, files, mentions, refused, shop, words};
 use crate::support::postgres::Postgres;
@@ -90,17 +91,24 @@ fn a_grant_does_not_come_back_to_the_paused_code_of_a_later_tool() {
 }
 
 #[test]
-fn data_and_variables_move_in_a_shared_store_too() {
+fn data_and_variables_follow_a_move_to_a_shared_store() {
     let project = Project::new(&[]);
     project.write("tools/count.yaml", "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')\n");
     let store = Postgres::shared().database();
-    let tenon = |line: &str| {
+    let in_store = |store: &str, line: &str| {
         let mut command = project.command(&words(&format!("{line} --json")));
-        command.env("TENON_STORE", &store).env("TENON_VAULT_KEY", "ab".repeat(32));
+        command.env("TENON_STORE", store).env("TENON_VAULT_KEY", "ab".repeat(32));
         CommandOutput::from(command.output().unwrap()).expect(0).json()
     };
-    tenon("tool call count");
-    tenon("var set CITY Lyon --generic");
+    let tenon = |line: &str| in_store(&store, line);
+    for line in
+        ["tool call count", "var set CITY Lyon --generic", "delete tool count --yes", "delete var CITY --yes"]
+    {
+        in_store("local", line);
+    }
+    for line in ["runs move", "undo", "undo"] {
+        tenon(line);
+    }
     for line in ["rename tool count tally", "rename var CITY TOWN", "delete tool tally", "delete var TOWN"] {
         tenon(&format!("{line} --yes"));
     }
@@ -109,4 +117,71 @@ fn data_and_variables_move_in_a_shared_store_too() {
     tenon("undo");
     assert_eq!(tenon("var list"), json!([{ "name": "TOWN", "kind": "generic", "value": "Lyon" }]));
     assert_eq!(tenon("tool call tally")["result"], 2);
+}
+
+/// A tool whose data, `PERSONAL`, is in no journal.
+fn with_personal_data() -> Project {
+    let project = Project::new(&[]);
+    project.write("tools/notes.yaml", "body: kv.set('name', 'PERSON' + 'AL')\n");
+    call(&project, "notes");
+    project.json(0, &words("runs prune --status completed"));
+    assert!(is_on_disk(&project));
+    project
+}
+
+fn is_on_disk(project: &Project) -> bool {
+    let mut grep = std::process::Command::new("grep");
+    grep.args(["-rq", "PERSONAL"]).arg(project.path()).status().unwrap().success()
+}
+
+#[test]
+fn an_erased_definition_or_key_leaves_nothing_behind() {
+    let project = with_personal_data();
+    project.json(0, &words("var set KEY leaked"));
+    apply(&project, "delete variable KEY --erase");
+    apply(&project, "delete tool notes --erase");
+    assert!(!is_on_disk(&project));
+    refused(&project, "undo", "nothing to undo");
+}
+
+#[test]
+fn kept_data_goes_with_a_backup_and_is_not_sought_in_another_store() {
+    let project = with_personal_data();
+    apply(&project, "delete tool notes");
+    let backup = project.path().join(".backup");
+    project.json(0, &["runs", "backup", backup.to_str().unwrap()]);
+    std::fs::remove_dir_all(project.path().join(".tenon/store")).unwrap();
+    refused(&project, "undo", "another store");
+    refused(&project, "undo --forget", "another store");
+    project.json(0, &["runs", "restore", backup.to_str().unwrap()]);
+    std::fs::remove_file(backup).unwrap();
+    project.json(0, &words("runs prune --status completed"));
+    assert!(is_on_disk(&project));
+    project.json(0, &words("undo --forget"));
+    assert!(!is_on_disk(&project));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn pruning_erases_expired_data_even_if_its_record_is_lost() {
+    let project = with_personal_data();
+    let id = project.json(0, &words("delete tool notes --yes"))["id"].take();
+    std::fs::remove_dir_all(project.path().join(".tenon/refactorings")).unwrap();
+    let store = LocalStore::open(project.path().join(".tenon/store"), "local");
+    let long_ago = KvWrite::new("refactorings", id.as_str().unwrap(), Some(b"1".to_vec()));
+    store.kv_put(long_ago, Durability::Disk).await.unwrap();
+    store.close().await;
+    project.json(0, &words("runs prune --status completed"));
+    assert!(!is_on_disk(&project));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_library_deletes_for_good() {
+    let (project, _shop) = shop();
+    let opened = tenon::Project::open(project.path()).unwrap();
+    let before = opened.definitions().get(tenon::Kind::Tool, "look").unwrap();
+    opened.definitions().delete(tenon::Kind::Tool, "look", Some(&before.version)).await.unwrap();
+    opened.close().await;
+    refused(&project, "undo", "nothing to undo");
+    project.write("tools/look.yaml", before.text);
+    assert_eq!(call(&project, "look"), "1 refused");
 }

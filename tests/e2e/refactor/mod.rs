@@ -2,6 +2,7 @@
 
 mod crashes;
 mod deleting;
+mod former_names;
 mod renaming;
 mod routes;
 

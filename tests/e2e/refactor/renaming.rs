@@ -5,11 +5,14 @@ use serde_json::{Value, json};
 use super::{apply, call, files, mentions, refused, shop, words};
 use crate::support::{Project, assert_has};
 
-/// In the paths and texts `§` is the name where it must follow. Returns the plan, after undoing it.
+/// In the paths and texts `§` is the name where it must follow, and a part in `«»` is added. Returns the plan, after undoing it.
 #[track_caller]
 fn check(command: &str, [old, new]: [&str; 2], texts: &[(&str, &str)]) -> Value {
     let with = |name: &str| -> BTreeMap<_, _> {
-        let fill = |text: &str| text.replace("§_", &name.replace('-', "_")).replace('§', name);
+        let fill = |text: &str| {
+            let parts = text.split(['«', '»']).step_by(if name == new { 1 } else { 2 });
+            String::from_iter(parts).replace("§_", &name.replace('-', "_")).replace('§', name)
+        };
         texts.iter().map(|(file, text)| (fill(file), fill(text))).collect()
     };
     let project = Project::new(&[]);
@@ -73,7 +76,7 @@ on = "failed"
 watch = ["tool §"]
 [[providers.scripted.replies]]
 when = { message = "pay", offers = "§" }
-tool_calls = [{ name = "§", arguments = { name = "pay" } }]
+tool_calls = [{ name = "§", arguments = { name = "pay" } }, { name = "run_code", arguments = { code = "tools.§(pay)" } }]
 "#;
     let flow = r#"{"graph": {"nodes": [
 	{"id": "pay", "type": "tool", "data": {"tool_ref": "tool:§", "parameters": {"tool_ref": "pay"}}},
@@ -92,10 +95,13 @@ tool_calls = [{ name = "§", arguments = { name = "pay" } }]
             ("tenon.toml", settings),
             ("tenon.live.toml", "\u{feff}[grants]\r\n\"§\" = false\r\n"),
             ("tools/§.yaml", "source: ./§.js # pay.js\n"),
-            ("tools/§.js", "return 1"),
+            ("tools/§.js", "return host.tool(`tool:§`, {})"),
+            ("lib/a.php", "<?php Host::tool(\r\n  '§', []);"),
+            ("other/tenon.toml", "# Another project.\n"),
+            ("other/tools/a.js", "host.tool('pay')"),
             (
                 "tools/caller.yaml",
-                "needs: {tools: [§]}\nbody: |\n  const pay = 1;\n  return host.tool('pay');\n",
+                "needs: {tools: [§]}\nbody: |\n  const pay = 1;\n  host.tool('§');\n  return host.tool('pay' + 'ment');\n",
             ),
             ("nodes/picker.yaml", "config_schema: {properties: {which: {x-ref: tool}}}\nbody: return\n"),
             ("schemas/pay.yaml", "type: object\n"),
@@ -114,7 +120,7 @@ tool_calls = [{ name = "§", arguments = { name = "pay" } }]
     assert_eq!(
         mentions(&plan),
         [
-            "tools/caller.yaml:4",
+            "tools/caller.yaml:5",
             "agents/broken.yaml:1",
             "agents/clerk.yaml:1",
             "evals/a.jsonl:2",
@@ -129,7 +135,7 @@ fn workflows_agents_nodes_and_schemas_follow() {
         "workflow",
         ["inner", "2nd"],
         &[
-            ("workflows/§.yaml", "nodes: []\n"),
+            ("workflows/§.yaml", "«renamed_from: [\"inner\"]\n»nodes: []\n"),
             ("agents/a.yaml", "tools: [workflow:§, agent:inner]\n"),
             (
                 "tenon.toml",
@@ -139,11 +145,11 @@ fn workflows_agents_nodes_and_schemas_follow() {
             ("tests/inner.yaml", "workflow: '§'\ncases: []\n"),
         ],
     );
-    let plan = check(
+    check(
         "agent",
         ["clerk", "seller"],
         &[
-            ("agents/§.json", "{}"),
+            ("agents/§.json", r#"{«"renamed_from": ["clerk"]»}"#),
             ("agents/boss.yaml", "definition: {tools: [agent:§], require_tool_approval: [§]}\n"),
             (
                 "workflows/a.yaml",
@@ -152,7 +158,6 @@ fn workflows_agents_nodes_and_schemas_follow() {
             ("evals/a.yaml", "agent: §\nvariants: {clerk: {agent: §}}\n"),
         ],
     );
-    assert_has(plan["notes"].to_string(), &["shared_history: clerk"]);
     check(
         "node",
         ["rate", "score"],
@@ -185,14 +190,32 @@ fn workflows_agents_nodes_and_schemas_follow() {
 }
 
 #[test]
-fn the_support_template_still_passes_its_tests() {
-    let project = Project::new(&[]);
-    project.json(0, &words("init --template support"));
-    for line in ["tool issue_refund pay_back", "tool find_order order", "agent support desk"] {
-        apply(&project, &format!("rename {line}"));
+fn a_former_name_is_recorded_in_the_layout_of_the_file() {
+    for (file, text) in [
+        ("yaml", "\u{feff}# A {comment}.\r\n---\r\n«renamed_from: [\"a\"]\r\n»model: m\r\n"),
+        ("yaml", "\u{feff}«renamed_from: [\"a\"]\n»instructions: |+\n  Hi.\n\n"),
+        ("yaml", "{«renamed_from: [\"a\"], »model: m}"),
+        ("yaml", "model: m\nrenamed_from: [\"z\"«, \"a\"»] # Stays.\ntools: []\n"),
+        ("json", "{\r\n\t«\"renamed_from\": [\"a\"],\r\n\t»\"meta\": {\"id\": \"a\"}\r\n}"),
+    ] {
+        check("agent", ["a", "b"], &[(&format!("agents/§.{file}"), text)]);
     }
-    project.tenon(&["check"]).expect(0);
-    project.tenon(&["test"]).expect(0);
+}
+
+#[test]
+fn the_templates_still_pass_their_tests() {
+    for (template, lines) in [
+        ("support", &["tool issue_refund pay_back", "tool find_order order", "agent support desk"][..]),
+        ("data-analyst", &["tool bar_chart 2d-chart"]),
+    ] {
+        let project = Project::new(&[]);
+        project.json(0, &["init", "--template", template]);
+        for line in lines {
+            apply(&project, &format!("rename {line}"));
+        }
+        project.tenon(&["check"]).expect(0);
+        project.tenon(&["test"]).expect(0);
+    }
 }
 
 #[test]

@@ -38,3 +38,39 @@ fn only_the_plan_that_was_shown_is_applied_and_tenants_keep_their_data() {
     served.post(404, &undo, json!({}));
     assert_eq!(count("tally"), 3);
 }
+
+#[test]
+fn what_has_no_grant_is_deleted_while_the_settings_are_broken() {
+    let (project, _shop) = super::shop();
+    let served = Served::start(&project, &["--studio"]);
+    let delete = |path: &str| {
+        let version = served.get(path)["version"].take();
+        served.send(&format!("DELETE {path}"), &[("if-match", version.as_str().unwrap())], "")
+    };
+    project.write("tenon.toml", "[grants");
+    delete("/api/workflows/ask").json(204);
+    let key = json!({ "action": "delete", "kind": "variables", "name": "KEY" });
+    served.post(200, "/api/refactorings?erase=true", key);
+    let history = served.get("/api/refactorings");
+    assert_eq!(history.as_array().unwrap().len(), 1);
+    served.post(200, &format!("/api/refactorings/{}/undo", history[0]["id"].as_str().unwrap()), json!({}));
+    assert!(files(&project).contains_key("workflows/ask.yaml"));
+}
+
+#[test]
+fn erasing_a_tenant_erases_what_a_deletion_kept_of_it() {
+    let project = Project::new(&[]);
+    project.write("tenon.toml", "[tenants.acme]\nshared = ['count']\n");
+    project.write("tools/count.yaml", "body: kv.set('n', kv.get('n', 0) + 1); return kv.get('n')\n");
+    let served = Served::start(&project, &["--studio"]);
+    let count = |name: &str| {
+        let token = project.json(0, &words(&format!("token add {name} --tenant acme --scope run,author")));
+        let tenant = served.with_token(token["token"].as_str().unwrap());
+        tenant.post(200, "/api/tools/count/call", json!({}))["result"].clone()
+    };
+    assert_eq!([count("a"), count("b")], [1, 2]);
+    super::apply(&project, "delete tool count");
+    project.json(0, &words("tenant erase acme --yes"));
+    project.json(0, &["undo"]);
+    assert_eq!(count("c"), 1);
+}

@@ -38,6 +38,9 @@ pub struct DeleteArgs {
     pub kind: NamedKind,
     /// Its name
     pub name: String,
+    /// Keep nothing for undoing, as for a leaked key or personal data
+    #[arg(long)]
+    pub erase: bool,
     #[command(flatten)]
     pub review: ReviewArgs,
 }
@@ -60,9 +63,9 @@ pub struct UndoArgs {
     #[arg(long, conflicts_with_all = ["id", "forget", "force"])]
     pub list: bool,
     /// Do not undo it, and erase what was kept for that, such as a deleted key
-    #[arg(long, conflicts_with = "force")]
+    #[arg(long)]
     pub forget: bool,
-    /// Go ahead although unfinished runs use the new name
+    /// Go ahead although unfinished runs use the new name, or the change was made with another store
     #[arg(long)]
     pub force: bool,
 }

@@ -19,15 +19,21 @@ impl CommandContext {
             (NamedKind::Node, Some(handle)) => Refactoring::RenameHandle { node: name, name: handle, to },
             _ => return Err(refused!(Invalid, "only a custom node has handles"; "leave out --handle")),
         };
-        self.refactor(refactoring, review, force).await
+        self.refactor(refactoring, review, Terms { force, ..Terms::default() }).await
     }
 
-    pub(super) async fn delete(&self, DeleteArgs { kind, name, review }: DeleteArgs) -> Result<Exit> {
-        self.refactor(Refactoring::Delete { kind: subject(kind), name }, review, false).await
+    pub(super) async fn delete(&self, DeleteArgs { kind, name, erase, review }: DeleteArgs) -> Result<Exit> {
+        self.refactor(
+            Refactoring::Delete { kind: subject(kind), name },
+            review,
+            Terms { erase, ..Terms::default() },
+        )
+        .await
     }
 
     pub(super) async fn undo(&self, UndoArgs { id, list, forget, force }: UndoArgs) -> Result<Exit> {
         let refactorings = Refactorings::of(&self.project)?;
+        Box::pin(refactorings.forget_expired()).await;
         if list {
             return Ok(self.list(
                 &refactorings.history()?,
@@ -41,41 +47,49 @@ impl CommandContext {
             ));
         }
         let (verb, applied) = match forget {
-            true => ("Forgotten", refactorings.forget(id).await?),
+            true => ("Forgotten", refactorings.forget(id, force).await?),
             false => ("Undone", refactorings.undo(id, force).await?),
         };
         let text = format!("{verb}: {}.", applied.summary);
         self.done(json!({ "ok": true, "id": applied.id, "summary": applied.summary }), text)
     }
 
-    async fn refactor(&self, refactoring: Refactoring, review: ReviewArgs, force: bool) -> Result<Exit> {
+    async fn refactor(&self, refactoring: Refactoring, review: ReviewArgs, terms: Terms) -> Result<Exit> {
         let refactorings = Refactorings::of(&self.project)?;
         let plan = refactorings.plan(&refactoring).await?;
+        let (is_deletion, tenon) = (matches!(refactoring, Refactoring::Delete { .. }), &self.tenon);
         if !self.is_json {
-            view::print_text(&describe(&plan, matches!(refactoring, Refactoring::Delete { .. })));
+            view::print_text(&describe(&plan, is_deletion));
         }
         if review.dry_run {
             return self.done(json!({ "ok": true, "plan": plan }), "Nothing has changed.");
         }
-        if plan.needs_force && !force {
+        if plan.needs_force && !terms.force {
             return Err(refused!(Conflict,
                 "{} would go on with the wrong settings or data", view::count(plan.runs.len(), "unfinished run");
-                "let them finish or cancel them, or pass --force and then run `{} runs upgrade`", self.tenon
+                "let them finish or cancel them, or pass --force and then run `{tenon} runs upgrade`"
             ));
         }
         if !review.yes {
             if self.is_json || !input::is_interactive() {
                 return Err(refused!(Invalid, "nothing has changed"; "pass --yes to apply the plan"));
             }
-            let answer = input::line("Apply this? [y/N] ").await.unwrap_or_default();
+            let question = if terms.erase { "Delete this for good? [y/N] " } else { "Apply this? [y/N] " };
+            let answer = input::line(question).await.unwrap_or_default();
             if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
                 view::note("Nothing has changed.");
                 return Ok(Exit::Failed);
             }
         }
+        let text = match is_deletion {
+            _ if terms.erase => "Done. It cannot be undone.".to_owned(),
+            true => format!(
+                "Done. A copy is kept for 30 days: `{tenon} undo` brings it back, and `{tenon} undo --forget` erases it."
+            ),
+            false => format!("Done. `{tenon} undo` takes it back."),
+        };
         let applied =
-            refactorings.apply(refactoring, Terms { version: Some(plan.version.clone()), force }).await?;
-        let text = format!("Done. `{} undo` takes it back.", self.tenon);
+            refactorings.apply(refactoring, Terms { version: Some(plan.version.clone()), ..terms }).await?;
         self.done(json!({ "ok": true, "id": applied.id, "plan": plan }), text)
     }
 }

@@ -1,6 +1,7 @@
 //! `runs`.
 
 use serde_json::json;
+use tenon::refactor::Refactorings;
 use tenon::{Result, RunFilter, RunSummary};
 use tenon_base::refused;
 
@@ -52,6 +53,9 @@ impl CommandContext {
             }
             RunsCommand::Prune { filter } => {
                 let filter = run_filter(filter)?;
+                if let Ok(refactorings) = Refactorings::of(project) {
+                    Box::pin(refactorings.forget_expired()).await;
+                }
                 let pruned = project.prune(filter.clone()).await?;
                 self.note_tenant_runs(filter).await?;
                 let (runs, freed) =

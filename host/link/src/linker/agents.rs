@@ -35,7 +35,8 @@ impl Linker<'_> {
     ) -> Option<Arc<Agent>> {
         let (name, owner) =
             (format!("{}/{}", scope.graph.name, node.id), Owner::of_file(scope.document.file()));
-        let mut agent = Agent { name, owner, ..Agent::default() };
+        let stored_name = format!("{}/{}", scope.graph.stored_name(), node.id);
+        let mut agent = Agent { name, stored_name, owner, ..Agent::default() };
         if let Some(reference) = &model.agent {
             let found = self.agent_file(&reference.name).map(Some);
             let file = self.resolved(found, reference, scope.document)?;
@@ -96,7 +97,8 @@ impl Linker<'_> {
         let document = self.document(file)?;
         let settings = self.reporting(&document, AgentSettings::read);
         let (name, owner) = (Catalog::name_of(file).to_owned(), Owner::of_file(file));
-        let mut agent = Agent { name, owner, ..Agent::default() };
+        let mut agent =
+            Agent { name, stored_name: self.catalog.stored_name(file), owner, ..Agent::default() };
         let referrer = self.set_referrer(agent.owner);
         self.overlay(&mut agent, settings, &document, scope).await;
         self.set_referrer(referrer);

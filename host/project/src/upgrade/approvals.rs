@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use tenon_base::Owner;
 use tenon_graph::Node;
 use tenon_link::component::{Component, Origin};
 use tenon_link::config::Config;
@@ -38,7 +39,7 @@ pub(super) fn versions_of(program: &Program, config: &Config, node_id: &str, nam
     }
     for (file, flow) in &program.workflows {
         let Some(index) = flow.graph.find(node_id) else { continue };
-        let route = format!("workflow {}", std::path::Path::new(file).with_extension("").display());
+        let route = format!("workflow {}", Owner::of_file(file).file(flow.graph.stored_name()));
         match &flow.targets[index] {
             Target::Tool(tool) => finder.add_tool(&route, tool),
             Target::Agent(agent) => finder.add_offers(&route, agent),

@@ -57,7 +57,7 @@ impl<'a> ProgramCache<'a> {
             && self.project.linker().await?.catalog.present_file(&pin.main).is_none()
         {
             return Err(
-                refused!(Conflict, "its workflow's file {file} is gone"; "put it back under that name"),
+                refused!(Conflict, "its workflow's file {file} is gone"; "put it back, or list that name in `renamed_from`"),
             );
         }
         self.project.resumer().latest_program(pin).await

@@ -17,12 +17,7 @@ use crate::runs::{has_definition, has_variable, heirs, unfinished};
 use crate::sources::{FileSort, Source, Sources};
 use crate::steps::{self, FileStep, Step};
 use crate::usages::{self, DefinitionName, Usage, VariableName};
-use crate::{Mention, Refactoring, Subject};
-
-/// The scope in which the deletion with this id keeps key-value data. This is a stored format.
-pub(crate) fn kept_scope(id: &str) -> String {
-    format!("deleted:{id}")
-}
+use crate::{Mention, Refactoring, Subject, kept};
 
 /// The grant goes first and the file last, so a grant is never left for another definition to find.
 pub(crate) async fn definition(
@@ -50,7 +45,7 @@ pub(crate) async fn definition(
             let note = "Its key-value data is deleted too.";
             planned.plan.notes.extend(definitions.has_data(&scope).await?.then(|| note.to_owned()));
             planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
-            planned.steps.push(Step::MoveData { from: scope, to: kept_scope(id) });
+            planned.steps.push(Step::MoveData { from: scope, to: kept::scope(id) });
         }
     }
     let (own, mut catalog) = (sources.require(kind, name)?, Catalog::of_folder(project.root()));

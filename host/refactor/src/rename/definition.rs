@@ -5,7 +5,7 @@ use tenon_graph::{is_php_file, php_class_name};
 use tenon_link::{Catalog, Kind};
 use tenon_project::Project;
 
-use super::{OTHER_STORES, check_differs, follow, note_unreadable};
+use super::{OTHER_STORES, check_differs, follow, former_names, note_unreadable};
 use crate::plan::{FileChange, Planned};
 use crate::roles::Role;
 use crate::runs::{has_definition, heirs, unfinished};
@@ -40,10 +40,14 @@ pub(crate) async fn plan(
     if texts.iter().all(|(source, _)| source.file != own.file) {
         moved.truncate(1);
     }
+    planned.plan.runs = unfinished(project, |pin| has_definition(pin, kind, name)).await?;
     let (mut additions, mut removals) = (Vec::new(), Vec::new());
     for source in moved {
         let changed = texts.iter().position(|(other, _)| other.file == source.file);
-        let text = changed.map_or_else(|| source.text.clone(), |index| texts.remove(index).1);
+        let mut text = changed.map_or_else(|| source.text.clone(), |index| texts.remove(index).1);
+        if matches!(kind, Kind::Workflow | Kind::Agent) {
+            text = former_names::record(&source.file, &text, [name, to], !planned.plan.runs.is_empty())?;
+        }
         let file = with_name(&source.file, to);
         // A definition comes after its code, and goes before it.
         additions.insert(0, Step::file(&file, None, Some(&text)));
@@ -72,47 +76,34 @@ pub(crate) async fn plan(
 
     let plan = &mut planned.plan;
     let is_binding = has_data || usages.iter().any(binds_runs);
-    plan.runs = unfinished(project, |pin| has_definition(pin, kind, name)).await?;
     if is_binding && matches!(kind, Kind::Tool | Kind::Node) {
         // The grant must not reach the code that had the new name when a run began.
         plan.runs.extend(heirs(project, to, undone_ms).await?);
     }
     plan.needs_force = is_binding && !plan.runs.is_empty();
-    plan.notes.extend(notes(kind, own, &usages, !plan.runs.is_empty()));
+    plan.notes.extend(note_on_old_name(kind, name, &usages));
     note_unreadable(sources, plan);
     Ok(planned)
 }
 
 /// Whether a run that has begun still reads this setting.
 fn binds_runs(usage: &Usage) -> bool {
-    let only_starts_runs = matches!(usage.role, Some(Role::Name(_) | Role::Call))
+    let only_starts_runs = matches!(usage.role, Some(Role::Name(_)))
+        || usage.is_scripted()
         || usage.path().last().is_some_and(|key| key == "expose");
     usage.is_in_settings() && !only_starts_runs
 }
 
-fn notes(kind: Kind, own: &Source, usages: &[Usage], has_runs: bool) -> Vec<String> {
-    let (name, mut notes) = (own.name(), Vec::new());
-    if matches!(kind, Kind::Workflow | Kind::Agent) || usages.iter().any(|it| it.role == Some(Role::Shared)) {
-        notes.push(format!(
-            "Clients of the API and tenants' definitions are not changed. They can go on using `{name}` if you \
-             add it to `aliases`."
-        ));
+fn note_on_old_name(kind: Kind, name: &str, usages: &[Usage]) -> Option<String> {
+    if matches!(kind, Kind::Workflow | Kind::Agent) {
+        let note =
+            "With `renamed_from` it keeps its conversations and runs, and still answers to the names there.";
+        return Some(note.to_owned());
     }
-    if kind == Kind::Agent && !own.text.contains("shared_history") {
-        notes.push(format!(
-            "In existing threads the agent starts with no memory, unless you give it `shared_history: {name}`."
-        ));
-    }
-    if kind == Kind::Workflow && own.text.contains("agent") {
-        notes.push(
-            "In existing threads, the agents that are defined inside it start with no memory.".to_owned(),
-        );
-    }
-    if kind == Kind::Workflow && has_runs {
-        notes
-            .push("Runs that began with this workflow can finish, but can no longer be upgraded.".to_owned());
-    }
-    notes
+    let note = format!(
+        "Tenants' definitions are not changed. They can go on using `{name}` if you add it to `aliases`."
+    );
+    usages.iter().any(|usage| usage.role == Some(Role::Shared)).then_some(note)
 }
 
 fn check_movable(sources: &Sources, kind: Kind, own: &Source) -> Result<()> {
@@ -151,9 +142,8 @@ async fn check_free(project: &Project, sources: &Sources, kind: Kind, own: &Sour
             return taken("still has the key-value data of an earlier definition".to_owned());
         }
     }
-    let is_inherited = |usage: &&Usage| match usage.role {
-        Some(Role::Call) => false,
-        role => usage.is_in_settings() && (role == Some(Role::Grantee) || !is_own_alias),
+    let is_inherited = |usage: &&Usage| {
+        usage.is_in_settings() && !usage.is_scripted() && (usage.role == Some(Role::Grantee) || !is_own_alias)
     };
     match usages::find(sources, &DefinitionName::bare(kind, to)).iter().find(is_inherited) {
         Some(usage) => Err(refused!(Conflict,

@@ -1,10 +1,12 @@
 //! Plans renames.
 
 mod definition;
+mod former_names;
 mod handle;
 mod variable;
 
 use tenon_base::{Result, refused};
+use tenon_graph::Language;
 
 pub(crate) use self::definition::plan as definition;
 pub(crate) use self::handle::plan as handle;
@@ -42,14 +44,15 @@ fn replacement(usage: &Usage, to: &str) -> Option<Replacement> {
     let text = match usage.meaning {
         Meaning::Certain => to.to_owned(),
         Meaning::Underscored => to.replace('-', "_"),
+        Meaning::Identifier => tenon_toolbox::identifier(to, Language::Js),
         Meaning::Ambiguous | Meaning::Possible(_) => return None,
     };
-    Some(Replacement { scalar: usage.scalar?, range: usage.range.clone(), text })
+    Some(Replacement { scalar: usage.scalar, range: usage.range.clone(), text })
 }
 
 fn check_may_stay(usage: &Usage) -> Result<()> {
     let decides_access =
-        usage.role == Some(Role::Approval) || (usage.is_in_settings() && usage.role != Some(Role::Call));
+        usage.role == Some(Role::Approval) || (usage.is_in_settings() && !usage.is_scripted());
     match usage.meaning {
         Meaning::Possible(_) => Ok(()),
         _ if !decides_access => Ok(()),

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use tenon_graph::Language;
 use tenon_link::{Catalog, Kind};
 
-use super::{Meaning, Named, Occurrence, after_prefix, words};
+use super::{Meaning, Named, Occurrence, QUOTES, after_prefix, quoted, words};
 use crate::roles::{Role, role_of};
 use crate::scalars::Scalar;
 use crate::sources::{Source, Sources};
@@ -92,6 +93,16 @@ impl DefinitionName {
         (!file.contains('/') && Catalog::name_of(file) == self.name).then(|| start..start + self.name.len())
     }
 
+    fn in_program(&self, code: &str) -> Vec<Occurrence> {
+        let mut members = words(code, &tenon_toolbox::identifier(&self.name, Language::Js));
+        members.retain(|range| code[..range.start].ends_with("tools."));
+        let mut strings = quoted(code, &self.name);
+        strings.retain(|range| !members.contains(range));
+        let meaning = if self.shares_model_name { Meaning::Ambiguous } else { Meaning::Identifier };
+        let members = members.into_iter().map(|range| Occurrence { range, meaning });
+        members.chain(strings.into_iter().map(|range| Occurrence::possible(range, "in code"))).collect()
+    }
+
     /// A bare name here is any tool that a model knows by that name.
     fn in_call(&self, text: &str, role: Role) -> Option<Occurrence> {
         let bare = |name: &str| after_prefix(text, &["", "tool:"], name);
@@ -122,6 +133,15 @@ impl Named for DefinitionName {
         &self.name
     }
 
+    /// The whole first argument of `host.tool` is a ref.
+    fn is_certain(&self, code: &str, range: &Range<usize>) -> bool {
+        let Some(opening) = code[..range.start].rfind(QUOTES) else { return false };
+        let (call, rest) = (code[..opening].trim_end(), &code[range.end..]);
+        ["host.tool(", "host::tool(", "Host::tool("].iter().any(|name| call.ends_with(name))
+            && rest.strip_prefix(QUOTES).is_some_and(|rest| rest.trim_start().starts_with([',', ')']))
+            && self.in_ref(&code[opening + 1..range.end]).is_some()
+    }
+
     fn in_scalar(&self, _: &Source, Scalar { text, .. }: &Scalar, role: Option<Role>) -> Vec<Occurrence> {
         let range = match role {
             Some(Role::Name(kind)) if kind == self.kind => self.in_name(text),
@@ -137,6 +157,7 @@ impl Named for DefinitionName {
                 return vec![Occurrence { range: 0..text.len(), meaning }];
             }
             Some(role @ (Role::Approval | Role::Call)) => return Vec::from_iter(self.in_call(text, role)),
+            Some(Role::Program) if self.model_name.is_some() => return self.in_program(text),
             Some(Role::Prompt) if self.model_name.is_some() && self.kind != Kind::Node => {
                 let found = words(text, &self.name).into_iter();
                 return found.map(|range| Occurrence::possible(range, "in a prompt")).collect();

@@ -17,6 +17,7 @@ use crate::sources::{FileSort, Source, Sources};
 
 /// A data set may have a name in each of its rows.
 const MAX_IN_UNPARSED_FILE: usize = 100;
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// Something that has a name.
 pub(crate) trait Named {
@@ -28,6 +29,11 @@ pub(crate) trait Named {
     /// Where a body, a source file or a data set may name it.
     fn in_code(&self, _source: &Source, code: &str) -> Vec<Range<usize>> {
         quoted(code, self.name())
+    }
+
+    /// Whether this place in code can mean nothing else.
+    fn is_certain(&self, _code: &str, _range: &Range<usize>) -> bool {
+        false
     }
 }
 
@@ -41,6 +47,8 @@ pub(crate) enum Meaning {
     Certain,
     /// The name with `_` for each `-`, by which a model knows a webhook.
     Underscored,
+    /// The name as it follows `tools.` in a model's program.
+    Identifier,
     /// Another definition has the same name there.
     Ambiguous,
     /// The text says why a person must decide.
@@ -62,25 +70,35 @@ pub(crate) fn find<'a>(sources: &'a Sources, named: &dyn Named) -> Vec<Usage<'a>
 }
 
 fn find_in<'a>(sources: &Sources, source: &'a Source, named: &dyn Named) -> Vec<Usage<'a>> {
-    const IN_CODE: &str = "in code";
-    let possible =
-        |ranges: Vec<_>, reason| ranges.into_iter().map(move |it| Occurrence::possible(it, reason));
+    let possible = |ranges: Vec<_>, reason| {
+        Vec::from_iter(ranges.into_iter().map(|it| Occurrence::possible(it, reason)))
+    };
     let usage = |scalar, role, Occurrence { range, meaning }| Usage { source, scalar, role, range, meaning };
+    let in_code = |code: &str| -> Vec<_> {
+        let occurrence = |range| match named.is_certain(code, &range) {
+            true => Occurrence::certain(range),
+            false => Occurrence::possible(range, "in code"),
+        };
+        named.in_code(source, code).into_iter().map(occurrence).collect()
+    };
     if source.parsed.is_none() {
         let found = match source.sort {
             FileSort::Data => possible(named.in_code(source, &source.text), "in a data set"),
             _ if source.sort == FileSort::Code || tenon_graph::is_php_file(&source.file) => {
-                possible(named.in_code(source, &source.text), IN_CODE)
+                in_code(&source.text)
             }
             _ => possible(words(&source.text, named.name()), "in a file with a syntax error"),
         };
-        return found.take(MAX_IN_UNPARSED_FILE).map(|occurrence| usage(None, None, occurrence)).collect();
+        let is_kept = |(index, it): &(usize, Occurrence)| {
+            *index < MAX_IN_UNPARSED_FILE || it.meaning == Meaning::Certain
+        };
+        return found.into_iter().enumerate().filter(is_kept).map(|(_, it)| usage(None, None, it)).collect();
     }
     let mut usages = Vec::new();
     for (index, scalar) in source.scalars().iter().enumerate() {
         let role = role_of(sources, source, scalar);
         let found = match role {
-            Some(Role::Code) => possible(named.in_code(source, &scalar.text), IN_CODE).collect(),
+            Some(Role::Code) => in_code(&scalar.text),
             _ => named.in_scalar(source, scalar, role),
         };
         usages.extend(found.into_iter().map(|occurrence| usage(Some(index), role, occurrence)));
@@ -103,6 +121,11 @@ impl Usage<'_> {
         self.source.sort == FileSort::Settings
     }
 
+    /// Whether it is in a model's canned reply, which decides no access.
+    pub fn is_scripted(&self) -> bool {
+        matches!(self.role, Some(Role::Call | Role::Program))
+    }
+
     pub fn path(&self) -> &[String] {
         self.scalar.map_or(&[], |index| &self.source.scalars()[index].path)
     }
@@ -117,7 +140,7 @@ impl Usage<'_> {
         let reason = match self.meaning {
             Meaning::Possible(reason) => reason,
             Meaning::Ambiguous => "may mean another definition of this name",
-            Meaning::Certain | Meaning::Underscored => if_certain,
+            Meaning::Certain | Meaning::Underscored | Meaning::Identifier => if_certain,
         };
         Mention::at(file, text, offset, reason)
     }
@@ -143,7 +166,6 @@ fn words(text: &str, name: &str) -> Vec<Range<usize>> {
 
 /// Each occurrence that is a whole string of code, or the end of a ref in one, or a member of `tools`.
 fn quoted(code: &str, name: &str) -> Vec<Range<usize>> {
-    const QUOTES: [char; 3] = ['"', '\'', '`'];
     let mut found = words(code, name);
     found.retain(|range| {
         let (before, after) = (&code[..range.start], &code[range.end..]);

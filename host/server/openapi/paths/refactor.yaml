@@ -12,6 +12,7 @@
       parameters:
         - {name: version, in: query, description: "The `version` of the plan that was shown. If the plan has changed, the answer is 412", schema: {type: string}}
         - {name: force, in: query, description: Go ahead although the plan has `needs_force`, schema: {type: boolean}}
+        - {name: erase, in: query, description: "Keep nothing for undoing, so that what is deleted is gone for good", schema: {type: boolean}}
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Refactoring"}}}}
       responses:
         200: {description: What was done, content: {application/json: {schema: {$ref: "#/components/schemas/AppliedRefactoring"}}}}
@@ -29,6 +30,8 @@
     delete:
       operationId: forgetRefactoring
       summary: Erases what was kept to undo a refactoring. For the operator, in the studio
+      parameters:
+        - {name: force, in: query, description: Go ahead although the refactoring was made with another store, schema: {type: boolean}}
       responses:
         204: {description: Erased}
         default: {$ref: "#/components/responses/Error"}
@@ -38,7 +41,7 @@
       operationId: undoRefactoring
       summary: Undoes a refactoring, and keeps the edits made since. For the operator, in the studio
       parameters:
-        - {name: force, in: query, description: Go ahead although unfinished runs use the new name, schema: {type: boolean}}
+        - {name: force, in: query, description: "Go ahead although unfinished runs use the new name, or the refactoring was made with another store", schema: {type: boolean}}
       responses:
         200: {description: What was undone, content: {application/json: {schema: {$ref: "#/components/schemas/AppliedRefactoring"}}}}
         default: {$ref: "#/components/responses/Error"}

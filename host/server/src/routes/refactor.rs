@@ -40,9 +40,12 @@ struct Options {
     version: Option<String>,
     #[serde(default)]
     force: bool,
+    #[serde(default)]
+    erase: bool,
 }
 
 async fn history(Editor(refactorings): Editor) -> ApiResult<Json<Vec<Applied>>> {
+    Box::pin(refactorings.forget_expired()).await;
     Ok(Json(refactorings.history()?))
 }
 
@@ -52,10 +55,10 @@ async fn plan(Editor(refactorings): Editor, JsonBody(asked): JsonBody<Refactorin
 
 async fn apply(
     Editor(refactorings): Editor,
-    Query(Options { version, force }): Query<Options>,
+    Query(Options { version, force, erase }): Query<Options>,
     JsonBody(asked): JsonBody<Refactoring>,
 ) -> ApiResult<Json<Applied>> {
-    Ok(Json(refactorings.apply(asked, Terms { version, force }).await?))
+    Ok(Json(refactorings.apply(asked, Terms { version, force, erase }).await?))
 }
 
 async fn undo(
@@ -66,7 +69,11 @@ async fn undo(
     Ok(Json(refactorings.undo(Some(id), options.force).await?))
 }
 
-async fn forget(Editor(refactorings): Editor, Path(id): Path<String>) -> ApiResult<StatusCode> {
-    refactorings.forget(Some(id)).await?;
+async fn forget(
+    Editor(refactorings): Editor,
+    Path(id): Path<String>,
+    Query(options): Query<Options>,
+) -> ApiResult<StatusCode> {
+    refactorings.forget(Some(id), options.force).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -42,7 +42,7 @@ export async function saveAll(...files: (OpenFile | undefined)[]): Promise<boole
 /** A copy takes neither the original's other names nor its `source` file, which an edit of either would change. */
 function copyOf({ draft }: OpenFile, source?: OpenFile): string {
   if (!draft.value) return draft.text;
-  const value = withField(draft.value, "aliases", undefined);
+  const value = withField(withField(draft.value, "aliases", undefined), "renamed_from", undefined);
   if (!source) return draft.withValue(value).text;
   // The file's ending may be all that names the language.
   const inline = { language: languageOf(value), body: source.draft.text };

@@ -30,17 +30,19 @@ export function RefactorDialog({ refactoring, onDone, onClose }: Props) {
   const [typed = "", setTyped] = useState<string>();
   const [to, settled] = [typed.trim(), useSettled(typed.trim(), PLAN_AFTER_MS)];
   const [forced, setForced] = useState<string>();
+  const [erase, setErase] = useState(false);
   const asked = isDeletion ? refactoring : { ...refactoring, to };
   // Edits are stored under the definition's name, and would be left behind.
   const hasEdits = useUnsaved().some(
     ({ address }) => address.kind === kind && address.name === name && !address.module,
   );
   const submit = useAction({
-    mutationFn: (shown: Plan) => apply(asked, shown, forced === shown.version),
+    mutationFn: (shown: Plan) => apply(asked, shown, { force: forced === shown.version, erase }),
     onSuccess: () => {
       onClose();
       onDone?.(to);
-      toast(`${isDeletion ? "Deleted" : "Renamed"} \`${name}\`. You can undo that under “Recent changes” in the list.`);
+      const undoing = erase ? " for good" : ". You can undo that under “Recent changes” in the list";
+      toast(`${isDeletion ? "Deleted" : "Renamed"} \`${name}\`${undoing}.`);
       void refreshProject();
     },
     onError: () => void refreshProject(),
@@ -78,6 +80,12 @@ export function RefactorDialog({ refactoring, onDone, onClose }: Props) {
               onChange={(event) => setForced(event.target.checked ? plan.version : undefined)}
             />
             Rename it although those runs go on with the wrong settings or data until they are upgraded
+          </label>
+        )}
+        {isDeletion && (
+          <label className="row">
+            <input type="checkbox" checked={erase} onChange={(event) => setErase(event.target.checked)} />
+            Erase it for good. Otherwise a copy is kept for 30 days, so that you can undo this
           </label>
         )}
         <ErrorNotice error={planned.error ?? submit.error} />

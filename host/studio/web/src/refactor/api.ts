@@ -21,8 +21,8 @@ export const useHistory = () =>
   useQuery({ queryKey: ["project", "refactorings"], queryFn: () => bodyOf(api.GET("/api/refactorings")) });
 
 /** The server refuses if it would now do anything other than `plan`. */
-export const apply = (body: Refactoring, { version }: Plan, force: boolean) =>
-  bodyOf(api.POST("/api/refactorings", { body, params: { query: { version, force } } }));
+export const apply = (body: Refactoring, { version }: Plan, terms: { force: boolean; erase: boolean }) =>
+  bodyOf(api.POST("/api/refactorings", { body, params: { query: { version, ...terms } } }));
 
 export const undo = (id: string, force: boolean) =>
   bodyOf(api.POST("/api/refactorings/{id}/undo", { params: { path: { id }, query: { force } } }));
