@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Draft } from "../src/document/Draft";
 import { Merge, type Side } from "../src/document/merge";
 import { mergeFile } from "../src/document/mergeFile";
 import { patchYaml } from "../src/document/patchYaml";
@@ -49,8 +50,11 @@ void test("the merged text means the merged value, so it repeats no key", () => 
 void test("only what both sides changed is a clash", () => {
   const edge = (source: string, target: string) => ({ id: `${source}-${target}`, source, target });
   const node = (fields: object) => ({ nodes: [{ id: "n", ...fields }] });
+  const ordered = (ids: string) => ({ cases: ids.split("").map((id) => ({ id })) });
   const cases: [base: unknown, mine: unknown, theirs: unknown, clashes: string[], withMine: unknown][] = [
     [{ tools: ["a"] }, { tools: ["a", "b"] }, { tools: ["c"] }, [], { tools: ["b", "c"] }],
+    [ordered("abc"), ordered("bac"), ordered("acb"), ["cases"], ordered("bac")],
+    [ordered("abc"), ordered("abcd"), ordered("bac"), [], ordered("bacd")],
     [{ args: [1, 2] }, { args: [1, 3] }, { args: [1, 4] }, ["args"], { args: [1, 3] }],
     [
       { edges: [] },
@@ -75,4 +79,20 @@ void test("comments of both sides stay, and a side that cannot be read is not me
   const texts = { base, mine: `# Mine.\n${base}`, theirs: `${base}d: 4 # Theirs.\n` };
   assert.equal(mergeFile("a.yaml", false, texts)?.text(), `# Mine.\n${base}d: 4 # Theirs.\n`);
   assert.equal(mergeFile("a.yaml", false, { ...texts, mine: "a: [" }), undefined);
+});
+
+void test("both edits are kept in a file with CRLF, a byte order mark or anchors", () => {
+  const base = "\ufeff# Top.\r\na: &shared {k: 1, l: 1}\r\nb: *shared\r\nc: |\r\n  one\r\n  two\r\n  three\r\n";
+  const mine = base.replace("k: 1", "k: 2").replace("one", "ONE");
+  const theirs = base.replace("l: 1", "l: 2").replace("three", "THREE");
+  const result = mergeFile("a.yaml", false, { base, mine, theirs });
+  const both = { k: 2, l: 2 };
+  assert.deepEqual(result?.clashes, []);
+  assert.deepEqual(new Draft("a.yaml", result.text()).value, { a: both, b: both, c: "ONE\ntwo\nTHREE\n" });
+});
+
+void test("a source file is merged although one side has changed its line endings", () => {
+  const texts = { base: "a\nb\nc\n", mine: "A\nb\nc\n", theirs: "a\r\nb\r\nC\r\n" };
+  const result = mergeFile("a.js", true, texts);
+  assert.deepEqual([result?.clashes, result?.text()], [[], "A\r\nb\r\nC\r\n"]);
 });

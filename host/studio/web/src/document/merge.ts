@@ -53,14 +53,15 @@ export class Merge {
   }
 
   lines(versions: Versions<string>, path: string[] = []): string {
-    const { base, mine, theirs } = each(versions, (text) => text.split("\n"));
-    const joined = (lines: string[]) => (lines.length > 0 ? lines.join("\n") : undefined);
+    const { base, mine, theirs } = each(versions, (text) => text.split(/\r?\n/));
+    const ending = versions.theirs.includes("\r\n") ? "\r\n" : "\n";
+    const joined = (lines: string[]) => (lines.length > 0 ? lines.join(ending) : undefined);
     const regions = diff3Merge(mine, base, theirs).flatMap(({ ok, conflict }) => {
       if (!conflict) return ok ?? [];
       const sides = { mine: joined(conflict.a), theirs: joined(conflict.b) };
       return this.clash(sides, [...path, `line ${conflict.oIndex + 1}`]) ?? [];
     });
-    return regions.join("\n");
+    return regions.join(ending);
   }
 
   private fields(versions: Versions<Fields>, path: string[]): Fields {
@@ -75,7 +76,11 @@ export class Merge {
     const members = each(versions, (list = []) => byName(list, path.at(-1) ?? ""));
     if (!members.base || !members.mine || !members.theirs) return this.clash(versions, path);
     const named = members as Versions<Map<string, unknown>>;
-    return inOrder(each(named, (list) => [...list.keys()])).flatMap((name) => {
+    const names = each(named, (list) => [...list.keys()]);
+    const isOrderFree = ["nodes", "edges", ...SETS].includes(path.at(-1) ?? "");
+    // The first case that matches wins, so neither side's new order may be dropped unseen.
+    if (!isOrderFree && areRivalOrders(names)) return this.clash(versions, path);
+    return inOrder(names).flatMap((name) => {
       const inner = each(named, (list) => list.get(name));
       // Two new nodes that happen to have one id are not two edits of one node.
       const areRivals = inner.base === undefined && inner.mine && inner.theirs && !isEqual(inner.mine, inner.theirs);
@@ -109,12 +114,21 @@ function nameOf(member: unknown, key: string): string | undefined {
   return textOf(member.id ?? member.ref ?? (key === "state_map" ? member.key : undefined)) || undefined;
 }
 
+/** Whether the names that both lists have are in different orders. */
+function differInOrder(one: string[], other: string[]): boolean {
+  const [inOne, inOther] = [new Set(one), new Set(other)];
+  return !isEqual(
+    one.filter((name) => inOther.has(name)),
+    other.filter((name) => inOne.has(name)),
+  );
+}
+
+const areRivalOrders = ({ base, mine, theirs }: Versions<string[]>): boolean =>
+  differInOrder(base, mine) && differInOrder(base, theirs) && differInOrder(mine, theirs);
+
 /** Every name, in the order of the side that has reordered them. The other side's new ones follow their neighbours. */
 function inOrder({ base, mine, theirs }: Versions<string[]>): string[] {
-  const [inBase, inMine] = [new Set(base), new Set(mine)];
-  const [before, after] = [base.filter((name) => inMine.has(name)), mine.filter((name) => inBase.has(name))];
-  const hasMineMoved = !isEqual(before, after);
-  const [leading, other] = hasMineMoved ? [mine, theirs] : [theirs, mine];
+  const [leading, other] = differInOrder(base, mine) ? [mine, theirs] : [theirs, mine];
   const [placed, followers] = [new Set(leading), new Map<string | undefined, string[]>()];
   let neighbour: string | undefined;
   for (const name of other) {
