@@ -115,14 +115,29 @@ pub struct Pause {
     /// Whether the question may be answered only with the scope `approve`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_approver: bool,
+    /// For an approval, whether an earlier attempt at the step has had calls approved, which these may repeat.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_approval: bool,
 }
 
 impl Pause {
     /// A pause whose id and node are still to be filled in.
     #[doc(hidden)]
     pub fn new(kind: PauseKind, prompt: String) -> Self {
-        let (id, node_id, request, pending_tools, event, deadline_ms, needs_approver) = Default::default();
-        Self { id, kind, node_id, prompt, request, pending_tools, event, deadline_ms, needs_approver }
+        let (id, node_id, request, pending_tools, event, deadline_ms, needs_approver, follows_approval) =
+            Default::default();
+        Self {
+            id,
+            kind,
+            node_id,
+            prompt,
+            request,
+            pending_tools,
+            event,
+            deadline_ms,
+            needs_approver,
+            follows_approval,
+        }
     }
 
     /// Whether the pause waits for a person, and not for an event.

@@ -149,6 +149,7 @@ impl From<History> for Tombstone {
             state: Default::default(),
             files: Vec::new(),
             thread: None,
+            started_by: None,
             fork_point: None,
             canned_http: None,
             ..history.start

@@ -190,6 +190,7 @@ components:
           properties: {name: {type: string}, key: {type: string}}
         deadline_ms: {type: integer, description: When the pause expires}
         needs_approver: {type: boolean, description: Whether an answer needs the scope `approve`}
+        follows_approval: {type: boolean, description: "Whether an earlier attempt at the step has had calls approved, which these may repeat"}
     SentEvent:
       type: object
       required: [repeat, runs]

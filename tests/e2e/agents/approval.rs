@@ -259,32 +259,72 @@ fn an_edit_may_add_an_argument_that_the_schema_declares_indirectly() {
     assert_eq!(fixture.orders(), json!([{"id": 7, "comment": "x"}]));
 }
 
-#[test]
-fn after_an_edit_an_approval_is_reused_once_and_only_for_the_same_call() {
-    for (amount, asked, orders) in [(5, "c21", json!([2, 5])), (6, "c11", json!([2, 6, 6]))] {
-        let fixture =
-            Fixture::with_model(&[REFUND], move |prompt| match (&*prompt.system(), prompt.round()) {
-                ("Old", 0) => prompt.call(CALL_REFUND),
-                ("Old", _) => super::model::error(400, "invalid_request", "broken"),
-                // One more round first gives the later calls new ids.
-                (_, 0) => prompt.call("call look {}"),
-                (_, 1 | 2) => prompt.call(&format!(r#"call refund {{"amount":{amount}}}"#)),
-                _ => prompt.say("Done"),
-            });
-        fixture.agent("instructions: Old, tools: [refund], require_tool_approval: true");
-        let run = fixture.run(3, "Refund it");
-        fixture.resume(1, &run, &["--approve", "--edit", r#"c1={"amount":2}"#]);
+/// A run that has sent an approved payment and then failed. With the instructions `New`, its model gives the same call
+/// another id, and the run can complete.
+fn failed_after_paying(body: &str) -> (Fixture, serde_json::Value) {
+    let is_first = super::fixture::first_time();
+    let fixture = Fixture::with_model(&[REFUND], move |prompt| match (&*prompt.system(), prompt.round()) {
+        ("New", 0) => prompt.call("call look {}"),
+        ("Old", 0) | ("New", 1) => prompt.call(CALL_REFUND),
+        _ if is_first() => super::model::error(400, "invalid_request", "broken"),
+        _ => prompt.say("Done"),
+    });
+    write_refund(&fixture, body);
+    fixture.agent("instructions: Old, tools: [refund], require_tool_approval: true");
+    let run = fixture.run(3, "Refund it");
+    assert_fields(&run, json!({"pauses.0.follows_approval": null}));
+    fixture.resume(1, &run, &["--approve"]);
+    (fixture, run)
+}
 
+fn write_refund(fixture: &Fixture, body: &str) {
+    let pay = "const pay = (more) => fetch('$SHOP', { method: 'POST', body: JSON.stringify({ ...input, ...more }) });";
+    fixture.write(REFUND.0, &format!("body: |\n  {pay}\n  {body}"));
+}
+
+const PAYS: &str = "await pay({ id: crypto.randomUUID(), at: Date.now() });";
+
+#[test]
+fn a_call_with_a_new_id_is_asked_about_again_and_the_same_request_is_not_sent_again() {
+    for (decision, body, payments) in [
+        ("--approve", PAYS, 1),
+        ("--reject", "await pay({ v: 2 });", 1),
+        ("--approve", "await pay({ v: 2 });", 2),
+    ] {
+        let (fixture, run) = failed_after_paying(PAYS);
+        write_refund(&fixture, body);
         fixture.agent("instructions: New, tools: [refund], require_tool_approval: true");
         let paused = fixture.resume(3, &run, &["--latest"]);
-        assert_fields(&paused, json!({"pauses.0.pending_tools.0.call_id": asked}));
-        assert_eq!(fixture.orders(), json!([{"amount": 2}]));
-        if amount == 6 {
-            fixture.resume(3, &run, &["--approve"]);
-        }
-        fixture.assert_replays(&fixture.resume(0, &run, &["--approve"]));
-        assert_eq!(column(&fixture.orders(), "amount"), orders);
-        let approvals = fixture.spans(&run, "effect", "approval");
-        assert_fields(&approvals[0], json!({"answers.0.by.kind": "command_line"}));
+        assert_fields(&paused, json!({"pauses.0.kind": "approval", "pauses.0.follows_approval": true}));
+        assert_has(paused["pauses"][0]["prompt"].clone(), &["An earlier attempt"]);
+        assert_eq!(fixture.shop.requests().len(), 1);
+        fixture.assert_replays(&fixture.resume(0, &run, &[decision]));
+        assert_eq!(fixture.shop.requests().len(), payments);
     }
+}
+
+#[test]
+fn an_edited_tool_does_not_pay_twice_on_one_approval() {
+    let throws = format!("{PAYS} throw new Error('oops');");
+    for (before, answer, payments) in
+        [(PAYS, &["--done", "ok"][..], 1), (&throws, &["--done", "ok"], 1), (PAYS, &["--retry"], 2)]
+    {
+        let (fixture, run) = failed_after_paying(before);
+        write_refund(&fixture, "await pay({ v: 2 });");
+        let paused = fixture.resume(3, &run, &["--latest"]);
+        assert_fields(&paused, json!({"pauses.0.kind": "unknown_outcome"}));
+        assert_has(paused["pauses"][0]["prompt"].clone(), &["a different request on the same approval"]);
+        fixture.resume(3, &run, &[]);
+        assert_eq!(fixture.shop.requests().len(), 1);
+        fixture.assert_replays(&fixture.resume(0, &run, answer));
+        assert_eq!(fixture.shop.requests().len(), payments);
+    }
+}
+
+#[test]
+fn an_edited_tool_that_repeats_its_request_goes_on_without_asking() {
+    let (fixture, run) = failed_after_paying(&format!("{PAYS} throw new Error('oops');"));
+    write_refund(&fixture, &format!("{PAYS} await pay({{ amount: 0 }});"));
+    fixture.resume(0, &run, &["--latest"]);
+    assert_eq!(column(&fixture.orders(), "amount"), json!([5, 0]));
 }
