@@ -1,23 +1,18 @@
 //! What a listing can say about a run beyond its summary: who asked for what, and why it failed.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tenon_base::{Error, Refusal, Result, lock};
+use tenon_base::{Error, Refusal, Result};
 use tenon_graph::text_of;
-use tenon_journal::{Actor, Failure, History};
+use tenon_journal::{Actor, Failure, History, now_us};
 use tenon_store::{RunSummary, Status};
 
 use crate::project::Journals;
 
 const MAX_TEXT_CHARS: usize = 500;
 const READS_AT_ONCE: usize = 8;
-/// This bounds the memory of [`DetailsCache`] at about 2 MB.
-const MAX_CACHED: usize = 500;
 
 /// The parts of a run's journal by which a person recognises the run.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -50,11 +45,6 @@ pub struct DetailedRun {
     pub details: RunDetails,
 }
 
-/// Details by the run's id, status and time of last change. A page that polls a listing thus reads only the
-/// journals that have changed.
-#[derive(Default)]
-pub(crate) struct DetailsCache(Mutex<HashMap<(String, Status, u64), RunDetails>>);
-
 /// The parts of a journal's first entry that searches and listings read.
 #[derive(Deserialize)]
 pub(crate) struct Beginning {
@@ -79,10 +69,9 @@ impl Journals<'_> {
     }
 
     async fn details(self, run: &RunSummary) -> Result<RunDetails> {
-        let (cache, key) =
-            (&self.project.shared.run_details.0, (run.run_id.clone(), run.status, run.updated_ms));
-        if let Some(details) = lock(cache).get(&key) {
-            return Ok(details.clone());
+        let (cache, read_ms) = (&self.project.shared.run_details, now_us() / 1000);
+        if let Some(details) = cache.get(run) {
+            return Ok(details);
         }
         let read = match run.status {
             Status::Failed => self.history(&run.run_id).await.map(|history| RunDetails::of(&history)),
@@ -94,11 +83,7 @@ impl Journals<'_> {
             Err(_) => return Ok(RunDetails::default()),
             Ok(details) => details,
         };
-        let mut cache = lock(cache);
-        if cache.len() == MAX_CACHED {
-            cache.clear();
-        }
-        cache.insert(key, details.clone());
+        cache.insert(run, read_ms, &details);
         Ok(details)
     }
 

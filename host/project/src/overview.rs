@@ -1,50 +1,25 @@
 //! Queries over many runs: open questions and usage.
 
 use std::collections::{BTreeMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
-use std::sync::Mutex;
 
 use serde::Serialize;
-use tenon_base::{Error, Refusal, Result, lock};
+use tenon_base::{Error, Refusal, Result};
 use tenon_journal::{History, Pause, Usage, now_us};
 use tenon_model::TokenUsage;
 use tenon_store::{RunFilter, RunSummary, Status};
 
 use crate::RunDetails;
 use crate::project::Journals;
+use crate::summary_cache::SummaryCache;
 
 const PAGE: usize = 200;
 const MAX_RUNS_SUMMED: usize = 10_000;
 /// The name of the model in journals that do not say which it was.
 const UNKNOWN_MODEL: &str = "unknown";
-/// This bounds the memory of [`RunsWithoutQuestions`] at about 5 MB.
-const MAX_REMEMBERED: usize = 400_000;
 
-/// The stopped runs that the inbox has found to wait only for events and timers. A run gets a new summary before it
-/// can ask anything, so its journal need not be read again until then.
-#[derive(Default)]
-pub(crate) struct RunsWithoutQuestions {
-    hasher: RandomState,
-    summaries: Mutex<HashSet<u64>>,
-}
-
-impl RunsWithoutQuestions {
-    fn has(&self, run: &RunSummary) -> bool {
-        lock(&self.summaries).contains(&self.key(run))
-    }
-
-    fn add(&self, run: &RunSummary) {
-        let mut summaries = lock(&self.summaries);
-        if summaries.len() == MAX_REMEMBERED {
-            summaries.clear();
-        }
-        summaries.insert(self.key(run));
-    }
-
-    fn key(&self, run: &RunSummary) -> u64 {
-        self.hasher.hash_one((&run.run_id, run.status, run.updated_ms))
-    }
-}
+/// What the inbox found in stopped runs, which get a new summary before their pauses change. `None` is a run that
+/// waits only for events and timers.
+pub(crate) type InboxCache = SummaryCache<Option<Box<Waiting>>>;
 
 /// A number of runs, and their usage.
 type Sum = (u64, TokenUsage);
@@ -107,37 +82,40 @@ impl Journals<'_> {
     pub async fn inbox(self, after: Option<String>, limit: usize) -> Result<Vec<Waiting>> {
         let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
         let mut filter = RunFilter { statuses, after, limit: Some(PAGE), ..RunFilter::default() };
-        let (mut waiting, quiet) = (Vec::new(), &self.project.shared.runs_without_questions);
+        let mut waiting = Vec::new();
         loop {
-            let listed_ms = now_us() / 1000;
             let runs = self.project.runs(&filter).await?;
             filter.after = runs.get(PAGE - 1).map(|last| last.run_id.clone());
-            for run in runs.into_iter().filter(|run| !quiet.has(run)) {
+            for run in runs {
                 if waiting.len() == limit {
                     return Ok(waiting);
                 }
-                let (details, pauses, unreadable) = match self.history_if_readable(&run.run_id).await? {
-                    Some(Ok(history)) => {
-                        let questions =
-                            Vec::from_iter(history.pauses.list().into_iter().filter(Pause::is_question));
-                        let is_stopped = history.status() == Status::Paused || history.wakes_ms.is_some();
-                        // A summary from this very millisecond could be replaced by an equal one.
-                        if questions.is_empty() && is_stopped && run.updated_ms < listed_ms {
-                            quiet.add(&run);
-                        }
-                        (RunDetails::of(&history), questions, None)
-                    }
-                    Some(Err(message)) => (RunDetails::default(), Vec::new(), Some(message)),
-                    None => continue,
-                };
-                if !pauses.is_empty() || unreadable.is_some() {
-                    waiting.push(Waiting { run, details, pauses, unreadable });
-                }
+                waiting.extend(self.waiting(run).await?.map(|run| *run));
             }
             if filter.after.is_none() {
                 return Ok(waiting);
             }
         }
+    }
+
+    async fn waiting(self, run: RunSummary) -> Result<Option<Box<Waiting>>> {
+        let (cache, read_ms) = (&self.project.shared.inbox, now_us() / 1000);
+        if let Some(known) = cache.get(&run) {
+            return Ok(known);
+        }
+        let entry =
+            |details, pauses, unreadable| Box::new(Waiting { run: run.clone(), details, pauses, unreadable });
+        let history = match self.history_if_readable(&run.run_id).await? {
+            Some(Ok(history)) => history,
+            Some(Err(message)) => return Ok(Some(entry(RunDetails::default(), Vec::new(), Some(message)))),
+            None => return Ok(None),
+        };
+        let questions = Vec::from_iter(history.pauses.list().into_iter().filter(Pause::is_question));
+        let waiting = (!questions.is_empty()).then(|| entry(RunDetails::of(&history), questions, None));
+        if history.status() == Status::Paused || history.wakes_ms.is_some() {
+            cache.insert(&run, read_ms, &waiting);
+        }
+        Ok(waiting)
     }
 
     /// Sums the newest 10,000 runs that match and began at `since_ms` or later.

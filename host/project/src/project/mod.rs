@@ -46,8 +46,8 @@ pub(crate) struct Shared {
     pub runs: Arc<FairSemaphore>,
     /// The queue of deletions of threads, which keeps one caller's many from delaying another's.
     pub deletions: Arc<tokio::sync::Mutex<()>>,
-    pub runs_without_questions: crate::overview::RunsWithoutQuestions,
-    pub run_details: crate::details::DetailsCache,
+    pub inbox: crate::overview::InboxCache,
+    pub run_details: crate::summary_cache::SummaryCache<crate::RunDetails>,
     /// The canned replies that answer the HTTP requests of a trial's runs.
     pub canned_http: OnceLock<Arc<CannedHttp>>,
 }
@@ -96,7 +96,7 @@ impl Project {
             tenants: Mutex::default(),
             deletions: Arc::default(),
             runs: Arc::default(),
-            runs_without_questions: Default::default(),
+            inbox: Default::default(),
             run_details: Default::default(),
             canned_http: OnceLock::new(),
         };
@@ -237,7 +237,7 @@ impl Shared {
             tenants: Mutex::default(),
             deletions: Arc::default(),
             runs: self.runs.clone(),
-            runs_without_questions: Default::default(),
+            inbox: Default::default(),
             run_details: Default::default(),
             canned_http: self.canned_http.clone(),
         }
