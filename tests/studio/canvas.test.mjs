@@ -39,6 +39,19 @@ test("an edit changes one line of the file, and undoing it brings back every byt
   assert.equal(project.read(FILE), FLOW);
 });
 
+test("an edge can be let go on a node's body, and a node with named handles keeps the chain", async (t) => {
+  const files = { [FILE]: FLOW, "nodes/grade.yaml": "label: Grade\nhandles: [high, low]\nbody: return 'high'" };
+  const { project, choose, save, button, drag, handle, node } = await open(t, files, "workflows/hello");
+  await choose("greet");
+  await button("Add a node").click();
+  await button("Grade").click();
+  await save();
+  assert.match(project.read(FILE), /high: done/);
+  await drag(handle("grade", "low"), node("done"));
+  await save();
+  assert.match(project.read(FILE), /low: done/);
+});
+
 test("by mouse: drop, connect, bind a tool, move, note, arrange and delete", async (t) => {
   const files = { "tenon.toml": SCRIPTED, [FILE]: FLOW };
   const { project, page, field, choose, save, button, drag, handle, node, tab } = await open(t, files, "workflows/hello");

@@ -1,5 +1,5 @@
 import { Panel, ReactFlow, useReactFlow } from "@xyflow/react";
-import type { Connection, Edge, FitViewOptions, OnNodesChange } from "@xyflow/react";
+import type { Connection, Edge, FitViewOptions, OnConnectEnd, OnNodesChange } from "@xyflow/react";
 import { useMemo, useState, type DragEvent, type ReactNode } from "react";
 import type { Problem } from "../api/types";
 import type { Visit } from "../runs/progress";
@@ -86,6 +86,16 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
     const handle = sourceHandle === NEW_BRANCH ? freeBranch(handles.get(source) ?? []) : (sourceHandle ?? "default");
     board.file.edit((file) => connect(file, { source, handle, target }));
   };
+  /** An edge that is let go anywhere on a node ends at that node's input. */
+  const onConnectEnd: OnConnectEnd = (event, { isValid: hasConnected, fromHandle: from }) => {
+    if (hasConnected || from?.type !== "source") return;
+    const { clientX, clientY } = "changedTouches" in event ? (event.changedTouches[0] ?? {}) : event;
+    const id = document.elementFromPoint(clientX ?? -1, clientY ?? -1)?.closest<HTMLElement>(".react-flow__node")
+      ?.dataset.id;
+    const target = nodes.find((node) => node.id === id && id !== from.nodeId);
+    if (target && (from.id === BINDING ? target.data.takesTools : target.data.takesControl))
+      onConnect({ source: from.nodeId, sourceHandle: from.id ?? null, target: target.id, targetHandle: null });
+  };
   const onDrop = (event: DragEvent) => {
     event.preventDefault();
     const type = types.get(event.dataTransfer.getData(DRAGGED_TYPE));
@@ -105,6 +115,7 @@ export function Canvas({ board, problems, visits, onChoose, children }: Props) {
       onEdgesChange={(changes) => changeEdges((shown) => changes.applyTo(shown))}
       onNodeClick={onChoose}
       onConnect={onConnect}
+      onConnectEnd={onConnectEnd}
       isValidConnection={isValid}
       onBeforeDelete={() => Promise.resolve(!isMenuOpen())}
       onDelete={(gone) =>

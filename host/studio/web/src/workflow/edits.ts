@@ -185,9 +185,9 @@ export function setToolMode(file: unknown, id: string, isOn: boolean): unknown {
   return node ? setIn(loose, [...node.path, "data", "tool_mode"], isOn || undefined) : file;
 }
 
-/** Puts `id` after a handle, and before the node that this led to if `id` has a `default` handle to lead there. */
-export function insertAfter(file: unknown, from: Omit<Link, "target">, id: string, leadsOn: boolean): unknown {
+/** Puts `id` after a handle, and before the node that this led to by way of `id`'s handle `onward`. */
+export function insertAfter(file: unknown, from: Omit<Link, "target">, id: string, onward?: string): unknown {
   const old = readGraph(file).edges.find(({ source, handle }) => source === from.source && handle === from.handle);
   const joined = connect(file, { ...from, target: id });
-  return old && leadsOn ? connect(joined, { source: id, handle: "default", target: old.target }) : joined;
+  return old && onward ? connect(joined, { source: id, handle: onward, target: old.target }) : joined;
 }

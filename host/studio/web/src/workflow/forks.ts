@@ -47,6 +47,6 @@ export function closeFork(file: unknown, fork: GraphNode, join: string, types: N
       .filter((handle) => staysInBranch(graph, source, handle) && !nextOf(graph, source, handle))
       .map((handle) => ({ source, handle })),
   );
-  const joined = insertAfter(file, { source: fork.id, handle: "default" }, join, true);
+  const joined = insertAfter(file, { source: fork.id, handle: "default" }, join, "default");
   return loose.reduce((wired, end) => connect(wired, { ...end, target: join }), joined);
 }

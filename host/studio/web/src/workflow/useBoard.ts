@@ -82,7 +82,7 @@ export function useBoard(file: OpenFile, nodeTypes: NodeType[]) {
       file.edit((current) => {
         const added = addNode(staysAutomatic || type.name === "note" ? current : pinned(current), node);
         if (fork) return closeFork(added, fork, id, types);
-        const inserted = from ? insertAfter(added, from, id, leadsOn) : added;
+        const inserted = from ? insertAfter(added, from, id, leadsOn ? "default" : type.handles[0]) : added;
         return join && from.handle !== "default"
           ? connect(inserted, { source: id, handle: "default", target: join })
           : inserted;
