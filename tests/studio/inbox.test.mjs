@@ -152,3 +152,16 @@ test("beside the canvas, a card stays under the pointer while other branches go 
   await page.mouse.up();
   await refunded("A");
 });
+
+test("a card spells out what cannot be seen, and survives arguments that only look like a file", async (t) => {
+  const prepare = (project) => {
+    project.write("workflows/odd.yaml", workflow("type: tool, data: {tool_ref: refund, parameters: {order: {storage_key: k, name: n, mime_type: 5}}}"));
+    project.tenon("run", "odd", "--id", "odd");
+    project.tenon("run", "w", "a\u202eb\u3164c\u2028d\u{e0100}e\u0085f", "--id", "A");
+  };
+  const { card, button, field, refunded } = await start(t, prepare);
+  await button("Approve", card("odd")).waitFor();
+  assert.ok((await field("Arguments of refund", card("A")).inputValue()).includes(String.raw`a\u202eb\u3164c\u2028d\udb40\udd00e\u0085f`));
+  await button("Approve", card("A")).click();
+  await refunded("a\u202eb\u3164c\u2028d\u{e0100}e\u0085f");
+});

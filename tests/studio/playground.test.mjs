@@ -103,7 +103,7 @@ test("a turn that streams outlasts a reload", async (t) => {
 });
 
 for (const isEdited of [false, true]) {
-  test(`${isEdited ? "after an edit, " : ""}Continue shows one answer and one payment, and asks nothing again`, async (t) => {
+  test(isEdited ? "after an edit, Continue asks again, and shows the payment that was made" : "Continue shows one answer and one payment, and asks nothing again", async (t) => {
     let isBroken = true;
     const model = await openModel(t, ({ role }, { say, call, end }) => {
       say(role === "user" ? "One moment." : "I have ");
@@ -127,12 +127,18 @@ for (const isEdited of [false, true]) {
     }
     const resumed = postsTo(page, /resume$/);
     await button("Continue").dblclick();
+    if (isEdited) {
+      await sees("An earlier attempt at this step has made approved calls already");
+      await playground.getByText("The calls approved so far").click();
+      await sees('"amount": 5', playground.getByRole("figure", { name: "pay, as approved" }));
+      await button("Reject").click();
+    }
     await shows("footer .badge", ["Completed"]);
-    await shows(".said", ["One moment.", "I have paid."]);
-    await shows(".call strong", ["pay"]);
+    await shows(".said", ["One moment.", ...(isEdited ? ["One moment."] : []), "I have paid."]);
+    await shows(".call summary", isEdited ? ['pay{"amount":5}Earlier attempt', 'pay{"amount":5}Rejected'] : ['pay{"amount":5}']);
     assert.equal(project.tenon("replay", project.tenon("runs", "list")[0].run_id).difference, null);
     assert.equal(await playground.locator(".pause").count(), 0);
-    assert.deepEqual([shop.bodies(), resumed.length], [['{"amount":5}'], 1]);
+    assert.deepEqual([shop.bodies(), resumed.length], [['{"amount":5}'], isEdited ? 2 : 1]);
   });
 }
 
@@ -172,17 +178,22 @@ test("a model's program is shown with its calls in the playground, on its card a
 test("an answer is Markdown that loads nothing and links only outwards", async (t) => {
   const markdown = [
     "# Orders &copy;\n\n**Late** and `A1`\n\n| Id | Days |\n|:--|--:|\n| A1 | 12 |\n\n- [x] refund\n- [ ] call\n\n```js\nlet a = 1;\n```",
-    "![chart](https://example.com/a.png?secret=1) [docs](https://example.com/docs) [run](javascript:alert(1)) [inbox](#/inbox) [api](/api/runs)",
+    "![chart](https://example.com/a.png?secret=1) [docs](https://example.com/docs) [run](javascript:alert(1)) [inbox](#/inbox) [api](/api/runs) [page](data:text/html,x) [case]( JaVaScRiPt:x) <vbscript:x> [near](//example.com)",
     '<img src="https://example.com/b.png"> <b id="planted">bold</b>',
   ].join("\n\n");
   const { page, playground, send, shows, sees } = await start(t, SCRIPTED);
-  await send(">".repeat(9000) + " deep");
-  await shows("footer .badge", ["Completed"]);
-  await sees("deep", playground.locator(".said"));
+  const table = `${"|a".repeat(300)}\n${"|-".repeat(300)}\n${"a\n".repeat(300)}`;
+  const tooMuch = ["-\t".repeat(9000) + "deep", ">".repeat(1999) + "deep", "*".repeat(9999) + "a" + "*".repeat(9999), table];
+  for (const [index, text] of tooMuch.entries()) {
+    await send(text);
+    await shows("footer .badge", Array(index + 1).fill("Completed"));
+    assert.equal((await playground.locator(".said").last().textContent()).trim(), text.trim());
+  }
+  assert.equal(await playground.locator("table, li, blockquote, .said strong").count(), 0);
   await send(markdown);
   const said = playground.locator(".said").last();
   await said.getByRole("cell", { name: "12" }).waitFor();
-  await shows(".said :is(h3, strong, pre)", ["Orders ©", "Late", "let a = 1;\n"]);
+  await shows(".markdown :is(h3, strong, pre)", ["Orders ©", "Late", "let a = 1;\n"]);
   await sees('<b id="planted">bold</b>', said);
   const links = await said.locator("a").evaluateAll((all) => all.map(({ text, href, rel }) => [text, href, rel]));
   assert.deepEqual(links, [

@@ -72,8 +72,9 @@ test("a file goes into a run and a test call, and those that come out are previe
   const files = {
     "tools/make.yaml": `${schema}body: |
   const text = await (await files.read(input.list)).text();
-  const chart = '<svg xmlns="http://www.w3.org/2000/svg" width="120" height="80"><rect width="60" height="80" fill="teal"/></svg>';
-  return [new File([text.toUpperCase()], "table.csv"), new File([chart], "chart.svg", { type: "image/svg+xml" }), new File([new Uint8Array([0, 255, 1])], "raw.bin")];
+  const chart = '<svg xmlns="http://www.w3.org/2000/svg" width="120" height="80"><rect width="60" height="80" fill="teal"/><script>parent.planted = 1</script></svg>';
+  const html = new File(["<b id=planted>bold</b>"], "page.html", { type: "text/html" });
+  return [html, new File([text.toUpperCase()], "table.csv"), new File([chart], "chart.svg", { type: "image/svg+xml" }), new File([new Uint8Array([0, 255, 1])], "raw.bin")];
 `,
     "workflows/w.yaml": schema + workflow('{id: first, type: tool, data: {tool_ref: make, parameters: {list: "{{list}}"}}, next: done}', DONE),
   };
@@ -92,11 +93,13 @@ test("a file goes into a run and a test call, and those that come out are previe
   await choose();
   await button("Start the run").click();
   await preview("table.csv", (dialog) => sees("CRÈME", dialog));
+  await preview("page.html", (dialog) => sees("<b id=planted>bold</b>", dialog));
   await preview("raw.bin", (dialog) => sees("This file has no preview", dialog));
 
   await page.getByRole("link", { name: "Open the trace" }).click();
   await page.getByRole("tree").waitFor();
   await preview("chart.svg", (dialog) => eventually(async () => assert.equal(await dialog.getByRole("img", { name: "chart.svg" }).evaluate((image) => image.naturalWidth), 120)));
+  assert.equal(await page.evaluate(() => "planted" in globalThis), false);
   await page.route("**/api/attachments/*", (route) => route.abort(), { times: 1 });
   await button("Download raw.bin").click();
   await sees("Tenon cannot be reached");

@@ -80,7 +80,7 @@ test("a request whose outcome is unknown is sent again, or settled, from the inb
   const { page, node, visit, button, field, sees } = await open(t, files, "workflows/w");
   await node("pay").waitFor();
   await page.keyboard.press("Control+Enter");
-  await sees(/charges[^]*12 euros/, page.getByRole("figure", { name: "What was sent" }));
+  await sees(/charges[^]*12 euros/, page.getByRole("figure", { name: "The request" }));
   await button("No, send it again").click();
   await eventually(() => assert.equal(requests, 2));
   await button("Yes, go on").click({ trial: true });

@@ -5,8 +5,13 @@ import { Signal, useSignal } from "../signal";
 import { IconButton } from "../ui/Button";
 import { Value } from "../ui/text";
 
-/** Some Markdown takes time that grows with the square of its length. */
 const MOST_CHARACTERS = 20_000;
+/** Matching the marks of one paragraph takes time that grows with the square of their number. */
+const MOST_MARKS = 2000;
+/** Every row of a table is filled up to the width of its head, so a short text can ask for millions of cells. */
+const MOST_CELLS = 10_000;
+/** Each level of lists and quotations reads the rest of its line again. */
+const TOO_DEEP = /^(\s*(>|[-+*]\s|\d+[.)]\s|\[\^[^\]]*\]:)){21}/;
 
 const renderer = new Signal<ComponentType<{ text: string }> | undefined>(undefined);
 
@@ -37,9 +42,22 @@ class OrPlain extends Component<{ plain: ReactNode; children: ReactNode }, { has
 
 const isJson = (text: string) => /^\s*[[{]/.test(text) && parseJson(text) !== undefined;
 
+function isQuickToFormat(text: string): boolean {
+  if (text.length > MOST_CHARACTERS) return false;
+  let [marks, columns, cells] = [0, 0, 0];
+  for (const line of text.split(/\r\n?|\n/)) {
+    if (/^[ \t]*$/.test(line)) [marks, columns] = [0, 0];
+    marks += line.match(/[*_~[\]>]/g)?.length ?? 0;
+    columns = Math.max(columns, line.match(/\|/g)?.length ?? 0);
+    cells += columns;
+    if (marks > MOST_MARKS || cells > MOST_CELLS || TOO_DEEP.test(line)) return false;
+  }
+  return true;
+}
+
 const Formatted = memo(function Formatted({ text }: { text: string }) {
   const loaded = { Markdown: useMarkdown() };
-  if (text.length > MOST_CHARACTERS || isJson(text)) return <Value value={text} />;
+  if (!isQuickToFormat(text) || isJson(text)) return <Value value={text} />;
   const plain = <p className="prose">{text}</p>;
   return <OrPlain plain={plain}>{loaded.Markdown ? <loaded.Markdown text={text} /> : plain}</OrPlain>;
 });

@@ -1,24 +1,32 @@
+import { useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import type { Span } from "../api/types";
 import { moment } from "../format";
 import { fieldsOf, isEqual, listOf, textOf } from "../json";
-import { allSpans, field } from "./spans";
+import { Notice } from "../ui/Notice";
+import { Loaded } from "../ui/states";
+import { Disclosure, Value } from "../ui/text";
+import { allSpans, field, traceQuery } from "./spans";
 import { nameOfActor, spelt } from "./words";
 
 const MOST_SHOWN = 50;
 
-function verdictOn(call: unknown, decision: unknown): string {
-  const { name, call_id: id, arguments: asked } = fieldsOf(call);
-  const sent = fieldsOf(fieldsOf(decision).arguments)[textOf(id)];
-  if (sent === undefined) return `Rejected ${spelt(name)}`;
-  return `Approved ${spelt(name)}${isEqual(sent, asked) ? "" : " as edited"}`;
+/** The calls of an approval. `sent` has the arguments of each that was approved. */
+function decidedCalls(span: Span): { name: string; asked: unknown; sent: unknown }[] {
+  return listOf(field(span, "request", "pending_tools"))
+    .map(fieldsOf)
+    .map(({ name, call_id: id, arguments: asked }) => ({
+      name: spelt(name),
+      asked,
+      sent: field(span, "result", "arguments", textOf(id)),
+    }));
 }
 
 function whatWasDecided(span: Span): string {
   if (field(span, "effect") === "ask") return "Answered a question";
   if (field(span, "effect") !== "approval") return `Settled the unknown outcome of ${span.name.slice(0, 200)}`;
-  const verdicts = listOf(field(span, "request", "pending_tools")).map((call) =>
-    verdictOn(call, field(span, "result")),
+  const verdicts = decidedCalls(span).map(({ name, asked, sent }) =>
+    sent === undefined ? `Rejected ${name}` : `Approved ${name}${isEqual(sent, asked) ? "" : " as edited"}`,
   );
   const times = (verdict: string) => verdicts.filter((other) => other === verdict).length;
   return [...new Set(verdicts)]
@@ -48,5 +56,34 @@ export function Decisions({ steps }: { steps: Span[] }) {
         ))}
       </ul>
     </figure>
+  );
+}
+
+/** For a card whose calls may repeat those of an attempt that failed. */
+export function EarlierApprovals({ runId }: { runId: string }) {
+  return (
+    <>
+      <Notice tone="warning">
+        An earlier attempt at this step has made approved calls already. Approving these may repeat them.
+      </Notice>
+      <Disclosure summary="The calls approved so far">
+        <ApprovedCalls runId={runId} />
+      </Disclosure>
+    </>
+  );
+}
+
+function ApprovedCalls({ runId }: { runId: string }) {
+  return (
+    <Loaded query={useQuery(traceQuery(runId))}>
+      {({ steps }) =>
+        allSpans(steps)
+          .filter((span) => field(span, "effect") === "approval" && !field(span, "reused"))
+          .flatMap(decidedCalls)
+          .filter(({ sent }) => sent !== undefined)
+          .slice(-MOST_SHOWN)
+          .map(({ name, sent }, index) => <Value key={index} label={`${name}, as approved`} value={spelt(sent)} />)
+      }
+    </Loaded>
   );
 }

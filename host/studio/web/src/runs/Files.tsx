@@ -5,7 +5,7 @@ import { api, bodyOf } from "../api/client";
 import type { Attachment } from "../api/types";
 import { attempt } from "../attempt";
 import { count } from "../format";
-import { isFields, isList } from "../json";
+import { isFields, isList, textOf } from "../json";
 import { Button, IconButton } from "../ui/Button";
 import { Dialog } from "../ui/Dialog";
 import { download } from "../ui/files";
@@ -66,7 +66,7 @@ function FileItem({ file }: { file: Attachment }) {
   return (
     <li className="file">
       <button type="button" className="row" aria-label={`Preview ${name}`} onClick={() => setShown(true)}>
-        <Icon name={file.mime_type?.startsWith("image/") ? "image" : "file"} />
+        <Icon name={textOf(file.mime_type).startsWith("image/") ? "image" : "file"} />
         <span className="clip">{name}</span>
       </button>
       <IconButton icon="download" label={`Download ${name}`} isBusy={save.isPending} onClick={() => save.mutate()} />
@@ -98,7 +98,7 @@ function dataUrl(content: Blob): Promise<string> {
 }
 
 async function readPreview(file: Attachment): Promise<{ bytes: number; image?: string; text?: string }> {
-  const [content, type = ""] = [await contentOf(file), file.mime_type];
+  const [content, type] = [await contentOf(file), textOf(file.mime_type)];
   const bytes = content.size;
   if (IMAGE_TYPE.test(type) && bytes <= MOST_IMAGE_BYTES)
     return { bytes, image: await dataUrl(content.slice(0, bytes, type)) };

@@ -11,6 +11,7 @@ import { Disclosure, messageOf, Prose, Value } from "../ui/text";
 import { useAction } from "../ui/useAction";
 import { Attachments } from "./Attachments";
 import { Deadline } from "./Deadline";
+import { EarlierApprovals } from "./Decisions";
 import { endingOf, tooLate, useEnding } from "./endings";
 import { Files } from "./Files";
 import { PausedProgram } from "./Program";
@@ -117,6 +118,7 @@ export function PauseCard({ runId, pause, isListed, onAnswer }: Props) {
       ) : (
         <>
           {pause.deadline_ms !== undefined && <Deadline at={pause.deadline_ms} />}
+          {pause.follows_approval && <EarlierApprovals runId={runId} />}
           {pause.pending_tools?.some((call) => call.parent_call_id !== undefined) && (
             <Disclosure summary="The program that makes these calls">
               <PausedProgram runId={runId} pause={pause.id} />
@@ -234,8 +236,8 @@ function UnknownOutcome({ pause, name, isBusy, send }: FormProps) {
   const [done = "", setDone] = useText(name);
   return (
     <>
-      <p className="prose">{pause.prompt}</p>
-      <Value label="What was sent" value={pause.request} />
+      <p className="prose">{spelt(pause.prompt)}</p>
+      <Value label="The request" value={spelt(pause.request)} />
       <TextInput
         label="Its response"
         placeholder="If it arrived, the response to go on with"

@@ -74,14 +74,14 @@ export function RunView({ run, isChat }: { run: LiveRun; isChat?: boolean }) {
 }
 
 /** A run's error and warnings. */
-export function Mishaps({ outcome: { error, warnings } }: { outcome: Outcome }) {
+export function Mishaps({ outcome: { run_id: runId, error, warnings } }: { outcome: Outcome }) {
   const at = (node?: string) => (node ? `\`${node}\`: ` : "");
   return (
     <>
       {error && (
         <Notice tone="error">
           <Prose text={`${at(error.node_id)}${error.message} (${error.kind})`} />
-          <GrantOffer message={error.message} />
+          <GrantOffer runId={runId} failure={error} />
         </Notice>
       )}
       {warnings.slice(0, MOST_WARNINGS).map(({ node_id: node, message }, index) => (
@@ -102,7 +102,7 @@ export function LogLine({ level, text }: { level: string; text: string }) {
 }
 
 const Line = memo(function Line({ entry }: { entry: Entry }) {
-  if (entry.kind === "call") return <ToolCall call={entry.call} />;
+  if (entry.kind === "call") return <ToolCall call={entry.call} isEarlier={entry.isOfFailedAttempt} />;
   if (entry.kind === "log") return <LogLine level={entry.level} text={entry.text} />;
   if (entry.kind === "text") return <Said text={entry.text} />;
   const summary = (

@@ -8,15 +8,23 @@ import { codeOf, wasRejected, type Call } from "./calls";
 import { Files } from "./Files";
 import { spelt } from "./words";
 
-/** `children` are shown while the call is open. */
-export function ToolCall({ call, children }: { call: Call; children?: ReactNode }) {
+interface Props {
+  call: Call;
+  /** Whether it was made in an attempt that failed. */
+  isEarlier?: boolean;
+  /** Shown while the call is open. */
+  children?: ReactNode;
+}
+
+export function ToolCall({ call, isEarlier, children }: Props) {
   const { name, inputs, outcome } = call;
   const code = codeOf(call);
   const summary = (
     <>
       <Icon name={code === undefined ? "wrench" : "code"} />
-      <strong className="clip">{code === undefined ? name : "Program"}</strong>
+      <strong className="clip">{code === undefined ? spelt(name) : "Program"}</strong>
       <small className="grow clip">{(code ?? textOf(inputs)).slice(0, 200)}</small>
+      {isEarlier && <Badge>Earlier attempt</Badge>}
       {outcome?.isError &&
         (wasRejected(call) ? <Badge icon="ban">Rejected</Badge> : <Badge tone="error">Failed</Badge>)}
     </>
@@ -24,7 +32,11 @@ export function ToolCall({ call, children }: { call: Call; children?: ReactNode 
   return (
     <div className="call">
       <Disclosure summary={summary}>
-        {code === undefined ? <Value label="Arguments" value={inputs} /> : <Value label="Code" value={spelt(code)} />}
+        {code === undefined ? (
+          <Value label="Arguments" value={spelt(inputs)} />
+        ) : (
+          <Value label="Code" value={spelt(code)} />
+        )}
         {children}
         {outcome && <Value label="Result" value={outcome.result} />}
         <Files value={[inputs, outcome?.result]} />

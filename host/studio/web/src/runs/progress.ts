@@ -137,21 +137,19 @@ function startOver(entries: Entry[], isChosen: (about: string) => boolean, hasFa
   });
 }
 
-/** A new attempt tells of a call again even if it only reuses the result, so the call replaces its earlier telling. */
+/**
+ * A new attempt tells of a call again even if it only reuses the result, so the call replaces its earlier telling.
+ * A call with another id is a new one, which a person may reject although the earlier one was made.
+ */
 function addCall(entries: Entry[], added: CallEntry): void {
   const { id, name, inputs } = added.call;
   const isSame = ({ call, isOfFailedAttempt }: CallEntry) =>
-    isOfFailedAttempt ? call.name === name && isEqual(call.inputs, inputs) : call.id === id && !call.outcome;
+    call.id === id && (isOfFailedAttempt ? call.name === name && isEqual(call.inputs, inputs) : !call.outcome);
   const at = entries.findIndex((entry) => entry.kind === "call" && entry.about === added.about && isSame(entry));
   const earlier = entries[at];
   if (earlier?.kind !== "call") return void entries.push(added);
   const call = { ...added.call, calls: earlier.call.calls, callCount: earlier.call.callCount };
-  const isText = (entry?: Entry) => entry?.kind === "text" && entry.about === added.about;
-  if (!isText(entries.at(-1))) return void (entries[at] = { ...added, key: earlier.key, call });
-  // The model was asked again, so its new words also replace those that came with the earlier telling.
-  const from = isText(entries[at - 1]) ? at - 1 : at;
-  entries.splice(from, at + 1 - from);
-  entries.push({ ...added, call });
+  entries[at] = { ...added, key: earlier.key, call };
 }
 
 /** A program that runs again numbers its calls as before. */
