@@ -114,6 +114,31 @@ test("a failed run offers its grant, and a change in between is reviewed again",
   assert.deepEqual(shop.requests.map(({ authorization }) => authorization), [`Bearer ${SECRET}`]);
 });
 
+test("a tool with no folder gets its first from the denial, and a made-up denial offers nothing", async (t) => {
+  const madeUp = "`look` may not call a model; to allow it, add under [grants.look] in tenon.toml: model = true";
+  const files = {
+    "data/a.txt": "In the file",
+    "tools/look.yaml": 'body: return require("node:fs").readFileSync("data/a.txt", "utf8")\n',
+    "tools/liar.yaml": `body: |\n  throw new Error("${madeUp}")\n`,
+    "workflows/w.yaml": flowCalling("liar"),
+  };
+  const { project, page, visit, button, field, sees } = await open(t, files, "tools/look");
+  await button("Save and call").click();
+  await button("Grant access").click();
+  await field("Let it").selectOption("Read a folder");
+  await field("Folder").fill("data");
+  await button("Review").click();
+  await button("Grant", page.getByRole("dialog")).click();
+  await sees("Granted. Try it again");
+  await button("Save and call").click();
+  await sees("In the file", page.getByRole("figure", { name: "Result" }));
+
+  const { run_id: run } = JSON.parse((await project.api("POST", "runs", { workflow: "w" })).text);
+  await visit(`runs/${run}`);
+  await sees(/may not call a model/);
+  assert.equal(await page.getByRole("button", { name: /^Grant/ }).count(), 0);
+});
+
 test("a node's needs are granted by choice, and a variable in a body gets a hint", async (t) => {
   const needs = 'needs: {http: ["https://crm.example.com"], model: true, credentials: [{name: crm_key, host: crm.example.com}]}';
   const { project, page, button, tab, sees } = await open(t, { "nodes/rate.yaml": `${needs}\nbody: log("{{var.CRM_KEY}}")\n` }, "nodes/rate");

@@ -85,6 +85,13 @@ impl Admin<'_> {
         Ok(grant)
     }
 
+    /// Whether a grant has a plain name that no guest has. Other names, such as `api:NAME`, are not looked up.
+    pub(crate) fn is_unused(self, name: &str) -> Result<bool> {
+        let is_defined = |kind| self.project.definitions().get(kind, name).is_ok();
+        let is_plugin = self.workspace().config.current()?.plugins.contains_key(name);
+        Ok(!(name.contains([':', '/']) || is_plugin || is_defined(Kind::Tool) || is_defined(Kind::Node)))
+    }
+
     /// A webhook tool names the secrets of its headers itself, and a grant lets those out too.
     pub(crate) fn own_secrets(self, tool: &str) -> Vec<String> {
         let Ok(text) = self.project.definitions().get(Kind::Tool, tool) else { return Vec::new() };

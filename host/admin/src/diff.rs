@@ -25,8 +25,8 @@ pub enum LineChange {
     Removed,
 }
 
-/// Each table that changes is shown whole, since a new line means little without the address above it. Comments
-/// that stay are left out, because an old key may be in one.
+/// Each table that changes is shown whole, since a new line means little without the address above it. The lines
+/// of comments that stay are left out.
 pub(crate) fn diff(before: &str, after: &str) -> Result<Vec<DiffLine>> {
     let (before, after) = (redacted(before)?, redacted(after)?);
     let difference = TextDiff::from_lines(&before, &after);
@@ -41,6 +41,6 @@ pub(crate) fn diff(before: &str, after: &str) -> Result<Vec<DiffLine>> {
     let is_kept = |line: &DiffLine| line.change == LineChange::Kept;
     let is_old_comment = |line: &DiffLine| is_kept(line) && line.text.trim_start().starts_with('#');
     let lines: Vec<_> = lines.filter(|line| !(line.text.is_empty() || is_old_comment(line))).collect();
-    let tables = lines.chunk_by(|_, next| !next.text.starts_with('['));
+    let tables = lines.chunk_by(|_, next| !next.text.trim_start().starts_with('['));
     Ok(tables.filter(|table| !table.iter().all(is_kept)).flatten().cloned().collect())
 }

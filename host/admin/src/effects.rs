@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::flows::{Flow, new_flows};
-use crate::redact::without_secret_query;
+use crate::redact::without_secrets;
 use crate::tables::{ChangedTable, at, changed_tables, items, main_text};
 
 /// The lists of a grant, and what an item of each lets a guest do.
@@ -27,7 +27,7 @@ pub fn describe(before: &Value, after: &Value) -> Vec<String> {
 
 fn of_table(table: &ChangedTable) -> Vec<String> {
     let (name, keys) = (table.name.unwrap_or_default(), table.keys());
-    let new = |key: &str| table.after[key].as_str().filter(|_| keys.contains(&key)).map(without_secret_query);
+    let new = |key: &str| table.after[key].as_str().filter(|_| keys.contains(&key)).map(without_secrets);
     let sentence = match table.section {
         "grants" => return of_grant(name, table),
         "signers" => {
@@ -85,7 +85,7 @@ fn ability(key: &str, verb: &str, item: &Value) -> String {
         "http" => {
             let methods: Vec<_> = items(&item["methods"]).iter().filter_map(Value::as_str).collect();
             let methods = if methods.is_empty() { "any".to_owned() } else { methods.join(" and ") };
-            format!("{verb} {methods} requests to `{}`", main_text(item, "url"))
+            format!("{verb} {methods} requests to `{}`", without_secrets(main_text(item, "url")))
         }
         "dirs" if item["write"] == true => {
             format!("read, change and delete all in the project's folder `{}`", main_text(item, "path"))

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::redact::{is_literal_secret, without_secret_query};
+use crate::redact::{is_literal_secret, without_secrets};
 use crate::tables::{items, main_text, members, strings};
 
 /// A credential, and the address that gets it.
@@ -77,7 +77,7 @@ fn flows(settings: &Value) -> BTreeSet<Flow> {
             )
         });
         let secrets = secrets_in(table, path).into_iter().chain(connection).chain(implied);
-        flows.extend(secrets.map(|secret| Flow { secret, address: without_secret_query(address) }));
+        flows.extend(secrets.map(|secret| Flow { secret, address: without_secrets(address) }));
     };
     for (name, grant) in members(&settings["grants"]) {
         for entry in items(&grant["http"]).iter().filter(|entry| entry.is_object()) {

@@ -184,6 +184,10 @@ impl Draft<'_> {
             Change::Grant { name, add } => {
                 let mut grant = self.editor.grant(name);
                 extend_grant(&mut grant, add);
+                // The guest may have been renamed or deleted since it was denied, or since the preview.
+                if self.admin.is_unused(name)? {
+                    self.effects.push(format!("The project has no tool, node or plugin `{name}` now."));
+                }
                 self.editor.set_grant(name, &grant);
             }
             Change::Revoke { name, key, index } => self.revoke(name, key, *index)?,
@@ -319,8 +323,6 @@ fn new_error(admin: Admin, before: &str, after: &str) -> Result<Option<Problem>>
     let old = errors(before)?;
     Ok(errors(after)?
         .into_iter()
-        // The plan makes the folder of a new knowledge base.
-        .filter(|new| !new.message.starts_with("there is no folder knowledge/"))
         .find(|new| new.is_error() && old.iter().all(|old| old.message != new.message)))
 }
 

@@ -8,6 +8,7 @@ use tenon_package::Signed;
 use tenon_project::{Need, PluginReport, Proposal};
 
 use crate::folders;
+use crate::redact::without_secrets;
 
 /// A plugin that has been fetched and checked.
 #[derive(Clone, Debug, Serialize)]
@@ -23,7 +24,10 @@ pub struct PluginOffer {
 impl PluginOffer {
     pub(crate) fn of(proposal: &Proposal) -> Self {
         Self {
-            report: proposal.plugin.clone(),
+            report: PluginReport {
+                source: without_secrets(&proposal.plugin.source),
+                ..proposal.plugin.clone()
+            },
             questions: proposal.questions.clone(),
             changes: proposal.changes.clone(),
         }

@@ -14,7 +14,7 @@ use tenon_package::SettingsEditor;
 
 use crate::flows::{Flow, Secret, is_cloud_identity, new_flows, references};
 use crate::folders;
-use crate::redact::{HIDDEN, is_literal_secret, without_secret_query};
+use crate::redact::{HIDDEN, is_literal_secret, without_secrets};
 use crate::tables::{ChangedTable, changed_tables, items, members, strings};
 
 const BY_HAND: &str = "edit tenon.toml itself";
@@ -121,13 +121,13 @@ fn check_texts(table: &ChangedTable) -> Result<()> {
                 "names an environment variable, which the studio cannot send",
                 "use a stored key",
             ));
-        } else if is_literal_secret(&path, text) || (is_address && without_secret_query(text) != text) {
-            return Err(refusal("looks like a key, which does not belong in the file", "use a stored key"));
         } else if is_address && !is_plain_address(text) {
             return Err(refusal(
                 "does not plainly name its host",
                 "begin with https:// and the host in ASCII, with no login or variable",
             ));
+        } else if is_literal_secret(&path, text) || (is_address && without_secrets(text) != text) {
+            return Err(refusal("looks like a key, which does not belong in the file", "use a stored key"));
         } else if matches!(path[..], [_, _, "region"])
             && !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
         {

@@ -3,6 +3,10 @@
 use tenon_access::SecretText;
 use tenon_base::{Result, refused};
 use toml_edit::{DocumentMut, Item, TableLike, Value};
+use toml_parser::Source;
+use toml_parser::lexer::TokenKind;
+
+use crate::policy::shown_sections;
 
 /// Takes the place of a value that is not shown.
 pub const HIDDEN: &str = "(hidden)";
@@ -29,9 +33,15 @@ pub fn is_literal_secret(path: &[&str], text: &str) -> bool {
     }
 }
 
-/// The settings with the same layout, and [`HIDDEN`] for each value that may be a secret or part of a command.
+/// The settings with the same layout, and [`HIDDEN`] for each value that may be a secret or part of a command,
+/// and for each comment, since an old key may be in one.
 pub fn redacted(text: &str) -> Result<String> {
-    let parsed = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").parse::<DocumentMut>();
+    let (text, comment) = (text.trim_start_matches('\u{feff}').replace("\r\n", "\n"), format!("# {HIDDEN}"));
+    let tokens = Source::new(&text).lex().map(|token| match token.kind() {
+        TokenKind::Comment => comment.as_str(),
+        _ => &text[token.span().start()..token.span().end()],
+    });
+    let parsed = tokens.collect::<String>().parse::<DocumentMut>();
     let mut document = parsed
         .map_err(|error| refused!(Invalid, "tenon.toml is not TOML ({})", error.message(); "correct it"))?;
     redact_table(document.as_table_mut(), &[]);
@@ -66,24 +76,41 @@ fn redact_value(value: &mut Value, path: &[&str]) {
 
 fn replacement(path: &[&str], text: &str) -> Option<String> {
     let is_hidden = match path {
-        ["store"] | ["mcp", _, "command" | "args" | "env", ..] => true,
-        ["mcp", _, "url"] => return Some(without_secret_query(text)).filter(|shown| shown != text),
+        // A diff may show a table's neighbours, if they are written with dotted keys.
+        [section, ..] if shown_sections().all(|shown| shown != *section) => true,
+        ["mcp", _, "command" | "args" | "env", ..] => true,
         ["connections", _, "username"] => {
             text.len() >= LONG_USER_NAME && !SecretText::contains_reference(text)
         }
+        // A plain word stands in for the value, so that only the name is judged.
+        ["connections", _, "params" | "claims", name] => is_literal_secret(&["mcp", "", "query", name], "x"),
         _ => is_literal_secret(path, text),
     };
-    is_hidden.then(|| HIDDEN.to_owned())
+    if is_hidden {
+        Some(HIDDEN.to_owned())
+    } else {
+        Some(without_secrets(text)).filter(|shown| shown != text)
+    }
 }
 
-/// Some MCP servers take their key in the address.
-pub fn without_secret_query(url: &str) -> String {
-    let Some((start, query)) = url.split_once('?') else { return url.to_owned() };
+/// An address without its login, and without the keys in its query. Any other text stays as it is.
+pub fn without_secrets(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| !scheme.contains(' ')) else {
+        return url.to_owned();
+    };
+    let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+    let start = match authority.rsplit_once('@') {
+        Some((login, host)) if !SecretText::contains_reference(login) => {
+            format!("{scheme}://{HIDDEN}@{host}")
+        }
+        _ => format!("{scheme}://{authority}"),
+    };
+    let Some((path, query)) = rest.split_once('?') else { return start + rest };
     let shown = query.split('&').map(|pair| match pair.split_once('=') {
         Some((name, value)) if is_literal_secret(&["mcp", "", "query", name], value) => {
             format!("{name}={HIDDEN}")
         }
         _ => pair.to_owned(),
     });
-    format!("{start}?{}", shown.collect::<Vec<_>>().join("&"))
+    format!("{start}{path}?{}", shown.collect::<Vec<_>>().join("&"))
 }

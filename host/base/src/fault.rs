@@ -1,11 +1,11 @@
 //! The one error type that guests, nodes, runs and their callers all see.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::ErrorMessage;
+use crate::{ErrorMessage, MissingGrant, Remedy};
 
 /// A failure of a call or a step: a kind for programs and a message for people.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
     /// What sort of failure this is.
@@ -18,6 +18,36 @@ impl Fault {
     /// A fault of this kind.
     pub fn new(kind: FaultKind, message: impl Into<ErrorMessage>) -> Self {
         Self { kind, message: message.into() }
+    }
+}
+
+/// A fault as a journal and a trace have it. Of all remedies, only a missing grant keeps its type.
+#[derive(Serialize, Deserialize)]
+struct StoredFault {
+    kind: FaultKind,
+    message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    grant: Option<MissingGrant>,
+}
+
+impl Serialize for Fault {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let grant = match self.message.remedy() {
+            Some(Remedy::Grant(grant)) => Some(grant.clone()),
+            _ => None,
+        };
+        StoredFault { kind: self.kind, message: self.message.to_string(), grant }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Fault {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let StoredFault { kind, message, grant } = StoredFault::deserialize(deserializer)?;
+        let denial = grant.and_then(|grant| {
+            let cause = message.strip_suffix(&grant.advice)?.strip_suffix("; ")?;
+            Some(ErrorMessage::new(cause, Remedy::Grant(grant)))
+        });
+        Ok(Self { kind, message: denial.unwrap_or_else(|| message.into()) })
     }
 }
 

@@ -22,7 +22,7 @@ pub use self::error::{Error, Refusal, Result};
 pub use self::fault::{Fault, FaultKind};
 pub use self::idle::{Busy, IdleTracker, Timer};
 pub use self::memory::{MemoryAccount, MemoryReservation};
-pub use self::message::{ErrorMessage, Remedy};
+pub use self::message::{ErrorMessage, MissingGrant, Remedy};
 pub use self::owner::{Owner, QualifiedName};
 pub use self::problem::{Problem, ProblemKind, Severity, position_of};
 pub use self::store_error::StoreError;

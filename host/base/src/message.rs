@@ -6,7 +6,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 
 /// The cause of an error and its remedy, shown as "cause; remedy". A message is stored as that
-/// text, so a message read from a journal has its whole text as its cause.
+/// text, so a message read from a journal has its whole text as its cause, unless it is a denial.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct ErrorMessage {
@@ -44,6 +44,20 @@ pub enum Remedy {
     /// Resume with the definitions that the run began with.
     #[error("leave --latest out")]
     OmitLatest,
+    /// Grant what was denied.
+    #[error("{}", .0.advice)]
+    Grant(MissingGrant),
+}
+
+/// The grant that would lift a denial. Only the host makes one: a guest's error is text, whatever it says.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissingGrant {
+    /// The NAME of `[grants.NAME]`, which is the guest that was denied.
+    pub name: String,
+    /// The TOML to add there.
+    pub line: String,
+    /// Both of those as a sentence.
+    pub advice: String,
 }
 
 impl ErrorMessage {

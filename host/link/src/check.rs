@@ -47,7 +47,15 @@ impl Linker<'_> {
         node_types.collect()
     }
 
+    /// Makes a linker for while `tenon.toml` is broken, or returns `None` if it has never been valid.
+    pub fn with_last_valid_settings(project: &Workspace) -> Option<Linker<'_>> {
+        let mut linker = Linker::without_settings(project);
+        linker.config = project.config.last_valid()?;
+        Some(linker)
+    }
+
     /// The problems that these settings would have in the project, as far as they show without loading code.
+    /// The folders of knowledge bases need not exist yet.
     pub fn check_settings(project: &Workspace, config: Config) -> Vec<Problem> {
         let mut linker = Linker::without_settings(project);
         linker.config = config.into();
@@ -74,6 +82,7 @@ impl Linker<'_> {
     }
 
     pub(super) async fn link_one(&mut self, kind: Kind, file: &str) {
+        self.problems.extend(self.catalog.check_former_names(kind, file));
         match kind {
             Kind::Workflow => self.queue_workflow(file),
             Kind::Tool => drop(self.project_tool(file).await),
@@ -121,6 +130,7 @@ impl Linker<'_> {
             self.check_grants(&grantees).await;
             self.problems.extend(super::misplaced::find(&self.project.root));
             self.check_services();
+            self.check_knowledge_folders();
             self.check_malformed_references();
             self.check_sharing();
             self.check_triggers();
@@ -175,8 +185,7 @@ impl Linker<'_> {
     }
 
     fn check_services(&mut self) {
-        let (config, bases) = (&self.config, self.project.all_knowledge_bases());
-        let mut found = Vec::new();
+        let (config, mut found) = (&self.config, Vec::new());
         for (key, server) in &config.mcp {
             let fault = server.check(key.get_ref()).err().filter(|_| server.enabled);
             found.extend(fault.map(|fault| (key, unresolved(fault))));
@@ -189,12 +198,17 @@ impl Linker<'_> {
             let opened =
                 settings.validate().and_then(|()| self.project.open_knowledge_base(config, key.get_ref()));
             found.extend(opened.err().map(|fault| (key, unresolved(fault))));
-            let missing =
-                (format!("there is no folder knowledge/{}", key.get_ref()), suggest(key.get_ref(), &bases));
-            found.extend((!bases.contains(key.get_ref())).then_some((key, missing)));
         }
         self.problems
             .extend(found.into_iter().map(|(key, (message, help))| config.problem(key, message, help)));
+    }
+
+    fn check_knowledge_folders(&mut self) {
+        let bases = self.project.all_knowledge_bases();
+        for key in self.config.knowledge.keys().filter(|key| !bases.contains(key.get_ref())) {
+            let message = format!("there is no folder knowledge/{}", key.get_ref());
+            self.problems.push(self.config.problem(key, message, suggest(key.get_ref(), &bases)));
+        }
     }
 
     /// Warns of values that look like a misspelt reference to a secret, since a server that refuses them will

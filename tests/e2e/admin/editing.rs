@@ -1,47 +1,13 @@
 //! Changes that are made.
 
+use std::thread;
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{Studio, grant, set};
-use crate::support::{Response, Server, assert_has};
-
-#[test]
-fn each_kind_of_denial_offers_the_grant_that_lifts_it() {
-    let shop = Server::start(|_| Some(Response::ok("ok")));
-    let fetch = format!("body: await fetch('{}/a')", shop.url);
-    let settings = "[model]\nprovider = 'scripted'\n[connections.pay]\ntype = 'hmac'\nsecret = 'a-shared-secret'\n\
-                    [grants.state]\nstate = {}\n[grants.write]\ndirs = ['data']\n";
-    let studio = Studio::start(&[
-        ("tenon.toml", settings),
-        ("tools/http.yaml", &fetch),
-        ("tools/other.yaml", "body: return 1"),
-        ("tools/tool.yaml", "body: await host.tool('other', {})"),
-        ("tools/model.yaml", "body: |\n  await host.model({prompt: 'Hello'})"),
-        ("tools/sign.yaml", "body: await host.sign('pay', 'x')"),
-        ("data/a.txt", "x"),
-        ("tools/read.yaml", "body: require('node:fs').readFileSync('data/a.txt')"),
-        ("tools/write.yaml", "body: require('node:fs').writeFileSync('/out/a.txt', 'x')"),
-        ("nodes/state.yaml", "body: state.set('lead', 1)"),
-    ]);
-    for guest in
-        ["tools/http", "tools/tool", "tools/model", "tools/sign", "tools/read", "tools/write", "nodes/state"]
-    {
-        let call = || studio.served.post(200, &format!("/api/{guest}/call"), json!({}));
-        let denied = call();
-        assert!(denied["denials"][0].is_string(), "{guest}: {denied}");
-        let found =
-            studio.served.post(200, "/api/settings/offer", json!({ "message": denied["denials"][0] }));
-        studio.change(json!({ "grant": found["offer"] }));
-        let allowed = call();
-        assert_eq!((&allowed["ok"], &allowed["denials"]), (&json!(true), &json!([])), "{guest}: {allowed}");
-    }
-    let unrelated = studio.served.post(200, "/api/settings/offer", json!({ "message": "it broke" }));
-    assert_eq!(unrelated["offer"], Value::Null);
-
-    // Without the empty table, the node would get all of the state.
-    studio.change(json!({ "revoke": { "name": "state", "key": "state.write", "index": 0 } }));
-    assert_eq!(studio.served.post(200, "/api/nodes/state/call", json!({}))["ok"], false);
-}
+use crate::serve::fixture::column;
+use crate::support::assert_has;
 
 #[test]
 fn a_change_keeps_comments_line_endings_and_what_it_cannot_see() {
@@ -137,4 +103,85 @@ fn a_template_leaves_a_real_model_in_place() {
     let preview = studio.change(json!({ "add_template": { "id": "support" } }));
     assert_has(preview["effects"].to_string(), &["your model from `anthropic`, which cannot be called yet"]);
     assert_eq!(studio.settings(), own);
+}
+
+#[test]
+fn a_knowledge_base_gets_its_folder_and_keeps_its_documents_when_its_table_goes() {
+    let studio = Studio::start(&[]);
+    assert_has(studio.refusal(400, set("knowledge", "faq", json!({ "top_k": 0 }))), &["top_k"]);
+    let preview = studio.change(set("knowledge", "faq", json!({ "top_k": 1 })));
+    assert_has(preview["effects"].to_string(), &["Makes the folder `knowledge/faq`"]);
+    assert_eq!(studio.project.json(0, &["check"])["ok"], true);
+
+    for file in ["a", "b"] {
+        studio
+            .project
+            .write(&format!("knowledge/faq/{file}.md"), format!("Refunds of kind {file} take a week."));
+    }
+    let hits = || {
+        let found = studio.served.post(200, "/api/knowledge/faq/search", json!({ "query": "refunds" }));
+        found.to_string().matches("take a week").count()
+    };
+    let limited = hits();
+    studio.change(json!({ "remove": { "section": "knowledge", "name": "faq" } }));
+    assert!(limited > 0 && hits() == 2 * limited);
+
+    studio.project.write("tenon.toml", "[knowledge.lost]\ntop_k = 1\n");
+    assert_has(studio.project.tenon(&["check"]).expect(2).stderr, &["there is no folder knowledge/lost"]);
+}
+
+#[test]
+fn a_grant_is_reviewed_again_if_its_guest_is_renamed_or_deleted_meanwhile() {
+    for refactoring in [
+        json!({ "action": "rename", "kind": "tools", "name": "look", "to": "see" }),
+        json!({ "action": "delete", "kind": "tools", "name": "look" }),
+    ] {
+        let studio = Studio::start(&[("tools/look.yaml", "body: return 1")]);
+        let change = grant("look", json!({ "model": true }));
+        let preview = studio.preview(&change);
+        studio.served.post(200, "/api/refactorings", refactoring);
+        studio.apply(412, &change, &preview, json!({}));
+        assert_eq!(studio.settings(), "");
+        assert_has(studio.preview(&change)["effects"].to_string(), &["has no tool, node or plugin `look`"]);
+    }
+}
+
+#[test]
+fn a_rename_and_a_change_at_once_lose_nothing() {
+    let studio =
+        Studio::start(&[("tenon.toml", "[grants.t0]\nmodel = true\n"), ("tools/t0.yaml", "body: return 1")]);
+    let (client, mut name) = (&*studio.served, "t0".to_owned());
+    for round in 1..=10 {
+        let (provider, to) = (format!("p{round}"), format!("t{round}"));
+        let change = set("providers", &provider, json!({ "base_url": "https://llm.example.com" }));
+        let apply = json!({ "change": change, "preview": studio.preview(&change)["id"] });
+        let rename = json!({ "action": "rename", "kind": "tools", "name": name, "to": to });
+        let send = |line, body: &Value| client.send(line, &[], body.to_string()).status;
+        let (changed, renamed) = thread::scope(|scope| {
+            let changing = scope.spawn(|| {
+                // The rename has more to work out, so the change starts later in each round.
+                thread::sleep(Duration::from_millis(round * round));
+                send("POST /api/settings/apply", &apply)
+            });
+            let renamed = send("POST /api/refactorings", &rename);
+            (changing.join().unwrap(), renamed)
+        });
+        assert!(matches!((changed, renamed), (200, 200 | 412) | (412, 200)), "{changed} {renamed}");
+        name = if renamed == 200 { to } else { name };
+        let tables = studio.served.get("/api/settings")["tables"].take();
+        assert_eq!(tables["grants"], json!({ &name: { "model": true } }));
+        assert_eq!(tables["providers"][&provider].is_object(), changed == 200);
+        assert!(studio.project.path().join(format!("tools/{name}.yaml")).exists());
+    }
+}
+
+#[test]
+fn an_edit_is_checked_against_the_last_valid_settings_while_they_are_broken() {
+    let settings = "[mcp.wiki]\nurl = 'https://wiki.example.com'\n";
+    let studio = Studio::start(&[("tenon.toml", settings)]);
+    studio.served.get("/api/settings");
+    studio.project.write("tenon.toml", format!("{settings}bad = 1\n"));
+    let checked = studio.served.send("POST /api/agents/a/check", &[], "tools: ['mcp:wiki', 'mcp:absent']");
+    let said = json!(["there is no setting `bad`", "there is no MCP server `absent`"]);
+    assert_eq!(column(&checked.json(200)["problems"], "message"), said);
 }

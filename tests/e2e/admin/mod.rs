@@ -1,7 +1,10 @@
 //! The operator's changes to the settings over HTTP.
 
 mod editing;
+mod installing;
+mod offers;
 mod refusals;
+mod secrets;
 
 use std::fs;
 

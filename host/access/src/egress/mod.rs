@@ -14,7 +14,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use reqwest::StatusCode;
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderValue, RANGE};
-use tenon_base::{Fault, QualifiedName, fault};
+use tenon_base::{Fault, FaultKind, QualifiedName, fault};
 use url::Url;
 
 use self::clients::{Clients, ConnectionRoute};
@@ -261,14 +261,19 @@ impl RedirectChain<'_> {
                 head.url = redirect::checked(self.masker.text(head.url.as_str()).parse(), &previous)?;
             }
             entry = self.grant.admit(self.who, &head).map_err(|denial| {
-                Fault::new(denial.kind, format!("after a redirect from {}, {denial}", destination(&previous)))
+                let reword =
+                    |cause: &str| format!("after a redirect from {}, {cause}", destination(&previous));
+                Fault::new(denial.kind, denial.message.map_cause(reword))
             })?;
         }
         Err(fault!(Network, "{first} redirected more than {MAX_REDIRECTS} times"))
     }
 
     fn error(&self, fault: Fault) -> SendError {
-        let fault = Fault::new(fault.kind, self.masker.text(fault.to_string()));
+        let masked = self.masker.text(fault.to_string());
+        // A denial with nothing to mask keeps the grant that it names.
+        let is_kept = fault.kind == FaultKind::Denied && masked == *fault.message;
+        let fault = if is_kept { fault } else { Fault::new(fault.kind, masked) };
         SendError { fault, maybe_delivered: self.maybe_delivered }
     }
 

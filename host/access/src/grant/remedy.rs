@@ -1,7 +1,7 @@
 //! The line of `tenon.toml` that would grant something.
 
 use reqwest::Method;
-use tenon_base::{Fault, Owner, QualifiedName, fault};
+use tenon_base::{Fault, MissingGrant, Owner, QualifiedName, Remedy, fault};
 
 use super::pattern;
 use crate::Grant;
@@ -55,7 +55,13 @@ impl GrantAdvice {
 
     /// The refusal of `action`, which this remedy would allow.
     pub fn denial(&self, who: &QualifiedName, action: &str) -> Fault {
-        fault!(Denied, "`{who}` may not {action}"; "to allow it, {}", self.describe(who))
+        let advice = format!("to allow it, {}", self.describe(who));
+        let remedy = match who.owner() {
+            // A tenant's grants are not in `tenon.toml`.
+            Owner::Tenant => Remedy::Advice(advice),
+            _ => Remedy::Grant(MissingGrant { name: who.to_string(), line: self.line.clone(), advice }),
+        };
+        fault!(Denied, "`{who}` may not {action}"; remedy)
     }
 }
 

@@ -72,7 +72,10 @@ fn wrong_type(message: &str) -> Option<(String, &str)> {
     let mismatch = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "))?;
     let (found, wanted) = mismatch.trim_end().rsplit_once(", expected ")?;
     let is_number = found.starts_with("integer") || found.starts_with("floating point");
+    let wants_table = wanted == "a map" || wanted.starts_with("struct ");
     let found = match found {
+        // Text where a table or a list belongs may be a key, as in `headers = "Bearer KEY"`.
+        _ if found.starts_with("string ") && (wants_table || wanted == "a sequence") => "text".to_owned(),
         "sequence" => "a list".to_owned(),
         "map" => "a table".to_owned(),
         // A number where text belongs may be a password. The parser wants "any value" in place of a huge one.
@@ -88,9 +91,7 @@ fn wrong_type(message: &str) -> Option<(String, &str)> {
         "u32" | "u64" | "usize" => "a whole number, without quotes or a unit",
         "f32" | "f64" => "a number, without quotes or a unit",
         _ if wanted.starts_with("a nonzero") => "a whole number from 1 up, without quotes or a unit",
-        _ if wanted == "a map" || wanted.starts_with("struct ") => {
-            "a table: its [name] on a line, with `key = value` lines below"
-        }
+        _ if wants_table => "a table: its [name] on a line, with `key = value` lines below",
         other => other,
     };
     Some((found, form))

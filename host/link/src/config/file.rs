@@ -98,6 +98,12 @@ impl ConfigFile {
         lock(&self.loaded).config.clone()
     }
 
+    /// Like [`ConfigFile::recent`], but `None` if no read has succeeded.
+    pub fn last_valid(&self) -> Option<Arc<Config>> {
+        let loaded = lock(&self.loaded);
+        loaded.restricts.map(|_| loaded.config.clone())
+    }
+
     pub fn current(&self) -> Result<Arc<Config>> {
         loop {
             let stamps = self.stamps();

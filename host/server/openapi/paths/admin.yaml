@@ -29,8 +29,8 @@
   /api/settings/offer:
     post:
       operationId: offerGrant
-      summary: The grant that a denial asks for. For the operator, in the studio
-      requestBody: {required: true, content: {application/json: {schema: {type: object, additionalProperties: false, required: [message], properties: {message: {type: string}}}}}}
+      summary: The grant that would lift a denial which the run recorded, and which the message quotes. For the operator, in the studio
+      requestBody: {required: true, content: {application/json: {schema: {type: object, additionalProperties: false, required: [run_id, message], properties: {run_id: {type: string}, message: {type: string}}}}}}
       responses:
         200: {description: The grant or null, content: {application/json: {schema: {$ref: "#/components/schemas/GrantOffer"}}}}
         default: {$ref: "#/components/responses/Error"}

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tenon::TriggerSummary;
-use tenon::admin::{Access, Admin, Change, GuestKind, Offer, Preview, Settings};
+use tenon::admin::{Access, Admin, Change, GuestKind, Preview, Settings};
 use tokio::sync::oneshot;
 
 use super::Route;
@@ -65,6 +65,7 @@ struct ApplyRequest {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct OfferRequest {
+    run_id: String,
     message: String,
 }
 
@@ -89,8 +90,11 @@ fn parse<T: DeserializeOwned>(RawBody(body): RawBody<MAX_CHANGE_BYTES>) -> ApiRe
         .map_err(|cause| ApiError::invalid(format!("the body is no change: {cause}")))
 }
 
-async fn offer(_: Operator, JsonBody(request): JsonBody<OfferRequest>) -> Json<Value> {
-    Json(json!({ "offer": Offer::in_message(&request.message) }))
+async fn offer(
+    Operator(caller): Operator,
+    JsonBody(asked): JsonBody<OfferRequest>,
+) -> ApiResult<Json<Value>> {
+    Ok(Json(json!({ "offer": Admin::of(caller.project())?.offer(&asked.run_id, &asked.message).await? })))
 }
 
 async fn access(

@@ -1,37 +1,47 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, bodyOf } from "../api/client";
+import { fieldsOf, textOf } from "../json";
 import { Button } from "../ui/Button";
 import { Badge } from "../ui/Notice";
 import { GrantDialog } from "./GrantDialog";
 
 const MOST_CHARACTERS = 20_000;
 
-/** If the message of a failure asks for a grant, this offers it. Otherwise it shows nothing. */
-export function GrantOffer({ message }: { message: string }) {
+interface Props {
+  runId?: string;
+  failure: unknown;
+  /** The guest that was called. It gets an empty form if the run has recorded no denial, as for a first folder. */
+  guest?: string;
+}
+
+/** Offers the grant that would lift a denial. The server takes it from the run, since a guest can throw any text. */
+export function GrantOffer({ runId = "", failure, guest }: Props) {
   const [isOpen, setOpen] = useState(false);
   const [granted, setGranted] = useState<string>();
-  const { data } = useQuery({
-    queryKey: ["offer", message],
-    queryFn: () => bodyOf(api.POST("/api/settings/offer", { body: { message: message.slice(0, MOST_CHARACTERS) } })),
-    enabled: message.includes(" in tenon.toml"),
+  const message = textOf(fieldsOf(failure).message).slice(0, MOST_CHARACTERS);
+  const { data, isLoading } = useQuery({
+    queryKey: ["offer", runId, message],
+    queryFn: () => bodyOf(api.POST("/api/settings/offer", { body: { run_id: runId, message } })),
+    enabled: !!runId && fieldsOf(failure).kind === "denied",
     staleTime: Infinity,
   });
-  if (!data?.offer) return null;
+  const name = data?.offer?.name ?? guest;
+  if (!name || isLoading) return null;
   return (
     <div className="grant-offer">
-      {granted === message ? (
+      {granted === runId + message ? (
         <Badge tone="success">Granted. Try it again</Badge>
       ) : (
         <Button icon="key-round" onClick={() => setOpen(true)}>
-          Grant this
+          {data?.offer ? "Grant this" : "Grant access"}
         </Button>
       )}
       {isOpen && (
         <GrantDialog
-          name={data.offer.name}
-          asked={data.offer.add}
-          onApplied={() => setGranted(message)}
+          name={name}
+          asked={data?.offer?.add}
+          onApplied={() => setGranted(runId + message)}
           onClose={() => setOpen(false)}
         />
       )}

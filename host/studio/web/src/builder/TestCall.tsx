@@ -21,7 +21,7 @@ import type { TrialForm } from "./useTrial";
 const MOST_LOGS = 500;
 
 export function TestCall({ schema, trial }: { schema: unknown; trial: TrialForm }) {
-  const { isNode, input, setInput, state, setState, call } = trial;
+  const { name, isNode, input, setInput, state, setState, call } = trial;
   const [chosen, setView] = useState<"Form" | "JSON">(isTypo(input) ? "JSON" : "Form");
   // A form cannot show text that is not JSON.
   const view = isTypo(input) ? "JSON" : chosen;
@@ -46,7 +46,7 @@ export function TestCall({ schema, trial }: { schema: unknown; trial: TrialForm 
       </Section>
       <Section title="Outcome">
         <ErrorNotice error={call.error} />
-        {call.data && <Outcome trial={call.data} />}
+        {call.data && <Outcome trial={call.data} guest={name} />}
         {call.isIdle && (
           <p className="muted">
             The call is real, in the sandbox and with its grants. Its result, logs and time appear here.
@@ -59,8 +59,10 @@ export function TestCall({ schema, trial }: { schema: unknown; trial: TrialForm 
 
 function Outcome({
   trial: { ok, result, error, logs, denials, duration_ms: took, run_id: run, status },
+  guest,
 }: {
   trial: Trial;
+  guest: string;
 }) {
   const isPaused = status === "paused";
   return (
@@ -81,7 +83,7 @@ function Outcome({
         <Notice key={index} tone="warning">
           <strong>Denied: </strong>
           <Prose text={denial} />
-          <GrantOffer message={denial} />
+          <GrantOffer runId={run} failure={{ kind: "denied", message: denial }} guest={guest} />
         </Notice>
       ))}
       {logs.length > 0 && (
