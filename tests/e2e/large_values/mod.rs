@@ -102,6 +102,26 @@ fn a_list_in_kv_that_is_pushed_to_adds_only_its_items_to_the_journal() {
 }
 
 #[test]
+fn a_swap_that_loses_leaves_no_text_to_refer_to() {
+    let body = "for (let pushed = 0; pushed < 40;) {
+        const list = kv.get('list');
+        pushed += kv.swap('list', list, [...list ?? [], `${Math.random()}`.repeat(20)]);
+    }
+    state.set('list', kv.get('list'));";
+    let project = looping(1, body);
+    let ids = ["a", "b", "c"];
+    let outcomes = std::thread::scope(|scope| {
+        let project = &project;
+        ids.map(|id| scope.spawn(move || project.json(0, &["run", "w", "--id", id])))
+            .map(|run| run.join().unwrap())
+    });
+    assert_eq!(outcomes.iter().map(|it| it["state"]["list"].as_array().unwrap().len()).max(), Some(120));
+    for (id, outcome) in ids.into_iter().zip(outcomes) {
+        assert!(project.json(0, &["replay", id])["state"] == outcome["state"]);
+    }
+}
+
+#[test]
 fn a_value_is_stored_once_across_pauses_and_every_reader_gets_it_whole() {
     let message = prose(200_000);
     let once = json!(message).to_string().len();

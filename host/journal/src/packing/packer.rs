@@ -21,6 +21,10 @@ const BLOCK_BYTES: usize = 128;
 const WINDOW_BYTES: usize = 64 << 20;
 /// The search skips further the longer it finds nothing, up to this far.
 const MAX_SKIP_BYTES: usize = 16 << 10;
+/// After its free lookups, a search earns one more for this many bytes. Otherwise text that is full of near matches
+/// would be looked up at every byte.
+const BYTES_PER_LOOKUP: usize = 16;
+const FREE_LOOKUPS: usize = 8 << 10;
 const DIGEST_BYTES: usize = 64;
 
 #[derive(Default)]
@@ -170,8 +174,12 @@ impl Packer {
         let mut matches = Vec::<Match>::new();
         // Any run of `BLOCK_BYTES` offsets within repeated text meets the start of an indexed block.
         let (mut at, mut taken, mut tries_left) = (0, 0, 2 * BLOCK_BYTES);
+        let mut lookups = 0;
         while at + BLOCK_BYTES <= text.len() && !self.sources.is_empty() {
-            if let Some(found) = self.match_at(text, at, taken) {
+            lookups += 1;
+            if lookups > FREE_LOOKUPS + at / BYTES_PER_LOOKUP {
+                (at, tries_left) = (at + MAX_SKIP_BYTES, BLOCK_BYTES);
+            } else if let Some(found) = self.match_at(text, at, taken) {
                 // The blocks around the first difference tell alike records apart, so they are tried first.
                 (at, taken, tries_left) =
                     ((at + 1).max(found.end.saturating_sub(BLOCK_BYTES - 1)), found.end, 3 * BLOCK_BYTES);

@@ -162,6 +162,22 @@ fn a_list_of_earlier_values_costs_only_references() {
 }
 
 #[test]
+fn text_that_is_full_of_near_matches_is_searched_only_in_part() {
+    let (mut rng, mut journal) = (Rng::with_seed(24), Journal::begun());
+    let blocks: Vec<String> = (0..50).map(|_| (0..256).map(|_| rng.char('g'..='z')).collect()).collect();
+    let mut shuffled = || (0..4000).map(|_| &*blocks[rng.usize(..50)]).collect::<String>();
+    let tail = (0..1 << 16).map(|number| format!("{number:x} ")).collect::<String>();
+    for _ in 0..2 {
+        journal.commit(&[step(&[&(shuffled() + &tail).into()])]);
+    }
+    journal.checked_size();
+    // A full search would look up each byte, and find a match for each block. The tail is found even so.
+    let second = &journal.stored[2];
+    assert!(parts(second).count() < 1000, "{} references", parts(second).count());
+    assert!(second.len() < journal.written[2].len() - tail.len());
+}
+
+#[test]
 fn a_damaged_reference_is_an_error() {
     let huge = format!("1,{}", usize::MAX);
     for reference in ["9,1", "4,4", "0,1", &huge] {
