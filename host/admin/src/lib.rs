@@ -37,6 +37,8 @@ pub use self::diff::{DiffLine, LineChange};
 pub use self::packages::Packages;
 use self::plan::Plan;
 pub use self::plugins::PluginOffer;
+#[doc(hidden)]
+pub use self::redact::redacted;
 
 /// The hex digits at the start of a preview's id, which become the id of a new plugin.
 const NONCE_DIGITS: usize = 8;

@@ -6,8 +6,6 @@ use toml_edit::{DocumentMut, Item, TableLike, Value};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-use crate::policy::shown_sections;
-
 /// Takes the place of a value that is not shown.
 pub const HIDDEN: &str = "(hidden)";
 /// A user name of this length may be an API's key.
@@ -33,7 +31,7 @@ pub fn is_literal_secret(path: &[&str], text: &str) -> bool {
     }
 }
 
-/// The settings with the same layout, and [`HIDDEN`] for each value that may be a secret or part of a command,
+/// The settings with the same layout, and `(hidden)` for each value that may be a secret or part of a command,
 /// and for each comment, since an old key may be in one.
 pub fn redacted(text: &str) -> Result<String> {
     let (text, comment) = (text.trim_start_matches('\u{feff}').replace("\r\n", "\n"), format!("# {HIDDEN}"));
@@ -76,9 +74,7 @@ fn redact_value(value: &mut Value, path: &[&str]) {
 
 fn replacement(path: &[&str], text: &str) -> Option<String> {
     let is_hidden = match path {
-        // A diff may show a table's neighbours, if they are written with dotted keys.
-        [section, ..] if shown_sections().all(|shown| shown != *section) => true,
-        ["mcp", _, "command" | "args" | "env", ..] => true,
+        ["store"] | ["mcp", _, "command" | "args" | "env", ..] => true,
         ["connections", _, "username"] => {
             text.len() >= LONG_USER_NAME && !SecretText::contains_reference(text)
         }

@@ -7,12 +7,14 @@ use crate::support::assert_has;
 
 const SETTINGS: &str = r#"
 providers.dotted.base_url = "https://llm.example.com"
-variables.NOTE = "sk-beside-a-dotted-key"
 
 [providers.own] # was sk-in-a-heading
 base_url = "https://llm.example.com/v1?key=sk-in-a-query"
 # api_key = "sk-in-a-comment"
 api_key = "sk-written-out" # before May: sk-after-a-value
+
+[grants.look] # sk-of-a-grant
+http = [{ url = "https://a.example.com", headers = { Authorization = "Bearer sk-inline", X-Key = "{{var.OLD}}" } }]
 
 [mcp.wiki]
 url = "https://robot:sk-in-a-login@wiki.example.com/mcp"
@@ -28,7 +30,8 @@ params = { api_key = "sk-in-a-parameter", audience = "https://crm.example.com" }
 
 #[test]
 fn no_table_or_review_shows_a_key() {
-    let studio = Studio::start(&[("tenon.toml", SETTINGS)]);
+    let studio = Studio::start(&[("tenon.toml", SETTINGS), ("tools/look.yaml", "body: return 1")]);
+    studio.project.piped(&["var", "set", "OLD"], "a-stored-key").expect(0);
     let tables = studio.served.get("/api/settings")["tables"].take();
     assert_eq!(tables["connections"]["crm"]["params"]["audience"], "https://crm.example.com");
     assert_eq!(tables["mcp"]["wiki"]["url"], "https://(hidden)@wiki.example.com/mcp");
@@ -43,7 +46,14 @@ fn no_table_or_review_shows_a_key() {
         remove("mcp", "wiki"),
         remove("connections", "crm"),
     ];
-    for shown in previews.iter().map(|change| studio.preview(change)).chain([tables]) {
+    let plans = [
+        json!({ "action": "delete", "kind": "tools", "name": "look" }),
+        json!({ "action": "delete", "kind": "variables", "name": "OLD" }),
+        json!({ "action": "rename", "kind": "variables", "name": "OLD", "to": "NEW" }),
+    ];
+    let plans = plans.map(|refactoring| studio.served.post(200, "/api/refactorings/plan", refactoring));
+    plans.iter().for_each(|plan| assert_has(plan.to_string(), &["{{var.OLD}}"]));
+    for shown in previews.iter().map(|change| studio.preview(change)).chain(plans).chain([tables]) {
         assert!(!shown.to_string().contains("sk-"), "{shown}");
     }
 }
