@@ -15,7 +15,9 @@ use tenon_link::{is_project, unwritable};
 use tenon_postgres::{Moved, MovedEntry};
 use tenon_store::{LocalStore, RunFilter, Store};
 
-use crate::backend::{Backend, OWN_TENANT, local_folder, local_store, stored_name};
+use crate::backend::{Backend, local_folder, stored_name};
+#[cfg(feature = "postgres")]
+use crate::backend::{OWN_TENANT, local_store};
 use crate::project::StoreAdmin;
 
 /// An empty file in the local store, written when that was last moved.
@@ -155,6 +157,7 @@ impl<'a> StoreAdmin<'a> {
         (!self.is_shared()).then(|| local_folder(self.project.root()))
     }
 
+    #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
     fn local_store(self, remedy: &str) -> Result<&'a LocalStore> {
         match &self.project.shared.backend {
             Backend::Local(store) => Ok(store),
