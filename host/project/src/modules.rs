@@ -57,6 +57,7 @@ impl Definitions<'_> {
     /// Writes a module. `version` works as in [`Self::save`].
     pub fn save_module(self, path: &str, text: String, version: Option<&str>) -> Result<Text> {
         self.check_module(path)?;
+        self.check_only_guests_run(path)?;
         self.change_file(path, version, Some(&text))?;
         Ok(Text::new(path.to_owned(), text))
     }
@@ -64,7 +65,41 @@ impl Definitions<'_> {
     /// Deletes a module. `version` works as in [`Self::save`].
     pub fn delete_module(self, path: &str, version: Option<&str>) -> Result<()> {
         self.module(path)?;
+        self.check_only_guests_run(path)?;
         self.change_file(path, version, None)
+    }
+
+    /// Refuses a file that may belong to a program outside the sandbox, because changing it would run any code.
+    pub(crate) fn check_only_guests_run(self, path: &str) -> Result<()> {
+        let (config, root) = (
+            self.workspace.config.current().unwrap_or_else(|_| self.workspace.config.recent()),
+            self.project.root(),
+        );
+        let real = root.join(path).canonicalize().unwrap_or_else(|_| root.join(path));
+        let top = real.strip_prefix(root).ok().and_then(|path| path.iter().next()?.to_str());
+        // An application that was imported from Studio keeps its classes' own folders.
+        let is_class = path.ends_with(".php") && path.contains('/') && has_plain_parts(path);
+        let Some(top) = top.filter(|top| is_class || FOLDERS.contains(top)) else {
+            return Err(refused!(
+                Denied, "{path} is not under lib/, src/, tools/ or nodes/, so another program may run it";
+                "move it there, or edit it outside the studio"
+            ));
+        };
+        // A word may be a path, or a module's name such as `src.server`.
+        let names_top = |word: &String| {
+            let word = word.replace(&*root.to_string_lossy(), "");
+            word.split(['=', ':', ' '])
+                .any(|part| part.split(['/', '.']).find(|it| !it.is_empty()) == Some(top))
+        };
+        for (name, server) in &config.mcp {
+            if server.command.iter().chain(&server.args).chain(server.env.values()).any(names_top) {
+                return Err(refused!(
+                    Denied, "the MCP server `{name}` may run what is in {top}/, with no sandbox";
+                    "move that server to a folder of its own, or edit {path} outside the studio"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Returns the full path, if `path` may hold a module.

@@ -82,3 +82,24 @@ fn only_the_projects_own_source_files_are_modules() {
     }
     assert!(!project.path().join("new.js").exists());
 }
+
+#[test]
+fn no_route_changes_code_that_runs_outside_the_sandbox() {
+    let project = Project::new(&[
+        ("tenon.toml", "[mcp.own]\ncommand = 'python3'\nargs = ['-m', 'src.server']"),
+        ("src/helper.py", "pass"),
+        ("scripts/deploy.js", "pass"),
+        ("tools/served.yaml", "source: ../src/helper.py"),
+        ("tools/script.yaml", "source: ../scripts/deploy.js"),
+    ]);
+    let studio = Served::start(&project, &["--studio"]);
+    for (tool, cause) in [("served", "the MCP server `own`"), ("script", "is not under lib/")] {
+        let path = format!("/api/tools/{tool}/source");
+        let source = studio.get(&path);
+        let version = [("if-match", source["version"].as_str().unwrap())];
+        assert_has(studio.send(&format!("PUT {path}"), &version, "changed").json(403).to_string(), &[cause]);
+        assert_eq!(studio.get(&path), source);
+    }
+    studio.send(&line("PUT", "src/json.py"), &[], "pass").json(403);
+    studio.send(&line("PUT", "lib/json.py"), &[], "pass").json(200);
+}
