@@ -350,3 +350,17 @@ http: [{url: 'https://a.example/*', body_file: page.txt}]";
         project.write(file, "old");
     }
 }
+
+#[test]
+fn a_low_score_says_that_its_run_paused() {
+    let project = Project::new(&[
+        crate::serve::fixture::ASK,
+        ("evals/rows.jsonl", r#"{"message": "Hi"}"#),
+        ("evals/e.yaml", "{workflow: ask, data: rows.jsonl, scorers: [{name: s, expect: {reply: done}}]}"),
+    ]);
+    project.tenon(&["eval", "e", "--out", "out.jsonl"]).expect(0);
+    assert_has(
+        fs::read_to_string(project.path().join("out.jsonl")).unwrap(),
+        &["the run paused", "`answers`"],
+    );
+}

@@ -118,6 +118,14 @@ impl Evaluation {
             Err(error) => Err(error.to_string()),
         };
         let zero = || Score { score: 0.0, reason: None };
+        // A paused run has no reply yet, which alone would look like a wrong answer.
+        let pause = output.as_ref().ok().filter(|value| value["status"] == "paused").map(why_it_stopped);
+        let with_pause = |score: Score| match (&pause, score.reason) {
+            (Some(why), Some(reason)) => {
+                Score { reason: Some(format!("the run paused{why}\n{reason}")), ..score }
+            }
+            (_, reason) => Score { reason, ..score },
+        };
         for scorer in &self.scorers {
             let (score, usage) = match &output {
                 Ok(output) => scorer.score(&self.scoring, &self.rows[row], output).await,
@@ -126,7 +134,7 @@ impl Evaluation {
             let cost = usage.map_or(free, |usage| usage.estimated_cost);
             sample.scoring_cost = sample.scoring_cost.zip(cost).map(|(total, more)| total + more);
             match score {
-                Ok(score) => _ = sample.scores.insert(scorer.name.clone(), score),
+                Ok(score) => _ = sample.scores.insert(scorer.name.clone(), with_pause(score)),
                 Err(cause) => {
                     sample.scorer_error = Some(format!("the scorer `{}` gave no score: {cause}", scorer.name))
                 }
@@ -135,7 +143,7 @@ impl Evaluation {
         if !case.expect.is_empty() {
             let score =
                 output.as_ref().map_or_else(|_| zero(), |output| score_of_rule(&case.expectation(), output));
-            sample.scores.insert(OWN_RULE.to_owned(), score);
+            sample.scores.insert(OWN_RULE.to_owned(), with_pause(score));
         }
         Sample { error: output.err(), ..sample }
     }
