@@ -17,7 +17,7 @@ impl Frame {
         visit.node().checkpoint.filter(|_| visit.node().kind != "loop")?;
         let mut state = self.progress.state.visible();
         state.sort_unstable_keys();
-        let node = [&self.flow.graph.name, &visit.node().id];
+        let node = [self.flow.graph.stored_name(), &visit.node().id];
         Some(digest(json!([self.run.id, node, self.iteration(), state]).to_string()))
     }
 

@@ -44,8 +44,10 @@ pub(super) async fn run_child(
     input: Map<String, Value>,
 ) -> Result<State, Stop> {
     let visit = &attempt.visit;
-    // A corrected definition may name another workflow, which then begins afresh.
-    let child = visit.child(&format!("{label}>{}", visit.run.program.workflows[file].graph.name), || {
+    // A corrected definition may name another workflow, which then begins afresh. A renamed one goes on.
+    let graph = &visit.run.program.workflows[file].graph;
+    let begun = graph.former_names.iter().find(|name| visit.has_child(&format!("{label}>{name}")));
+    let child = visit.child(&format!("{label}>{}", begun.unwrap_or(&graph.name)), || {
         let flow = visit.run.program.workflows[file].clone();
         if call_context.workflows == MAX_WORKFLOW_DEPTH {
             return Err(fault!(DepthLimit,

@@ -178,12 +178,21 @@ impl Visit {
             ));
         }
         self.record(&[]);
-        // A label is the author's text, and must not pass for a deeper path.
-        let path =
-            format!("{}/{}:{}", self.frame, self.number, label.replace('%', "%25").replace('/', "%2F"));
-        let child = Arc::new(tokio::sync::Mutex::new(Frame::new(&self.run, path.into(), start)));
+        let child =
+            Arc::new(tokio::sync::Mutex::new(Frame::new(&self.run, self.path_of(label).into(), start)));
         lock(&self.children).insert(label.to_owned(), child.clone());
         Ok(child)
+    }
+
+    /// Whether the child frame with this label is open, or in the journal.
+    pub fn has_child(&self, label: &str) -> bool {
+        let is_open = lock(&self.children).contains_key(label);
+        is_open || lock(&self.run.recorded).contains_key(&*self.path_of(label))
+    }
+
+    /// A label is the author's text, and must not pass for a deeper path.
+    fn path_of(&self, label: &str) -> String {
+        format!("{}/{}:{}", self.frame, self.number, label.replace('%', "%25").replace('/', "%2F"))
     }
 }
 

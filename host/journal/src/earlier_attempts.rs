@@ -77,23 +77,6 @@ impl EarlierAttempts {
         self.outcomes.get(&(hash.clone(), occurrence)).cloned()
     }
 
-    /// `calls` with the ids under which an earlier attempt approved them, unless they have such ids already.
-    /// `occurrence` says how often this attempt has made a request, so that each approval is used once.
-    pub fn approval_of(
-        &self,
-        calls: &[crate::PendingTool],
-        occurrence: impl Fn(&Arc<str>) -> usize,
-    ) -> Option<Vec<crate::PendingTool>> {
-        let unused = self.outcomes.iter().filter(|((hash, number), _)| *number == occurrence(hash));
-        if unused.clone().any(|((hash, _), _)| crate::earlier_approvals::is_hash_of(calls, hash)) {
-            return None;
-        }
-        unused.into_iter().find_map(|((hash, _), outcome)| match outcome {
-            EarlierOutcome::Done(outcome) => crate::with_earlier_ids(calls, hash, outcome),
-            EarlierOutcome::InDoubt => None,
-        })
-    }
-
     /// The effect of format 1 at this position.
     pub fn inexact(&self, index: usize) -> Option<&EffectRecord> {
         self.inexact.get(&index)
@@ -111,6 +94,34 @@ impl EarlierAttempts {
     pub fn seen(&self) -> (&Observations, ObservationCounts) {
         (&self.seen, self.seen_until)
     }
+}
+
+/// Whether a person approved calls in an attempt before this one.
+pub fn has_earlier_approval(log: &VisitLog, attempt: usize) -> bool {
+    let calls = log.attempts.iter().take(attempt).flat_map(|attempt| attempt.calls.values());
+    let lets_any_run = |effect: &EffectRecord| match effect.outcome.as_deref() {
+        Some(Ok(Reply::Value(decision))) => {
+            decision["arguments"].as_object().is_some_and(|calls| !calls.is_empty())
+        }
+        _ => false,
+    };
+    calls.flat_map(|call| &call.effects).any(|it| it.class == EffectClass::Approval && lets_any_run(it))
+}
+
+/// Whether a write that is new to this call, as after an edit of its tool, may take the place of one that an
+/// earlier attempt sent on the same approval. Sending it could then pay twice.
+pub fn replaces_approved_write(log: &VisitLog, at: &CallKey, hash: &str) -> bool {
+    let earlier = log.attempts.iter().take(at.attempt).filter_map(|attempt| attempt.calls.get(&at.path));
+    let earlier = Vec::from_iter(earlier.flat_map(by_request));
+    if earlier.is_empty() || earlier.iter().any(|(_, effect)| *effect.hash == *hash) {
+        return false;
+    }
+    let repeated: HashSet<_> = log.call(at).into_iter().flat_map(by_request).map(|(key, _)| key).collect();
+    let was_sent =
+        |effect: &EffectRecord| effect.class == EffectClass::Write && kept_outcome(effect, true).is_some();
+    let calls = log.attempts.get(at.attempt).into_iter().flat_map(|attempt| attempt.calls.values());
+    earlier.iter().any(|(key, effect)| was_sent(effect) && !repeated.contains(key))
+        && calls.flat_map(|call| &call.effects).any(|it| it.class == EffectClass::Approval && it.is_reused)
 }
 
 fn by_request(call: &CallLog) -> impl Iterator<Item = ((Arc<str>, usize), &EffectRecord)> {

@@ -182,9 +182,11 @@ impl Tree {
                 self.end(span, time);
             }
             Entry::Note { at, name, detail, time } if name == crate::DENIAL_NOTE => {
-                let (parent, message) = (self.call(&at, time), tenon_graph::text_of(&detail).into_owned());
-                let span = self.push(Some(parent), SpanKind::Failure, message.clone(), time);
-                let fault = tenon_base::Fault::new(tenon_base::FaultKind::Denied, message);
+                // Format 1 has only the message, as does a denial that was too long to keep whole.
+                let of_text = |_| tenon_base::fault!(Denied, "{}", tenon_graph::text_of(&detail));
+                let fault = serde_json::from_value(detail.clone()).unwrap_or_else(of_text);
+                let parent = self.call(&at, time);
+                let span = self.push(Some(parent), SpanKind::Failure, fault.to_string(), time);
                 self.describe(span, json!({ "error_kind": fault.kind, "error": fault }));
                 self.end(span, time);
             }

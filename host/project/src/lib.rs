@@ -39,6 +39,7 @@ mod search;
 mod start;
 mod store;
 mod submissions;
+mod summary_cache;
 mod tenant_data;
 mod threads;
 mod tokens;

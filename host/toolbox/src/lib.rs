@@ -12,3 +12,4 @@ pub use self::file_schema::is_file;
 pub use self::output::{Edits, Printed, code_failure, code_result, shown_arguments};
 pub use self::result_files::{blank_keys, take_files};
 pub use self::tool_set::{BoundTool, ToolSet};
+pub use self::types::identifier;

@@ -19,7 +19,7 @@ const PYTHON_KEYWORDS: &str = "False None True and as assert async await break c
 const JS_PROTOCOL: &str = "then toJSON";
 
 /// A name that can follow `tools.`.
-pub(crate) fn identifier(name: &str, language: Language) -> String {
+pub fn identifier(name: &str, language: Language) -> String {
     let mut plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     if !plain.starts_with(|first: char| first.is_ascii_alphabetic()) {
         plain.insert_str(0, "tool_");

@@ -1,6 +1,7 @@
 //! `tenon serve`, through real connections.
 
 mod access;
+mod actors;
 mod bad_input;
 mod bundles;
 mod damage;

@@ -60,7 +60,7 @@ impl Memory {
         let name = settings
             .shared
             .clone()
-            .unwrap_or_else(|| format!("{}{}", agent.name, call.call_context.branches))
+            .unwrap_or_else(|| format!("{}{}", agent.stored_name, call.call_context.branches))
             .replace(char::is_control, " ");
         let in_state =
             MemoryTarget::State(format!("__memory.{:.16}", digest(format!("{} {name}", visit.frame))));

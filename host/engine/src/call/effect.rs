@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 use tenon_access::{EffectResult, Halt, Reply, SendError, TraceParent};
 use tenon_base::{Fault, StoreError, digest, fault, lock};
 use tenon_journal::{
-    EarlierOutcome, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, PendingTool,
-    ToolSchemas, now_us,
+    EarlierOutcome, EffectClass, EffectKind, EffectRecord, Entry, EventKind, Pause, PauseKind, ToolSchemas,
+    now_us,
 };
 use tenon_store::{Durability, KvWrite};
 use tenon_telemetry::Exporter;
@@ -93,8 +93,9 @@ impl Call {
                 inexact: request_match != RequestMatch::Exact,
                 time,
             };
-            let reused = reused
-                .or((run.is_restored && class == EffectClass::Write).then_some(EarlierOutcome::InDoubt));
+            let may_repeat =
+                || class == EffectClass::Write && (run.is_restored || self.replaces_approved_write(&hash));
+            let reused = reused.or_else(|| may_repeat().then_some(EarlierOutcome::InDoubt));
             let reused = reused.map(|reused| match reused {
                 EarlierOutcome::Done(outcome) => {
                     Entry::Result { at, index, outcome, maybe_delivered: false, reused: true, time }
@@ -133,17 +134,8 @@ impl Call {
         self.recorded(next).map_or((false, false), |effect| (true, effect.outcome.is_some()))
     }
 
-    /// `calls` with the ids under which an earlier attempt had them approved, if the next effect reuses that.
-    pub(crate) fn approved_earlier(&self, calls: &[PendingTool]) -> Option<Vec<PendingTool>> {
-        let next = lock(&self.cursor).effects;
-        let occurrence =
-            |hash: &Arc<str>| lock(&self.cursor).occurrences.get(hash).map_or(0, |last| last + 1);
-        match self.recorded(next) {
-            _ if self.has_format1_effects => None,
-            Some(record) if !record.is_reused => None,
-            Some(record) => tenon_journal::with_earlier_ids(calls, &record.hash, record.outcome.as_deref()?),
-            None => self.earlier_attempts.approval_of(calls, occurrence),
-        }
+    fn replaces_approved_write(&self, hash: &str) -> bool {
+        tenon_journal::replaces_approved_write(&lock(&self.visit().log), &self.place, hash)
     }
 
     /// The class of the effect that comes next, if the journal holds it.
@@ -242,6 +234,8 @@ impl PendingEffect {
         if self.record.in_doubt {
             let why = if visit.run.is_restored {
                 ", since the run was restored from a backup or moved; any random id or time in it was another then"
+            } else if self.call.replaces_approved_write(&self.record.hash) {
+                " in another form, since an earlier attempt sent a different request on the same approval"
             } else {
                 ""
             };

@@ -89,21 +89,26 @@ impl Call {
         pending: &[PendingTool],
         schemas: &[&Schema],
     ) -> Result<Decision, Stop> {
-        let earlier = self.approved_earlier(pending);
-        let request = json!({ "pending_tools": earlier.as_deref().unwrap_or(pending) });
-        let begun = self.begin(EffectKind::Approval, EffectClass::Approval, &request)?;
+        let begun =
+            self.begin(EffectKind::Approval, EffectClass::Approval, &json!({ "pending_tools": pending }))?;
         let by_name: BTreeMap<_, _> = pending.iter().map(|call| &call.name).zip(schemas).collect();
-        let prompt = if pending.len() == by_name.len() {
+        let mut prompt = if pending.len() == by_name.len() {
             format!("May `{}` run?", Vec::from_iter(pending.iter().map(|call| &*call.name)).join("` and `"))
         } else {
             let names = Vec::from_iter(by_name.keys().map(|name| name.as_str()));
             format!("May these {} calls of `{}` run?", pending.len(), names.join("` and `"))
         };
         let schemas = by_name.into_iter().map(|(name, schema)| (name.clone(), schema.source().to_string()));
-        let (pause, deadline) = (Pause::new(PauseKind::Approval, prompt), self.visit().node().deadline());
+        let follows_approval =
+            tenon_journal::has_earlier_approval(&lock(&self.visit().log), self.attempt.number);
+        if follows_approval {
+            prompt +=
+                " An earlier attempt at this step has made approved calls already, which the trace shows.";
+        }
+        let pause = Pause { follows_approval, ..Pause::new(PauseKind::Approval, prompt) };
+        let deadline = self.visit().node().deadline();
         let decision = begun.question(pause, deadline, schemas.collect())??;
-        let decision = Decision::deserialize(decision.into_value()).map_err(unreadable)?;
-        Ok(if let Some(earlier) = earlier { decision.renamed(&earlier, pending) } else { decision })
+        Ok(Decision::deserialize(decision.into_value()).map_err(unreadable)?)
     }
 
     /// The last decision within the nested call at `path`. Fails if that approval has expired.

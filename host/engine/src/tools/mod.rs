@@ -55,7 +55,22 @@ impl Call {
         call_context: Arc<CallContext>,
     ) -> impl Future<Output = Result<EffectResult, Halt>> + use<> {
         let begun = self.begin_tool(name, tool.as_deref().ok(), &request.input);
-        Self::nested(begun, call_context, |nested| async move { nested.run_tool(&tool?, request).await })
+        async move {
+            match tool {
+                // A denial is recorded as it is, so that it keeps the grant that it names.
+                Err(fault) if fault.kind == tenon_base::FaultKind::Denied => {
+                    begun?.nested(async { Ok(Err(fault)) }).await
+                }
+                tool => {
+                    Self::nested(
+                        begun,
+                        call_context,
+                        |call| async move { call.run_tool(&tool?, request).await },
+                    )
+                    .await
+                }
+            }
+        }
     }
 
     pub(super) fn begin_tool(

@@ -95,6 +95,7 @@ impl AgentSettings {
             fields.text("instructions").map(|text| Template::parse_only(&text, is_setting));
         settings.description = [fields, &root, &meta].iter().find_map(|fields| fields.name("description"));
         root.list("aliases");
+        root.list("renamed_from");
         for fields in [&root, fields] {
             fields.ignore(&["name", "slug", "metadata", "$schema"]);
             fields.finish();

@@ -132,7 +132,13 @@ impl Document {
             let alias = self.value.pointer(pointer).filter(|alias| !alias.is_null());
             Some(format!("{prefix}{}", crate::text_of(self.value.get("config").and(alias)?)))
         });
-        listed.chain(of_tool.into_iter().flatten()).collect()
+        listed.chain(of_tool.into_iter().flatten()).chain(self.former_names()).collect()
+    }
+
+    /// The names that a workflow or an agent has had, oldest first.
+    pub fn former_names(&self) -> Vec<String> {
+        let listed = self.value["renamed_from"].as_array().into_iter().flatten();
+        listed.map(|name| crate::text_of(name).into_owned()).collect()
     }
 
     /// An error located at `pointer` or, if that value is absent, at its nearest ancestor.

@@ -20,6 +20,8 @@ pub type NodeIndex = usize;
 pub struct Graph {
     /// The workflow's file name, without the extension.
     pub name: String,
+    /// The names that the workflow has had, oldest first.
+    pub former_names: Vec<String>,
     /// What the workflow is for.
     pub description: String,
     /// The schema of the initial state.
@@ -91,6 +93,11 @@ struct Edge {
 }
 
 impl Graph {
+    /// The workflow's first name, so that what is stored for it outlasts a rename.
+    pub fn stored_name(&self) -> &str {
+        self.former_names.first().unwrap_or(&self.name)
+    }
+
     /// Reads a workflow in any of Studio's export formats, and reports the problems that need no other file.
     pub fn read(name: &str, report: &Report) -> Self {
         read::workflow(name, report, false)

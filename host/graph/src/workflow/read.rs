@@ -38,6 +38,11 @@ pub(super) fn workflow(name: &str, report: &Report, has_own_wait: bool) -> Graph
     let with_schema = outer.iter().find(|fields| fields.get("input_schema").is_some());
     let mut workflow = Graph {
         name: name.to_owned(),
+        former_names: root
+            .list("renamed_from")
+            .iter()
+            .map(|name| crate::text_of(name).into_owned())
+            .collect(),
         description: outer.iter().find_map(|fields| fields.name("description")).unwrap_or_default(),
         input_schema: with_schema.map(|fields| fields.schema("input_schema")).unwrap_or_default(),
         nodes: Vec::new(),

@@ -49,7 +49,11 @@ impl Meter {
     /// Records a denied access to the state in the trace. A denied effect is recorded as the effect's outcome.
     pub fn note(&self, call: &Call, fault: &Fault) {
         if fault.kind == FaultKind::Denied && self.notes.fetch_add(1, Ordering::Relaxed) < MAX_NOTES {
-            call.note(DENIAL_NOTE, format!("{:.MAX_NOTE_CHARS$}", fault.message).into());
+            let whole = (fault.message.len() <= MAX_NOTE_CHARS).then(|| serde_json::json!(fault));
+            call.note(
+                DENIAL_NOTE,
+                whole.unwrap_or_else(|| format!("{:.MAX_NOTE_CHARS$}", fault.message).into()),
+            );
         }
     }
 }

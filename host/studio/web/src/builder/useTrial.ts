@@ -41,5 +41,5 @@ export function useTrial({ kind, name }: Address, { schema, save, locate }: Opti
     },
   });
   const forgetFailure = () => setFailure(undefined);
-  return { isNode: kind === "nodes", input, setInput, state, setState, call, failure, forgetFailure };
+  return { name, isNode: kind === "nodes", input, setInput, state, setState, call, failure, forgetFailure };
 }

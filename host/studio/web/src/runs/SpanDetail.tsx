@@ -24,7 +24,7 @@ const FACTS = [
 ];
 const VALUES = { changes: "State changes", request: "Request", result: "Result", error: "Error", output: "Output" };
 
-export function SpanDetail({ span }: { span: Span }) {
+export function SpanDetail({ span, runId }: { span: Span; runId: string }) {
   const isModel = field(span, "effect") === "model";
   const isMessage = span.kind === "log" || span.kind === "failure";
   const [used, tokens] = [field(span, "usage") as Usage | undefined, tokensOf(span)];
@@ -66,7 +66,7 @@ export function SpanDetail({ span }: { span: Span }) {
         )}
       </dl>
       {isMessage && <Value label="Message" value={span.name} />}
-      <GrantOffer message={textOf(fieldsOf(field(span, "error")).message)} />
+      <GrantOffer runId={runId} failure={field(span, "error")} />
       {isModel && <Exchange span={span} />}
       {code !== undefined && <Value label="Code" value={spelt(code)} />}
       {call && <ProgramCalls program={call} />}

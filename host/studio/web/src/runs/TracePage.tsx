@@ -143,7 +143,7 @@ function TraceView({ trace }: { trace: Trace }) {
                 <Value label="State" value={trace.state} />
               </>
             ) : span ? (
-              <SpanDetail span={span} />
+              <SpanDetail span={span} runId={trace.run_id} />
             ) : (
               <p className="muted">Select a row to see what it sent, got and changed.</p>
             )}

@@ -29,9 +29,9 @@ export function studioGraph(file: unknown, positions: Positions, isWanted: (id: 
 export function studioExport(file: Fields, name: string, positions: Positions): Fields {
   const isWrapped = readGraph(file).at.length > 0;
   const { meta, description, ...rest } = file;
-  const { aliases, ...bare } = rest;
+  const { aliases, renamed_from, ...bare } = rest;
   return {
-    ...(isWrapped ? rest : { aliases }),
+    ...(isWrapped ? rest : { aliases, renamed_from }),
     meta: { name, description: description ?? "", status: "draft", ...fieldsOf(meta) },
     graph: { ...(isWrapped ? fieldsOf(file.graph) : bare), ...studioGraph(file, positions) },
   };

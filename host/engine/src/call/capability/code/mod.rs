@@ -77,7 +77,7 @@ impl Call {
             guest: GuestHost { limits, ..GuestHost::unshared(self, runner, name, view, false) }.into(),
             tools,
             call_id: call_id.map(str::to_owned),
-            key_prefix: format!("{}\u{1f}", self.visit().run.own_name(agent.owner.file(&agent.name))),
+            key_prefix: format!("{}\u{1f}", self.visit().run.own_name(agent.owner.file(&agent.stored_name))),
             max_calls: code_mode.settings.max_calls,
             calls: 0.into(),
             turns: Semaphore::new(if is_serial { 1 } else { MAX_CALLS_AT_ONCE }),
