@@ -11,16 +11,16 @@ use tenon_base::{Fault, fault};
 use crate::{body_of, host_of, sensitive_header, sha256};
 
 const MAX_MESSAGE_PARTS: usize = 32;
-const FIELDS: [(&str, TemplatePart); 9] = [
-    ("body", TemplatePart::Body),
-    ("body_sha256", TemplatePart::BodyDigest),
-    ("method", TemplatePart::Method),
-    ("host", TemplatePart::Host),
-    ("path", TemplatePart::Path),
-    ("query", TemplatePart::Query),
-    ("path_and_query", TemplatePart::PathAndQuery),
-    ("timestamp", TemplatePart::Seconds),
-    ("timestamp_ms", TemplatePart::Milliseconds),
+const FIELDS: [(&str, SignedPart); 9] = [
+    ("body", SignedPart::Body),
+    ("body_sha256", SignedPart::BodyDigest),
+    ("method", SignedPart::Method),
+    ("host", SignedPart::Host),
+    ("path", SignedPart::Path),
+    ("query", SignedPart::Query),
+    ("path_and_query", SignedPart::PathAndQuery),
+    ("timestamp", SignedPart::Seconds),
+    ("timestamp_ms", SignedPart::Milliseconds),
 ];
 
 #[derive(Clone, Deserialize)]
@@ -56,10 +56,10 @@ impl TryFrom<String> for SignatureHeader {
 /// What is signed, such as `{timestamp}.{body}`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-struct SignedTemplate(Vec<TemplatePart>);
+struct SignedTemplate(Vec<SignedPart>);
 
 #[derive(Clone, Debug, PartialEq)]
-enum TemplatePart {
+enum SignedPart {
     Text(String),
     Body,
     BodyDigest,
@@ -74,7 +74,7 @@ enum TemplatePart {
 
 impl Default for SignedTemplate {
     fn default() -> Self {
-        Self(vec![TemplatePart::Body])
+        Self(vec![SignedPart::Body])
     }
 }
 
@@ -86,7 +86,7 @@ impl TryFrom<String> for SignedTemplate {
             let known = FIELDS.map(|(name, _)| format!("{{{name}}}")).join(", ");
             format!("`message` has a `{{` that begins no part of the request; use {known}")
         };
-        let text = |text: &str| (!text.is_empty()).then(|| TemplatePart::Text(text.to_owned()));
+        let text = |text: &str| (!text.is_empty()).then(|| SignedPart::Text(text.to_owned()));
         let (mut parts, mut rest) = (Vec::new(), written.as_str());
         while let Some((before, opened)) = rest.split_once('{') {
             let (name, after) = opened.split_once('}').ok_or_else(unknown)?;
@@ -107,11 +107,8 @@ impl TryFrom<String> for SignedTemplate {
 
 impl HmacSettings {
     pub fn check(&self) -> Result<(), String> {
-        let signs_time = self
-            .message
-            .0
-            .iter()
-            .any(|part| matches!(part, TemplatePart::Seconds | TemplatePart::Milliseconds));
+        let signs_time =
+            self.message.0.iter().any(|part| matches!(part, SignedPart::Seconds | SignedPart::Milliseconds));
         if signs_time && self.timestamp_header.is_none() {
             return Err("`message` signs a time that the server is not told; set `timestamp_header`".into());
         }
@@ -151,23 +148,23 @@ impl RequestSigner for HmacSigner {
         let (now, url, mut context) = (Timestamp::now(), request.url(), hmac::Context::with_key(&self.key));
         for part in &message.0 {
             match part {
-                TemplatePart::Text(text) => context.update(text.as_bytes()),
-                TemplatePart::Body => context.update(body_of(request)),
-                TemplatePart::BodyDigest => context.update(hex::encode(sha256(body_of(request))).as_bytes()),
-                TemplatePart::Method => context.update(request.method().as_str().as_bytes()),
-                TemplatePart::Host => context.update(host_of(url).as_bytes()),
-                TemplatePart::Path => context.update(url.path().as_bytes()),
-                TemplatePart::Query => context.update(url.query().unwrap_or_default().as_bytes()),
-                TemplatePart::PathAndQuery => context.update(url[url::Position::BeforePath..].as_bytes()),
-                TemplatePart::Seconds => context.update(now.as_second().to_string().as_bytes()),
-                TemplatePart::Milliseconds => context.update(now.as_millisecond().to_string().as_bytes()),
+                SignedPart::Text(text) => context.update(text.as_bytes()),
+                SignedPart::Body => context.update(body_of(request)),
+                SignedPart::BodyDigest => context.update(hex::encode(sha256(body_of(request))).as_bytes()),
+                SignedPart::Method => context.update(request.method().as_str().as_bytes()),
+                SignedPart::Host => context.update(host_of(url).as_bytes()),
+                SignedPart::Path => context.update(url.path().as_bytes()),
+                SignedPart::Query => context.update(url.query().unwrap_or_default().as_bytes()),
+                SignedPart::PathAndQuery => context.update(url[url::Position::BeforePath..].as_bytes()),
+                SignedPart::Seconds => context.update(now.as_second().to_string().as_bytes()),
+                SignedPart::Milliseconds => context.update(now.as_millisecond().to_string().as_bytes()),
             }
         }
         let signature = encoding.encode(context.sign());
         let name = header.clone().map_or(HeaderName::from_static("x-signature"), |header| header.0);
         request.headers_mut().insert(name, sensitive_header(&format!("{prefix}{signature}"))?);
         if let Some(SignatureHeader(name)) = timestamp_header {
-            let is_fine = message.0.contains(&TemplatePart::Milliseconds);
+            let is_fine = message.0.contains(&SignedPart::Milliseconds);
             let time = if is_fine { now.as_millisecond() } else { now.as_second() };
             request.headers_mut().insert(name, time.into());
         }
@@ -186,8 +183,8 @@ mod tests {
         for _ in 0..2000 {
             let written: String = (0..rng.usize(..6)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
             let Ok(SignedTemplate(parts)) = SignedTemplate::try_from(written.clone()) else { continue };
-            let spelling = |part: TemplatePart| match part {
-                TemplatePart::Text(text) => text,
+            let spelling = |part: SignedPart| match part {
+                SignedPart::Text(text) => text,
                 field => format!("{{{}}}", FIELDS.iter().find(|(_, known)| *known == field).unwrap().0),
             };
             assert_eq!(parts.into_iter().map(spelling).collect::<String>(), written);

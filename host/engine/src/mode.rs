@@ -11,14 +11,14 @@ use tenon_link::Program;
 use crate::Stop;
 use crate::frame::Frame;
 use crate::rehearsal::{Conflict, Rehearsal};
-use crate::replay::{Comparison, is_unreproducible};
+use crate::replay::{ReplayComparison, is_unreproducible};
 use crate::visit::Visit;
 
 pub(crate) enum Mode {
     /// The run performs effects and records them.
     Live(Box<Journal>),
     /// The run reads every outcome from a journal, and compares each step with the recorded step.
-    Replay(Arc<Comparison>),
+    Replay(Arc<ReplayComparison>),
     /// Like a replay, for only the steps that have not finished.
     Rehearsal(Arc<Mutex<Rehearsal>>),
 }

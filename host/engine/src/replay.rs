@@ -30,7 +30,7 @@ pub struct Difference {
     pub replayed: Value,
 }
 
-pub(super) struct Comparison {
+pub(super) struct ReplayComparison {
     pub inherited_steps: u64,
     recorded_steps: u64,
     status: Status,
@@ -53,7 +53,7 @@ pub async fn replay(
     history: History,
 ) -> tenon_base::Result<(Outcome, Option<Difference>)> {
     let recorded = history.outcome(id);
-    let comparison = Arc::new(Comparison {
+    let comparison = Arc::new(ReplayComparison {
         inherited_steps: history.inherited_steps,
         recorded_steps: history.steps,
         status: recorded.status,
@@ -84,7 +84,7 @@ pub async fn replay(
     Ok((outcome, difference))
 }
 
-impl Comparison {
+impl ReplayComparison {
     fn note(&self, difference: Difference) -> Stop {
         let mut first = lock(&self.first);
         if first.as_ref().is_none_or(|first| difference.step < first.step) {
@@ -110,7 +110,7 @@ impl Frame {
     pub(super) async fn replay_step(
         &mut self,
         visit: &Arc<Visit>,
-        comparison: &Comparison,
+        comparison: &ReplayComparison,
     ) -> Result<Cow<'static, str>, Stop> {
         let node_id = &visit.node().id;
         let recorded = self.recorded.steps.pop_front();

@@ -71,7 +71,7 @@ pub struct Receipt {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Record {
+struct MailboxRecord {
     /// `None` once the event is spent, and only its receipt is left.
     event: Option<SentEvent>,
     recipients: Vec<Waiter>,
@@ -139,7 +139,7 @@ impl<'a> Mailbox<'a> {
         let event = Some(SentEvent { id: id.clone(), mailbox, data, sent_us, expires_us: sent_us + ttl_us });
         let expected = receipt.is_some().then_some(None);
         let record =
-            Record { event, recipients: Vec::new(), receipt_until_us: receipt.map(|it| it.until_us) };
+            MailboxRecord { event, recipients: Vec::new(), receipt_until_us: receipt.map(|it| it.until_us) };
         let is_new =
             self.swap(KvWrite { expected, ..KvWrite::new(EVENTS, &id, Some(json_of(&record))) }).await?;
         // The first sender may have died before it queued the event.
@@ -229,7 +229,7 @@ impl<'a> Mailbox<'a> {
     async fn oldest(&self) -> Result<Option<(SentEvent, Vec<Waiter>, Stored)>, StoreError> {
         while let Some(queue_key) = self.store.kv_keys(QUEUES, &self.prefix(), None, 1).await?.pop() {
             let id = queue_key.split_once('-').map_or("", |(_, id)| id).to_owned();
-            if let Some((Record { event: Some(event), recipients, receipt_until_us }, json)) =
+            if let Some((MailboxRecord { event: Some(event), recipients, receipt_until_us }, json)) =
                 self.read(&id).await?
             {
                 return Ok(Some((event, recipients, Stored { queue_key, id, json, receipt_until_us })));
@@ -247,14 +247,15 @@ impl<'a> Mailbox<'a> {
         recipients: &[Waiter],
     ) -> Result<Option<Vec<u8>>, StoreError> {
         let (event, recipients) = (Some(event.clone()), recipients.to_vec());
-        let json = json_of(&Record { event, recipients, receipt_until_us: stored.receipt_until_us });
+        let json = json_of(&MailboxRecord { event, recipients, receipt_until_us: stored.receipt_until_us });
         Ok(self.swap(stored.replacement(Some(json.clone()))).await?.then_some(json))
     }
 
     /// Nobody reassigns an event that was taken, so only one that has expired needs a compare-and-swap.
     async fn spend(&self, stored: &Stored, was_taken: bool) -> Result<(), StoreError> {
-        let receipt =
-            |until| json_of(&Record { event: None, recipients: Vec::new(), receipt_until_us: Some(until) });
+        let receipt = |until| {
+            json_of(&MailboxRecord { event: None, recipients: Vec::new(), receipt_until_us: Some(until) })
+        };
         let mut write = stored.replacement(stored.receipt_until_us.map(receipt));
         write.expected.take_if(|_| was_taken);
         if self.swap(write).await? {
@@ -264,7 +265,7 @@ impl<'a> Mailbox<'a> {
     }
 
     /// A damaged record reads as absent. The store logs the damage.
-    async fn read(&self, id: &str) -> Result<Option<(Record, Vec<u8>)>, StoreError> {
+    async fn read(&self, id: &str) -> Result<Option<(MailboxRecord, Vec<u8>)>, StoreError> {
         let json = self.store.kv_get_lossy(EVENTS, id).await?;
         Ok(json.and_then(|json| Some((serde_json::from_slice(&json).ok()?, json))))
     }
@@ -301,7 +302,9 @@ async fn is_garbage(store: &dyn Store, scope: &str, json: &[u8]) -> Result<bool,
         let run = store.summary(&run_id).await?;
         return Ok(run.is_none_or(|run| matches!(run.status, Status::Completed | Status::Cancelled)));
     }
-    let Ok(Record { event, receipt_until_us, .. }) = serde_json::from_slice(json) else { return Ok(true) };
+    let Ok(MailboxRecord { event, receipt_until_us, .. }) = serde_json::from_slice(json) else {
+        return Ok(true);
+    };
     if let Some(event) = &event
         && !store.kv_keys(WAITERS, &event.mailbox, None, 1).await?.is_empty()
     {

@@ -19,7 +19,7 @@ pub enum AgentTool {
 
 /// Whose model reads a description, which decides what its programs have.
 #[derive(Clone, Copy)]
-pub enum Caller {
+pub enum Audience {
     /// The agent's own, whose programs have the conversation's files and, in a thread, kept values.
     OwnModel {
         has_thread: bool,
@@ -52,7 +52,7 @@ impl AgentTool {
         &SCHEMAS[self as usize]
     }
 
-    pub fn description(self, agent: &Agent, caller: Caller) -> String {
+    pub fn description(self, agent: &Agent, caller: Audience) -> String {
         match (self, &agent.code_mode) {
             (Self::RunCode, Some(code_mode)) => how_to_write(&code_mode.settings, caller),
             (_, Some(_)) => format!(
@@ -69,7 +69,7 @@ impl AgentTool {
     }
 }
 
-fn how_to_write(CodeModeSettings { language, packages, .. }: &CodeModeSettings, caller: Caller) -> String {
+fn how_to_write(CodeModeSettings { language, packages, .. }: &CodeModeSettings, caller: Audience) -> String {
     let [name, call, overlap, print, read, file, library] = match language {
         Language::Python => [
             "Python",
@@ -92,7 +92,7 @@ fn how_to_write(CodeModeSettings { language, packages, .. }: &CodeModeSettings, 
     };
     let packages: String = packages.iter().map(|name| format!("`{name}`, ")).collect();
     let (mut files, mut keeping) = (String::new(), "");
-    if let Caller::OwnModel { has_thread } = caller {
+    if let Audience::OwnModel { has_thread } = caller {
         files = format!(
             "`attachments` lists file entries (`name`, `mime_type`): the user's, newest first, and then those that \
              tools returned. `{read}` reads one. Return `{file}`, alone or within a value, to give the user a file.\n"

@@ -37,7 +37,7 @@ use serde_json::Value;
 use tenon_base::{Fault, Owner, Problem, QualifiedName, fault, refused};
 use tenon_graph::{SharedMap, SharedValue, is_reserved};
 
-pub use self::agent_tool::{AgentTool, Caller};
+pub use self::agent_tool::{AgentTool, Audience};
 pub use self::bundled::{Bundled, BundledBase, Contents};
 pub use self::catalog::{Catalog, has_definition_extension, read_text};
 pub use self::code_mode::CodeMode;

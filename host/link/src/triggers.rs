@@ -1,6 +1,6 @@
 //! Checks that each trigger names things that exist.
 
-use tenon_trigger::Source;
+use tenon_trigger::TriggerSource;
 
 use super::linker::unresolved;
 use super::{Catalog, Kind, Linker};
@@ -23,9 +23,9 @@ impl Linker<'_> {
             let missing = trigger.workflow().and_then(|workflow| self.listed_name(workflow).err());
             let mut problems = Vec::from_iter(missing.map(problem));
             match &trigger.source {
-                Source::Schedule(_) => {}
+                TriggerSource::Schedule(_) => {}
                 // The secret may be set only where the project is served.
-                Source::Webhook(webhook) => {
+                TriggerSource::Webhook(webhook) => {
                     let fault = webhook
                         .verifier
                         .secret()
@@ -33,7 +33,7 @@ impl Linker<'_> {
                     problems.extend(fault.map(|fault| problem(unresolved(fault)).into_warning()));
                 }
                 // A name with a space, such as `chat support`, is not a workflow's.
-                Source::Run(watch) => {
+                TriggerSource::Run(watch) => {
                     for watched in watch.workflows.iter().flatten().filter(|name| !name.contains(' ')) {
                         match self.listed_name(watched) {
                             Ok(listed) if listed == *watched => {}

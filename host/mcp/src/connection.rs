@@ -34,7 +34,7 @@ const CONTINUE_AFTER: Duration = Duration::from_millis(100);
 const MAX_PAGES: usize = 1000;
 
 /// An open session, shared by concurrent calls. Dropping it ends the session.
-pub(crate) struct Connection {
+pub(crate) struct McpSession {
     pub endpoint: ServerEndpoint,
     pub masker: Masker,
     peer: Peer<RoleClient>,
@@ -72,7 +72,7 @@ impl Deadline {
     }
 }
 
-impl Connection {
+impl McpSession {
     pub async fn open(
         endpoint: ServerEndpoint,
         masker: Masker,

@@ -10,7 +10,7 @@ use tenon_access::{Authenticator, Credential, Secrets, SendError};
 use tenon_base::{Fault, FaultKind, fault, message};
 use tokio::sync::watch;
 
-use crate::connection::{Connection, Deadline};
+use crate::connection::{Deadline, McpSession};
 use crate::endpoint::ServerEndpoint;
 use crate::failure::{Challenge, McpError, printable};
 use crate::{McpTool, ServerConfig, tool};
@@ -38,7 +38,7 @@ struct SessionPool {
 }
 
 /// One server's connection. It is locked while connecting, so that concurrent first calls start one server.
-type ConnectionSlot = tokio::sync::Mutex<Option<Arc<Connection>>>;
+type ConnectionSlot = tokio::sync::Mutex<Option<Arc<McpSession>>>;
 
 /// A server as one request reaches it.
 struct ServerAccess<'a> {
@@ -49,7 +49,7 @@ struct ServerAccess<'a> {
 
 /// A connection, and whether an earlier request opened it.
 struct AcquiredConnection {
-    connection: Arc<Connection>,
+    connection: Arc<McpSession>,
     reused: bool,
 }
 
@@ -181,7 +181,7 @@ impl Servers {
         &self,
         server: &ServerAccess<'_>,
         tool: &str,
-    ) -> Result<(Arc<Connection>, McpTool), McpError> {
+    ) -> Result<(Arc<McpSession>, McpTool), McpError> {
         let config = server.config;
         let deadline = usable(config)?;
         if !config.allows(tool) {
@@ -203,7 +203,7 @@ impl Servers {
         server: &ServerAccess<'_>,
         mut acquired: AcquiredConnection,
         deadline: Deadline,
-    ) -> Result<(Arc<Connection>, Vec<McpTool>), McpError> {
+    ) -> Result<(Arc<McpSession>, Vec<McpTool>), McpError> {
         let ServerAccess { name, config, .. } = *server;
         loop {
             let failure = match acquired.connection.list(deadline).await {
@@ -245,7 +245,7 @@ impl Servers {
         }
         // Unboxed, this large future would take room on the stack in every caller above.
         let opened =
-            Box::pin(Connection::open(endpoint, masker, &self.project_dir, closing, deadline)).await?;
+            Box::pin(McpSession::open(endpoint, masker, &self.project_dir, closing, deadline)).await?;
         Ok(AcquiredConnection { connection: Arc::clone(current.insert(Arc::new(opened))), reused: false })
     }
 

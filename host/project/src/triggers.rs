@@ -7,7 +7,7 @@ use tenon_base::{Result, refused};
 use tenon_graph::{State, Template, TemplateScope, suggest};
 use tenon_journal::{Outcome, now_us};
 use tenon_store::{RunFilter, RunSummary};
-use tenon_trigger::{Source, Target, Trigger, is_started_by, new_occasion, run_id};
+use tenon_trigger::{Trigger, TriggerSource, TriggerTarget, is_started_by, new_occasion, run_id};
 
 use crate::project::Triggers;
 use crate::{Input, NewEvent};
@@ -78,8 +78,8 @@ impl Triggers<'_> {
         for (name, trigger) in &config.triggers {
             let name = name.get_ref().clone();
             let workflow = match &trigger.target {
-                Target::Workflow(workflow) => workflow.clone(),
-                Target::Event { name, .. } => format!("event {name}"),
+                TriggerTarget::Workflow(workflow) => workflow.clone(),
+                TriggerTarget::Event { name, .. } => format!("event {name}"),
             };
             let listed = linker.listed_name(&workflow).unwrap_or_else(|_| workflow.clone());
             let filter =
@@ -89,15 +89,15 @@ impl Triggers<'_> {
                 runs.filter(|run| is_started_by(&run.run_id, &name)).take(RECENT_RUNS).collect();
             let last_run = recent_runs.first().cloned();
             let (when, next) = match &trigger.source {
-                Source::Schedule(schedule) => {
+                TriggerSource::Schedule(schedule) => {
                     let times =
                         std::iter::successors(Some(Timestamp::now()), |time| schedule.times.after(*time));
                     (schedule.times.to_string(), times.skip(1).take(NEXT_TIMES).collect())
                 }
-                Source::Webhook(webhook) => {
+                TriggerSource::Webhook(webhook) => {
                     (format!("POST /hooks/{name} ({})", webhook.verifier.scheme()), Vec::new())
                 }
-                Source::Run(watch) => {
+                TriggerSource::Run(watch) => {
                     let runs =
                         watch.workflows.as_ref().map_or("any run".to_owned(), |names| names.join(" or "));
                     (format!("{runs} has {}", watch.status), Vec::new())
@@ -130,11 +130,11 @@ impl Triggers<'_> {
             ));
         }
         let mut details = match &trigger.source {
-            Source::Schedule(_) => {
+            TriggerSource::Schedule(_) => {
                 json!({ "scheduled_for": format!("{:.0}", Timestamp::now()), "previous": null })
             }
-            Source::Webhook(_) => json!({ "body": {}, "headers": {}, "query": {} }),
-            Source::Run(watch) => {
+            TriggerSource::Webhook(_) => json!({ "body": {}, "headers": {}, "query": {} }),
+            TriggerSource::Run(watch) => {
                 let workflow = watch.workflows.iter().flatten().next().map_or("sample", String::as_str);
                 let error = json!({ "kind": "guest_error", "message": "This is a sample." });
                 let error = (watch.status == tenon_store::Status::Failed).then_some(error);

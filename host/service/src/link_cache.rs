@@ -151,6 +151,12 @@ impl Service {
         }
     }
 
+    /// Has each definition linked again at its next use. Call it after installing packages, since a link that
+    /// failed for want of one is otherwise kept for a moment.
+    pub fn expire_links(&self) {
+        self.0.linked.generation.fetch_add(1, Ordering::Relaxed);
+    }
+
     /// How many definitions are broken, and run as they last worked.
     pub fn stale_count(&self) -> usize {
         lock(&self.0.linked.stale).len()

@@ -24,12 +24,12 @@ pub(super) struct EventPage {
 /// A reader's position in a journal, so that following a run reads only the new batches.
 #[derive(Default)]
 pub(super) struct JournalCursor {
-    position: Position,
+    position: ReadPosition,
     earlier: EarlierBatches,
 }
 
 #[derive(Default)]
-struct Position {
+struct ReadPosition {
     batches: u64,
     /// The event clock after those batches.
     clock: EventClock,
@@ -73,7 +73,7 @@ impl JournalCursor {
             let (page, _held) = environment.read_fetched(fetch, 1, read).await?;
             match page {
                 None if first > 0 => {
-                    *position = Position::default();
+                    *position = ReadPosition::default();
                     // The run may have been erased since, so a reading from the start trusts only the store.
                     if matches!(earlier, EarlierBatches::Kept(..)) {
                         *earlier = EarlierBatches::NotNeeded;
@@ -115,7 +115,7 @@ impl EarlierBatches {
     }
 }
 
-impl Position {
+impl ReadPosition {
     /// Returns `None` if an event cannot be rebuilt without the earlier batches.
     fn page(
         &mut self,

@@ -11,7 +11,7 @@ use crate::{Batch, Claim, Durability, Fence, KvWrite, Pruned, RunFilter, RunSumm
 
 /// A store that ends with its process.
 #[derive(Default)]
-pub struct MemoryStore(Mutex<Contents>);
+pub struct MemoryStore(Mutex<MemoryContents>);
 
 /// The moment at which the process dies. Commits are numbered from 0, over the store's whole life.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,8 +23,8 @@ pub enum Crash {
 }
 
 #[derive(Default)]
-struct Contents {
-    runs: HashMap<String, Run>,
+struct MemoryContents {
+    runs: HashMap<String, MemoryRun>,
     kv: BTreeMap<(String, String), Vec<u8>>,
     blobs: HashMap<String, Arc<[u8]>>,
     last_fence: u64,
@@ -34,7 +34,7 @@ struct Contents {
 }
 
 #[derive(Default)]
-struct Run {
+struct MemoryRun {
     batches: Vec<Vec<u8>>,
     /// The number of batches that would survive a power failure.
     synced: usize,
@@ -46,7 +46,7 @@ struct Run {
 impl MemoryStore {
     /// A store that has this one's blobs, without a copy of their bytes, and nothing else.
     pub fn with_same_blobs(&self) -> Self {
-        Self(Contents { blobs: lock(&self.0).blobs.clone(), ..Contents::default() }.into())
+        Self(MemoryContents { blobs: lock(&self.0).blobs.clone(), ..MemoryContents::default() }.into())
     }
 
     /// Makes the store crash at this moment.
@@ -78,14 +78,14 @@ impl MemoryStore {
 
     fn with<T: Send + 'static>(
         &self,
-        operation: impl FnOnce(&mut Contents) -> Result<T, StoreError>,
+        operation: impl FnOnce(&mut MemoryContents) -> Result<T, StoreError>,
     ) -> StoreFuture<'_, T> {
         let contents = &mut *lock(&self.0);
         Box::pin(std::future::ready(contents.check_alive().and_then(|()| operation(contents))))
     }
 }
 
-impl Contents {
+impl MemoryContents {
     fn check_alive(&self) -> Result<(), StoreError> {
         if self.has_crashed { Err(StoreError::Unavailable("the process has died".into())) } else { Ok(()) }
     }
@@ -95,8 +95,8 @@ impl Contents {
         self.check_alive()
     }
 
-    fn claimed(&mut self, id: &str, fence: Fence) -> Result<&mut Run, StoreError> {
-        let is_held = |run: &&mut Run| run.claim.as_ref().is_some_and(|(held, _)| *held == fence);
+    fn claimed(&mut self, id: &str, fence: Fence) -> Result<&mut MemoryRun, StoreError> {
+        let is_held = |run: &&mut MemoryRun| run.claim.as_ref().is_some_and(|(held, _)| *held == fence);
         self.runs.get_mut(id).filter(is_held).ok_or_else(|| StoreError::Fenced(id.into()))
     }
 

@@ -6,11 +6,11 @@ use tenon_journal::{Answer, Decision, Pause, PauseKind};
 
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Value")]
-pub(crate) struct CannedAnswer(Fields);
+pub(crate) struct CannedAnswer(AnswerFields);
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Fields {
+struct AnswerFields {
     node: Option<String>,
     text: Option<String>,
     approve: Option<bool>,
@@ -26,7 +26,7 @@ impl TryFrom<Value> for CannedAnswer {
 
     fn try_from(value: Value) -> Result<Self, String> {
         let value = if value.is_object() { value } else { json!({ "text": value }) };
-        let fields = Fields::deserialize(&value).map_err(|cause| cause.to_string())?;
+        let fields = AnswerFields::deserialize(&value).map_err(|cause| cause.to_string())?;
         let kinds = [fields.text.is_some(), fields.approve.is_some(), fields.timeout];
         let decides = fields.edit.is_some() || fields.feedback.is_some() || !fields.except.is_empty();
         match kinds.iter().filter(|is_given| **is_given).count() {
@@ -41,7 +41,7 @@ impl TryFrom<Value> for CannedAnswer {
 
 impl CannedAnswer {
     pub fn fits(&self, pause: &Pause) -> bool {
-        let Fields { node, text, timeout, .. } = &self.0;
+        let AnswerFields { node, text, timeout, .. } = &self.0;
         let kind = if text.is_some() { PauseKind::Input } else { PauseKind::Approval };
         node.as_ref().is_none_or(|node| *node == pause.node_id)
             && if *timeout { pause.deadline_ms.is_some() } else { pause.kind == kind }
@@ -49,7 +49,7 @@ impl CannedAnswer {
 
     /// Returns `None` for a deadline that passes.
     pub fn for_pause(&self, pause: &Pause) -> Result<Option<Answer>, String> {
-        let Fields { text, approve, edit, except, feedback, .. } = self.0.clone();
+        let AnswerFields { text, approve, edit, except, feedback, .. } = self.0.clone();
         let Some(approved) = approve else { return Ok(text.map(Answer::Text)) };
         let mut decision = Decision { approved, feedback, ..Decision::default() };
         for name in except {

@@ -51,7 +51,7 @@ pub(crate) struct Case {
     tool: Option<String>,
     node: Option<String>,
     #[serde(skip)]
-    pub target: Option<Target>,
+    pub target: Option<CaseTarget>,
     pub message: Option<String>,
     pub state: Map<String, Value>,
     pub input: Option<Value>,
@@ -82,7 +82,7 @@ pub(crate) struct Case {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Target {
+pub(crate) struct CaseTarget {
     pub kind: Kind,
     pub name: String,
 }
@@ -107,7 +107,7 @@ impl Case {
         let kinds = [Kind::Workflow, Kind::Agent, Kind::Tool, Kind::Node];
         let names = [case.workflow.take(), case.agent.take(), case.tool.take(), case.node.take()];
         let mut targets =
-            kinds.into_iter().zip(names).filter_map(|(kind, name)| Some(Target { kind, name: name? }));
+            kinds.into_iter().zip(names).filter_map(|(kind, name)| Some(CaseTarget { kind, name: name? }));
         case.target = targets.next();
         case.own_replies = [case.http.len(), case.model.len(), case.tools.len(), case.search.len()];
         if let Some(second) = targets.next() {
@@ -179,7 +179,7 @@ impl Case {
     }
 
     /// Refuses a whole case that has no target, or has input that its target would ignore.
-    pub fn check(&self) -> Result<&Target, Mistake> {
+    pub fn check(&self) -> Result<&CaseTarget, Mistake> {
         let missing =
             || Mistake::new("", "nothing says what to run", "add `workflow`, `agent`, `tool` or `node`");
         let target = self.target.as_ref().ok_or_else(missing)?;

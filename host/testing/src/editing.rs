@@ -19,7 +19,7 @@ const MAX_NAME_BYTES: usize = 200;
 
 /// What a file is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileKind {
+pub enum TestFileKind {
     /// Cases of tests. The name is the path from `tests/`, with its extension.
     Tests,
     /// An evaluation. The name is that which `tenon eval` takes.
@@ -31,7 +31,7 @@ pub enum FileKind {
 /// A file of tests, an evaluation or a data set, which need not exist yet.
 pub struct EditedFile {
     project: Project,
-    kind: FileKind,
+    kind: TestFileKind,
     name: String,
     /// The path from the project's folder.
     file: String,
@@ -40,7 +40,7 @@ pub struct EditedFile {
 /// What listings show of a file of tests or an evaluation.
 #[derive(Clone, Debug, Serialize)]
 pub struct FileSummary {
-    /// The name, as [`FileKind`] describes it.
+    /// The name, as [`TestFileKind`] describes it.
     pub name: String,
     /// The path from the project's folder.
     pub file: String,
@@ -73,18 +73,18 @@ impl FileSummary {
 
 impl EditedFile {
     /// Refuses a name that leads out of the kind's folder, or to a file that would not be of that kind.
-    pub fn new(project: &Project, kind: FileKind, name: &str) -> Result<Self> {
+    pub fn new(project: &Project, kind: TestFileKind, name: &str) -> Result<Self> {
         let is_path = name.len() <= MAX_NAME_BYTES
             && name.split('/').all(|part| !part.is_empty() && !part.starts_with('.'))
             && !name.contains(|character: char| character.is_control() || character == '\\');
         let within = |folder: &str, fits: bool| (is_path && fits).then(|| format!("{folder}/{name}"));
         let (file, noun, help) = match kind {
-            FileKind::Tests => {
+            TestFileKind::Tests => {
                 let fits = has_definition_extension(name) && !name.split('/').any(|part| part == FIXTURES);
                 let help = "give a path from tests/ that ends in .yaml or .json, outside `fixtures`";
                 (within(suite::FOLDER, fits), "a file of tests", help)
             }
-            FileKind::Evaluation => {
+            TestFileKind::Evaluation => {
                 let new = within(eval::FOLDER, name.chars().all(is_name_character)).map(|it| it + ".yaml");
                 (
                     eval::file_of(project.root(), name).or(new),
@@ -92,7 +92,7 @@ impl EditedFile {
                     "use letters, digits, `_` and `-`",
                 )
             }
-            FileKind::DataSet => {
+            TestFileKind::DataSet => {
                 let fits = [".csv", ".jsonl", ".ndjson"].iter().any(|end| name.to_lowercase().ends_with(end));
                 (
                     within(eval::FOLDER, fits),
@@ -153,14 +153,14 @@ impl EditedFile {
     async fn load(&self, text: &str) -> Result<()> {
         let document = || Document::parse(&self.file, text).map_err(|problem| Error::from(*problem));
         match self.kind {
-            FileKind::Tests => Suite::of_document(&self.project, document()?).map(drop),
-            FileKind::Evaluation => {
+            TestFileKind::Tests => Suite::of_document(&self.project, document()?).map(drop),
+            TestFileKind::Evaluation => {
                 let options = EvalOptions::default();
                 Box::pin(Evaluation::of_document(&self.project, &self.name, document()?, &options))
                     .await
                     .map(drop)
             }
-            FileKind::DataSet => eval::check_rows(&self.file, text),
+            TestFileKind::DataSet => eval::check_rows(&self.file, text),
         }
     }
 }

@@ -23,7 +23,7 @@ mod suite;
 mod watch;
 mod yaml;
 
-pub use self::editing::{EditedFile, FileKind, FileSummary};
+pub use self::editing::{EditedFile, FileSummary, TestFileKind};
 pub use self::record::{RecordedCase, record_case};
 pub use self::suite::{CaseFailure, CaseResult, Suite, TestFilter, TestReport};
 pub use self::watch::Watcher;

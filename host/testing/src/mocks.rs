@@ -36,12 +36,12 @@ pub(crate) struct CaseMocks {
     realism: Realism,
     clock: VirtualClock,
     pub scratch: Scratch,
-    used: Used,
-    pub log: Mutex<Log>,
+    used: UsedMocks,
+    pub log: Mutex<MockLog>,
 }
 
 #[derive(Default)]
-struct Used {
+struct UsedMocks {
     http: UsedReplies,
     model: UsedReplies,
     tools: UsedReplies,
@@ -49,7 +49,7 @@ struct Used {
 }
 
 #[derive(Default)]
-pub(crate) struct Log {
+pub(crate) struct MockLog {
     pub requests: Vec<Value>,
     pub calls: IndexMap<CallKey, Value>,
     pub prompts: Vec<Value>,
@@ -62,12 +62,12 @@ impl CaseMocks {
     pub fn new(case: Arc<Case>, realism: Realism, scratch: Scratch) -> Self {
         let start_ms = case.now.map_or(now_us() / 1000, |now| now.as_millisecond().max(0).cast_unsigned());
         let clock = VirtualClock::starting_at(start_ms);
-        Self { case, realism, clock, scratch, used: Used::default(), log: Mutex::default() }
+        Self { case, realism, clock, scratch, used: UsedMocks::default(), log: Mutex::default() }
     }
 
     /// The list and the index of each of the case's own replies that nothing asked for.
     pub fn unused_replies(&self) -> Vec<(&'static str, usize)> {
-        let Used { http, model, tools, search } = &self.used;
+        let UsedMocks { http, model, tools, search } = &self.used;
         let lists = [("http", http), ("model", model), ("tools", tools), ("search", search)];
         let unused = lists
             .into_iter()

@@ -63,8 +63,13 @@ pub async fn record_case(project: &Project, run_id: &str) -> Result<RecordedCase
         return Err(refused!(Conflict, "{file} already exists"; "edit it, or delete it first"));
     }
 
-    let mut recorder =
-        Recorder { pin: &pin, stem, case: Map::new(), fixtures: BTreeMap::new(), known_keys: HashSet::new() };
+    let mut recorder = CaseRecorder {
+        pin: &pin,
+        stem,
+        case: Map::new(),
+        fixtures: BTreeMap::new(),
+        known_keys: HashSet::new(),
+    };
     recorder.set("name", format!("as run {run_id}"));
     recorder.add_input(start, data);
     for entry in start.state.get("attachments").map(tenon_graph::SharedValue::files).unwrap_or_default() {
@@ -87,7 +92,7 @@ pub async fn record_case(project: &Project, run_id: &str) -> Result<RecordedCase
     effects.iter().for_each(|effect| recorder.add_effect(effect));
     recorder.set("expect", expectation(kind, &trace, &effects));
 
-    let Recorder { case, fixtures, .. } = recorder;
+    let CaseRecorder { case, fixtures, .. } = recorder;
     for (path, content) in fixtures {
         let path = project.root().join(FOLDER).join(path);
         if !fs::read(&path).is_ok_and(|present| present == content) {
@@ -102,7 +107,7 @@ pub async fn record_case(project: &Project, run_id: &str) -> Result<RecordedCase
     Ok(RecordedCase { file, unstable_keys })
 }
 
-struct Recorder<'a> {
+struct CaseRecorder<'a> {
     pin: &'a Pin,
     stem: String,
     case: Map<String, Value>,
@@ -112,7 +117,7 @@ struct Recorder<'a> {
     known_keys: HashSet<(String, String)>,
 }
 
-struct Effect<'a> {
+struct RecordedEffect<'a> {
     span: &'a Span,
     kind: EffectKind,
     node: &'a str,
@@ -120,7 +125,7 @@ struct Effect<'a> {
     owner: String,
 }
 
-impl Recorder<'_> {
+impl CaseRecorder<'_> {
     fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.case.insert(key.to_owned(), value.into());
     }
@@ -156,7 +161,13 @@ impl Recorder<'_> {
         self.set("locale", start.locale.as_str());
     }
 
-    fn find_effects<'a>(&self, spans: &'a [Span], node: &'a str, owner: &str, found: &mut Vec<Effect<'a>>) {
+    fn find_effects<'a>(
+        &self,
+        spans: &'a [Span],
+        node: &'a str,
+        owner: &str,
+        found: &mut Vec<RecordedEffect<'a>>,
+    ) {
         for span in spans {
             let kind = span.detail.get("effect").and_then(|kind| EffectKind::deserialize(kind).ok());
             let (node, inner) = match kind {
@@ -166,7 +177,7 @@ impl Recorder<'_> {
             };
             // A reused outcome was copied from an earlier attempt, as it will be in the test.
             let is_new = span.detail.get("reused").is_none_or(|reused| reused == false);
-            found.extend(kind.filter(|_| is_new).map(|kind| Effect {
+            found.extend(kind.filter(|_| is_new).map(|kind| RecordedEffect {
                 span,
                 kind,
                 node,
@@ -188,7 +199,7 @@ impl Recorder<'_> {
         (node_type == "tool").then(|| self.pin.files.iter().find_map(tool)).flatten().unwrap_or(node_type)
     }
 
-    fn add_effect(&mut self, Effect { span, kind, node, owner }: &Effect) {
+    fn add_effect(&mut self, RecordedEffect { span, kind, node, owner }: &RecordedEffect) {
         let (request, result) = (&span.detail["request"], span.detail.get("result"));
         // A refusal comes from the grants, and will again.
         let error =
@@ -353,7 +364,7 @@ fn pattern_of(value: &Value) -> Value {
     }
 }
 
-fn expectation(kind: &str, Trace { outcome, spans, .. }: &Trace, effects: &[Effect]) -> Value {
+fn expectation(kind: &str, Trace { outcome, spans, .. }: &Trace, effects: &[RecordedEffect]) -> Value {
     let mut expect = json!({ "status": outcome.status });
     match (&outcome.error, kind) {
         (Some(error), _) => expect["error"] = json!({ "kind": error.kind }),
@@ -375,7 +386,7 @@ fn expectation(kind: &str, Trace { outcome, spans, .. }: &Trace, effects: &[Effe
     if failed_programs > 0 {
         expect["program_errors"] = json!({ "$length": failed_programs });
     }
-    let was_sent = |effect: &&Effect| {
+    let was_sent = |effect: &&RecordedEffect| {
         effect.kind == EffectKind::Http
             && effect.span.detail.get("error").is_none_or(|error| error["kind"] != "denied")
     };

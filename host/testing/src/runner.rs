@@ -14,7 +14,7 @@ use tenon_project::{Input, NewEvent, Workflow};
 use tenon_store::{Durability, KvWrite, Status};
 use tokio::sync::OnceCell;
 
-use crate::case::{CannedEvent, Case, Target};
+use crate::case::{CannedEvent, Case, CaseTarget};
 use crate::mocks::{CaseMocks, Realism};
 use crate::scratch::Scratch;
 
@@ -23,7 +23,7 @@ pub(crate) struct CaseRunner {
     base: Isolated,
     realism: Realism,
     /// By target, and for a node also by its data.
-    workflows: Mutex<HashMap<(Target, String), LinkedOnce>>,
+    workflows: Mutex<HashMap<(CaseTarget, String), LinkedOnce>>,
     kv_scopes: Mutex<HashMap<String, String>>,
 }
 

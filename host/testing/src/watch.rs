@@ -13,10 +13,10 @@ const PACKAGE_FOLDERS: [&str; 4] = ["node_modules", "vendor", "target", "__pycac
 pub struct Watcher {
     root: PathBuf,
     ignored: Option<PathBuf>,
-    seen: Listing,
+    seen: FileStamps,
 }
 
-type Listing = Vec<(PathBuf, u64, SystemTime)>;
+type FileStamps = Vec<(PathBuf, u64, SystemTime)>;
 
 impl Watcher {
     /// Changes count from now on. `ignored` is a file that the caller writes itself.
@@ -41,7 +41,7 @@ impl Watcher {
         }
     }
 
-    fn list(&self) -> Listing {
+    fn list(&self) -> FileStamps {
         let ignored = self.ignored.as_ref().and_then(|file| file.canonicalize().ok());
         let files = walk(&self.root, &|folder| !PACKAGE_FOLDERS.iter().any(|name| folder.ends_with(name)));
         let describe = |file: PathBuf| {

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 use tenon_graph::{Language, ToolChoice};
-use tenon_link::{Agent, AgentTool, Caller};
+use tenon_link::{Agent, AgentTool, Audience};
 use tenon_model::ToolDeclaration;
 
 use crate::file_schema::ask_for_names;
@@ -36,7 +36,7 @@ impl Presentation {
                 own,
                 ToolDeclaration {
                     name,
-                    description: own.description(agent, Caller::OwnModel { has_thread }),
+                    description: own.description(agent, Audience::OwnModel { has_thread }),
                     input_schema,
                 },
             )

@@ -10,6 +10,6 @@ mod verify;
 pub use self::run_id::{
     earlier_triggers, is_replayable, is_started_by, new_occasion, replayable_occasion, run_id,
 };
-pub use self::schedule::{Cursor, Missed, Overlap, Plan, Schedule, Times};
-pub use self::settings::{RunWatch, Source, Target, Trigger, Webhook};
-pub use self::verify::{Identity, REPLAY_WINDOW, Request, Verifier};
+pub use self::schedule::{Missed, Overlap, Schedule, ScheduleCursor, SchedulePlan, Times};
+pub use self::settings::{RunWatch, Trigger, TriggerSource, TriggerTarget, WebhookTrigger};
+pub use self::verify::{DeliveryIdentity, REPLAY_WINDOW, Verifier, WebhookRequest};

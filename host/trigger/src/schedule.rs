@@ -47,7 +47,7 @@ pub enum Overlap {
 
 /// How far a schedule has got. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Cursor {
+pub struct ScheduleCursor {
     /// Every time up to this one has fired or been dropped.
     through: Timestamp,
     /// The latest time that fired.
@@ -58,10 +58,10 @@ pub struct Cursor {
 
 /// What a schedule has to do now.
 #[derive(Debug, PartialEq)]
-pub enum Plan {
+pub enum SchedulePlan {
     Idle,
     /// The cursor moves, and nothing fires.
-    Move(Cursor),
+    Move(ScheduleCursor),
     Fire(Timestamp),
 }
 
@@ -133,27 +133,27 @@ impl fmt::Display for Times {
 }
 
 impl Schedule {
-    pub fn plan(&self, cursor: &Cursor, now: Timestamp) -> Plan {
+    pub fn plan(&self, cursor: &ScheduleCursor, now: Timestamp) -> SchedulePlan {
         if cursor.gap.is_some_and(|(from, to)| from <= now && now < to - GRACE) {
-            return Plan::Move(Cursor { through: now, gap: None, ..cursor.clone() });
+            return SchedulePlan::Move(ScheduleCursor { through: now, gap: None, ..cursor.clone() });
         }
         let Some(next) = self.times.after(cursor.through).filter(|next| *next <= now) else {
-            return Plan::Idle;
+            return SchedulePlan::Idle;
         };
         let through = match self.missed {
-            _ if next > now - GRACE => return Plan::Fire(next),
-            Missed::All => return Plan::Fire(next),
+            _ if next > now - GRACE => return SchedulePlan::Fire(next),
+            Missed::All => return SchedulePlan::Fire(next),
             Missed::Skip => now - GRACE,
             Missed::Last => match self.times.latest_by(now) {
                 Some(latest) if latest > next => latest - SignedDuration::from_secs(1),
-                _ => return Plan::Fire(next),
+                _ => return SchedulePlan::Fire(next),
             },
         };
-        Plan::Move(Cursor { through, gap: Some((cursor.through, through)), ..cursor.clone() })
+        SchedulePlan::Move(ScheduleCursor { through, gap: Some((cursor.through, through)), ..cursor.clone() })
     }
 }
 
-impl Cursor {
+impl ScheduleCursor {
     /// A new schedule has missed nothing.
     pub fn new(now: Timestamp) -> Self {
         Self { through: now, last_fired: None, gap: None }
@@ -187,13 +187,13 @@ mod tests {
 
     /// The times that fire when the clock, which begins at `start`, shows each of the readings.
     fn fired(schedule: &Schedule, start: Timestamp, readings: &[Timestamp]) -> Vec<Timestamp> {
-        let (mut cursor, mut fired) = (Cursor::new(start), Vec::new());
+        let (mut cursor, mut fired) = (ScheduleCursor::new(start), Vec::new());
         for now in readings {
             loop {
                 cursor = match schedule.plan(&cursor, *now) {
-                    Plan::Idle => break,
-                    Plan::Move(moved) => moved,
-                    Plan::Fire(time) => {
+                    SchedulePlan::Idle => break,
+                    SchedulePlan::Move(moved) => moved,
+                    SchedulePlan::Fire(time) => {
                         fired.push(time);
                         cursor.after_firing(time)
                     }

@@ -16,14 +16,14 @@ const DEFAULT_WAIT_MS: u32 = 25_000;
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "TriggerSettings")]
 pub struct Trigger {
-    pub target: Target,
+    pub target: TriggerTarget,
     pub state: Map<String, Value>,
     pub timezone: Option<String>,
-    pub source: Source,
+    pub source: TriggerSource,
 }
 
 #[derive(Clone)]
-pub enum Target {
+pub enum TriggerTarget {
     Workflow(String),
     /// An event, whose name and key are templates over the request. Only a webhook sends one.
     Event {
@@ -33,14 +33,14 @@ pub enum Target {
 }
 
 #[derive(Clone)]
-pub enum Source {
+pub enum TriggerSource {
     Schedule(Schedule),
-    Webhook(Webhook),
+    Webhook(WebhookTrigger),
     Run(RunWatch),
 }
 
 #[derive(Clone)]
-pub struct Webhook {
+pub struct WebhookTrigger {
     pub verifier: Verifier,
     /// How long to wait for the run's reply, if the sender is to get it.
     pub reply_within: Option<Duration>,
@@ -91,12 +91,12 @@ enum On {
 impl Trigger {
     /// The workflow that the trigger starts, unless it sends an event.
     pub fn workflow(&self) -> Option<&str> {
-        if let Target::Workflow(name) = &self.target { Some(name) } else { None }
+        if let TriggerTarget::Workflow(name) = &self.target { Some(name) } else { None }
     }
 
     /// Whether a run of `workflow` that has stopped with this status fires the trigger.
     pub fn watches(&self, workflow: &str, status: Status) -> bool {
-        let Source::Run(watch) = &self.source else { return false };
+        let TriggerSource::Run(watch) = &self.source else { return false };
         // A workflow that an MCP client calls runs as a tool.
         let workflow = workflow.strip_prefix("tool workflow:").unwrap_or(workflow);
         let is_listed = |listed: &Vec<String>| listed.iter().any(|name| name == workflow);
@@ -111,8 +111,8 @@ impl TryFrom<TriggerSettings> for Trigger {
     fn try_from(table: TriggerSettings) -> Result<Self, String> {
         table.check_options()?;
         let target = match (table.workflow, table.event, table.key) {
-            (Some(name), None, None) => Target::Workflow(name),
-            (None, Some(name), Some(key)) => Target::Event { name, key },
+            (Some(name), None, None) => TriggerTarget::Workflow(name),
+            (None, Some(name), Some(key)) => TriggerTarget::Event { name, key },
             (None, None, None) => {
                 return Err("missing field `workflow`; a webhook may have `event` instead".into());
             }
@@ -123,7 +123,7 @@ impl TryFrom<TriggerSettings> for Trigger {
                 .map_err(|_| format!("there is no time zone `{name}`; give one such as Europe/Berlin"))
         })?;
         let (missed, overlap) = (table.missed.unwrap_or_default(), table.overlap.unwrap_or_default());
-        let schedule = |times| Source::Schedule(Schedule { times, missed, overlap });
+        let schedule = |times| TriggerSource::Schedule(Schedule { times, missed, overlap });
         let source = match (table.cron, table.every, table.verify, table.on) {
             (Some(pattern), None, None, None) => schedule(Times::cron(&pattern, zone)?),
             (None, Some(interval), None, None) => schedule(Times::every(&interval)?),
@@ -131,7 +131,7 @@ impl TryFrom<TriggerSettings> for Trigger {
                 let wait =
                     Duration::from_millis(table.wait_ms.map_or(DEFAULT_WAIT_MS, NonZeroU32::get).into());
                 let reply_within = (table.respond == Some(Respond::Reply)).then_some(wait);
-                Source::Webhook(Webhook { verifier, reply_within })
+                TriggerSource::Webhook(WebhookTrigger { verifier, reply_within })
             }
             (None, None, None, Some(on)) => {
                 let status = match on {
@@ -139,7 +139,7 @@ impl TryFrom<TriggerSettings> for Trigger {
                     On::Paused => Status::Paused,
                     On::Completed => Status::Completed,
                 };
-                Source::Run(RunWatch { status, workflows: table.watch })
+                TriggerSource::Run(RunWatch { status, workflows: table.watch })
             }
             _ => {
                 return Err(

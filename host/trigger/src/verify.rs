@@ -41,7 +41,7 @@ pub struct Verifier(VerifySettings);
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct VerifySettings {
-    scheme: SignatureScheme,
+    scheme: WebhookScheme,
     secret: Option<SecretText>,
     header: Option<String>,
     query: Option<String>,
@@ -52,7 +52,7 @@ struct VerifySettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum SignatureScheme {
+enum WebhookScheme {
     Github,
     Stripe,
     Slack,
@@ -64,7 +64,7 @@ enum SignatureScheme {
 
 /// A request as it arrived.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct WebhookRequest<'a> {
     pub headers: &'a HeaderMap,
     pub query: &'a str,
     pub body: &'a [u8],
@@ -72,7 +72,7 @@ pub struct Request<'a> {
 
 /// What two deliveries of one event share.
 #[derive(Debug, PartialEq)]
-pub struct Identity {
+pub struct DeliveryIdentity {
     /// A digest. Without one, each delivery is a new event.
     pub key: Option<String>,
     /// Whether a recording of the request would pass at any later time.
@@ -98,18 +98,18 @@ impl Verifier {
     }
 
     pub fn is_slack(&self) -> bool {
-        self.0.scheme == SignatureScheme::Slack
+        self.0.scheme == WebhookScheme::Slack
     }
 
     /// Refuses what can be refused before the body is read. `now` is in seconds since 1970.
-    pub fn check_head(&self, request: Request, secret: &str, now: u64) -> Result<()> {
+    pub fn check_head(&self, request: WebhookRequest, secret: &str, now: u64) -> Result<()> {
         self.signed(request, secret, now).map(drop)
     }
 
-    pub fn verify(&self, request: Request, secret: &str, now: u64) -> Result<Identity> {
+    pub fn verify(&self, request: WebhookRequest, secret: &str, now: u64) -> Result<DeliveryIdentity> {
         let Some(SignatureHeaders { preamble, signatures }) = self.signed(request, secret, now)? else {
             let key = request.headers.get("idempotency-key").map(digest);
-            return Ok(Identity { key, is_replayable: false });
+            return Ok(DeliveryIdentity { key, is_replayable: false });
         };
         let mut mac = hmac::Context::with_key(&self.key(secret)?);
         mac.update(preamble.as_bytes());
@@ -128,18 +128,18 @@ impl Verifier {
         }
         let ids = || serde_json::from_slice::<Ids>(request.body).unwrap_or_default();
         let key = match self.0.scheme {
-            SignatureScheme::Stripe => ids().id.map(digest),
-            SignatureScheme::Slack => ids().event_id.map(digest),
-            SignatureScheme::Standard => Some(digest(request.standard_header("id")?)),
+            WebhookScheme::Stripe => ids().id.map(digest),
+            WebhookScheme::Slack => ids().event_id.map(digest),
+            WebhookScheme::Standard => Some(digest(request.standard_header("id")?)),
             _ => None,
         };
         let key = key.unwrap_or_else(|| digest([preamble, digest(request.body)].concat()));
-        Ok(Identity { key: Some(key), is_replayable: self.is_replayable() })
+        Ok(DeliveryIdentity { key: Some(key), is_replayable: self.is_replayable() })
     }
 
     /// Whether the scheme signs no time, so that a recorded request passes for ever.
     fn is_replayable(&self) -> bool {
-        matches!(self.0.scheme, SignatureScheme::Github | SignatureScheme::Hmac)
+        matches!(self.0.scheme, WebhookScheme::Github | WebhookScheme::Hmac)
     }
 
     /// Whether a header or a query parameter must be kept from the run.
@@ -153,27 +153,27 @@ impl Verifier {
     }
 
     /// Returns `None` if the request needs no signature.
-    fn signed(&self, request: Request, secret: &str, now: u64) -> Result<Option<SignatureHeaders>> {
+    fn signed(&self, request: WebhookRequest, secret: &str, now: u64) -> Result<Option<SignatureHeaders>> {
         let hex_after = |text: &str, prefix: &str| hex::decode(text.strip_prefix(prefix)?).ok();
         let mut signed = SignatureHeaders::default();
         match self.0.scheme {
-            SignatureScheme::None => return Ok(None),
-            SignatureScheme::Token => return self.check_token(request, secret).map(|()| None),
-            SignatureScheme::Github => {
+            WebhookScheme::None => return Ok(None),
+            WebhookScheme::Token => return self.check_token(request, secret).map(|()| None),
+            WebhookScheme::Github => {
                 signed.signatures.extend(hex_after(request.header("x-hub-signature-256")?, "sha256="))
             }
-            SignatureScheme::Stripe => {
+            WebhookScheme::Stripe => {
                 let fields = request.header("stripe-signature")?.split(',').map(str::trim);
                 let time = fields.clone().find_map(|field| field.strip_prefix("t=")).unwrap_or_default();
                 signed.preamble = format!("{}.", fresh(time, now)?);
                 signed.signatures.extend(fields.filter_map(|field| hex_after(field, "v1=")));
             }
-            SignatureScheme::Slack => {
+            WebhookScheme::Slack => {
                 signed.signatures.extend(hex_after(request.header("x-slack-signature")?, "v0="));
                 signed.preamble =
                     format!("v0:{}:", fresh(request.header("x-slack-request-timestamp")?, now)?);
             }
-            SignatureScheme::Standard => {
+            WebhookScheme::Standard => {
                 let given = request.standard_header("signature")?.split(' ');
                 signed
                     .signatures
@@ -181,7 +181,7 @@ impl Verifier {
                 let time = fresh(request.standard_header("timestamp")?, now)?;
                 signed.preamble = format!("{}.{time}.", request.standard_header("id")?);
             }
-            SignatureScheme::Hmac => {
+            WebhookScheme::Hmac => {
                 let given = request.header(self.0.header.as_deref().unwrap_or_default())?;
                 let given = given.strip_prefix(self.0.prefix.as_deref().unwrap_or_default());
                 signed
@@ -198,7 +198,7 @@ impl Verifier {
         Ok(Some(signed))
     }
 
-    fn check_token(&self, request: Request, secret: &str) -> Result<()> {
+    fn check_token(&self, request: WebhookRequest, secret: &str) -> Result<()> {
         let given = match (&self.0.header, &self.0.query) {
             (Some(name), _) => request.header(name)?.into(),
             (_, Some(name)) => {
@@ -220,7 +220,7 @@ impl Verifier {
 
     fn key(&self, secret: &str) -> Result<hmac::Key> {
         let algorithm = self.0.algorithm.unwrap_or_default();
-        if self.0.scheme != SignatureScheme::Standard {
+        if self.0.scheme != WebhookScheme::Standard {
             return Ok(algorithm.key(secret.as_bytes()));
         }
         match BASE64.decode(secret.strip_prefix("whsec_").unwrap_or(secret)) {
@@ -232,7 +232,7 @@ impl Verifier {
     }
 }
 
-impl<'a> Request<'a> {
+impl<'a> WebhookRequest<'a> {
     fn header(self, name: &str) -> Result<&'a str> {
         let value = self.headers.get(name).and_then(|value| value.to_str().ok());
         value.ok_or_else(|| refused!(Denied, "the request has no header `{name}`"; "give the sender this webhook's secret"))
@@ -271,9 +271,9 @@ impl TryFrom<VerifySettings> for Verifier {
         let verifier = Self(table);
         let (VerifySettings { scheme, secret, header, query, prefix, algorithm, encoding }, name) =
             (&verifier.0, verifier.scheme());
-        let (is_hmac, is_token) = (*scheme == SignatureScheme::Hmac, *scheme == SignatureScheme::Token);
+        let (is_hmac, is_token) = (*scheme == WebhookScheme::Hmac, *scheme == WebhookScheme::Token);
         let options = [
-            ("secret", secret.is_some(), *scheme != SignatureScheme::None),
+            ("secret", secret.is_some(), *scheme != WebhookScheme::None),
             ("header", header.is_some(), is_hmac || is_token),
             ("query", query.is_some(), is_token && header.is_none()),
             ("prefix", prefix.is_some(), is_hmac),
@@ -283,7 +283,7 @@ impl TryFrom<VerifySettings> for Verifier {
         if let Some((option, ..)) = options.into_iter().find(|(_, is_given, applies)| *is_given && !applies) {
             return Err(format!("the scheme `{name}` takes no `{option}` here; remove it"));
         }
-        if *scheme != SignatureScheme::None && secret.as_ref().is_none_or(SecretText::is_empty) {
+        if *scheme != WebhookScheme::None && secret.as_ref().is_none_or(SecretText::is_empty) {
             return Err(format!("the scheme `{name}` needs a `secret`; add secret = \"{{{{var.NAME}}}}\""));
         }
         // Anyone could guess such a secret.
@@ -335,8 +335,12 @@ mod tests {
         headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
     }
 
-    fn verify(scheme: &str, headers: &HeaderMap, body: &[u8]) -> Result<Identity> {
-        verifier(&format!("scheme = '{scheme}'")).verify(Request { headers, query: "", body }, SECRET, NOW)
+    fn verify(scheme: &str, headers: &HeaderMap, body: &[u8]) -> Result<DeliveryIdentity> {
+        verifier(&format!("scheme = '{scheme}'")).verify(
+            WebhookRequest { headers, query: "", body },
+            SECRET,
+            NOW,
+        )
     }
 
     #[test]

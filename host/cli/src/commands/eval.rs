@@ -3,7 +3,7 @@
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tenon::Result;
-use tenon::testing::eval::{EvalOptions, Evaluation, Progress, Results, Verdict};
+use tenon::testing::eval::{EvalOptions, Evaluation, EvaluationProgress, Results, Verdict};
 
 use super::CommandContext;
 use crate::args::EvalArgs;
@@ -80,7 +80,7 @@ impl CommandContext {
         let style = ProgressStyle::with_template("{bar:30.cyan} {pos}/{len} · {eta} left")
             .expect("the template is valid");
         let bar = ProgressBar::no_length().with_style(style);
-        let on_progress = |Progress { id, done, total, sample }: Progress| {
+        let on_progress = |EvaluationProgress { id, done, total, sample }: EvaluationProgress| {
             if sample.is_none() && resumed.is_some() {
                 view::note(format_args!(
                     "Going on with evaluation {id}, which has {done} of {total} samples."

@@ -1,13 +1,13 @@
 //! The results of evaluations.
 
-use tenon::testing::eval::{Comparison, Results, Sample, ScoreChange, Summary, Verdict};
+use tenon::testing::eval::{Comparison, EvaluationSummary, Results, Sample, ScoreChange, Verdict};
 
 use super::{STRONG, brief, count, error, print_styled, table, warning};
 
 /// Longer lists are cut to this, unless every case is asked for.
 const FEW: usize = 10;
 
-pub fn show(results: &Results, summary: &Summary, comparisons: &[Comparison], all_cases: bool) {
+pub fn show(results: &Results, summary: &EvaluationSummary, comparisons: &[Comparison], all_cases: bool) {
     let most = if all_cases { usize::MAX } else { FEW };
     let (cases, repeats) = (count(summary.cases, "case"), count(summary.repeats.into(), "run"));
     print_styled(&format!("Evaluation {}: {cases}, {repeats} of each\n\n", brief(&summary.id, 80)));

@@ -23,7 +23,7 @@ use self::engine::Engine;
 pub use self::engine_file::build as build_engine;
 pub(crate) use self::gather::{imports, normalized};
 pub use self::sdk::SDK;
-use self::snapshot::Snapshot;
+use self::snapshot::SnapshotBuilder;
 pub use self::toolchain::{OUTPUT, PythonToolchain};
 use crate::{BodySource, compile_fault};
 
@@ -31,7 +31,7 @@ const COMPILER: &str = "tenon:python/compiler";
 
 pub(crate) async fn compile(source: BodySource<'_>) -> Result<Guest, Fault> {
     let (sandbox, engine) = (Sandbox::shared()?, Engine::shared().await?);
-    let snapshot = Snapshot::for_body(engine, source)?;
+    let snapshot = SnapshotBuilder::for_body(engine, source)?;
     let memory = snapshot.image().await?;
     let key = digest(json!([snapshot.key(), source.body, source.manifest]).to_string());
     let body = match sandbox.cached_image(&key) {
@@ -43,7 +43,7 @@ pub(crate) async fn compile(source: BodySource<'_>) -> Result<Guest, Fault> {
 
 pub(crate) async fn export(source: BodySource<'_>) -> Result<Vec<u8>, Fault> {
     let engine = Engine::shared().await?;
-    let snapshot = Snapshot::for_body(engine, source)?;
+    let snapshot = SnapshotBuilder::for_body(engine, source)?;
     let body = body_module(engine, &snapshot.image().await?, source).await?;
     engine.self_contained(snapshot.memory().await?, body).await
 }

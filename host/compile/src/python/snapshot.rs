@@ -28,7 +28,7 @@ const MAX_TRIES: usize = 5;
 
 type Files<'a> = BTreeMap<String, &'a [u8]>;
 
-pub(super) struct Snapshot<'a> {
+pub(super) struct SnapshotBuilder<'a> {
     engine: &'a Engine,
     /// The layer below. The lowest has none, and adds nothing but the preparation of the heap.
     below: Option<Box<Self>>,
@@ -37,7 +37,7 @@ pub(super) struct Snapshot<'a> {
     key: String,
 }
 
-impl<'a> Snapshot<'a> {
+impl<'a> SnapshotBuilder<'a> {
     pub fn for_body(engine: &'a Engine, source: BodySource<'a>) -> Result<Self, Fault> {
         let (own, packages): (Files, Files) =
             source.imports.files()?.into_iter().partition(|(path, _)| path.starts_with(&format!("{LIB}/")));

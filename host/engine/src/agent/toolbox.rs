@@ -39,7 +39,7 @@ enum Callable {
 }
 
 /// A call that can be made, or what the model is told instead.
-type Planned = Result<(Callable, Value), String>;
+type PlannedCall = Result<(Callable, Value), String>;
 
 /// How one of the model's calls ended.
 struct Finished {
@@ -113,7 +113,7 @@ impl<'a> Toolbox<'a> {
             return Err(fault!(Model, message).into());
         }
         let plan = |asked| self.plan(asked, files).map_err(|cause| format!("Error: {cause}"));
-        let mut plans: Vec<Planned> = calls.iter().map(plan).collect();
+        let mut plans: Vec<PlannedCall> = calls.iter().map(plan).collect();
         let mut gates = vec![Gate::NotRequired; calls.len()];
         let mut feedback = self.decide(call, calls, &mut plans, &mut gates)?;
         let planned = calls.iter().zip(plans).zip(gates);
@@ -141,7 +141,7 @@ impl<'a> Toolbox<'a> {
         Ok((results, has_found))
     }
 
-    fn plan(&self, asked: &ToolCall, files: &ConversationFiles) -> Planned {
+    fn plan(&self, asked: &ToolCall, files: &ConversationFiles) -> PlannedCall {
         let written = || -> Result<Map<String, Value>, String> {
             // Some models encode the whole object twice.
             let inner = serde_json::from_str::<String>(&asked.arguments).ok();
@@ -174,7 +174,7 @@ impl<'a> Toolbox<'a> {
         &mut self,
         call: &Arc<Call>,
         calls: &mut [ToolCall],
-        plans: &mut [Planned],
+        plans: &mut [PlannedCall],
         gates: &mut [Gate],
     ) -> Result<Option<String>, Stop> {
         let (mut gated, mut schemas) = (Vec::new(), Vec::new());
@@ -224,7 +224,7 @@ impl<'a> Toolbox<'a> {
         &self,
         call: &Arc<Call>,
         asked: &ToolCall,
-        plan: Planned,
+        plan: PlannedCall,
         gate: Gate,
     ) -> Result<Finished, Stop> {
         let (name, call_id, call_context) = (&asked.name, &asked.id, self.tools.call_context.clone());

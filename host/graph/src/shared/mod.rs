@@ -39,7 +39,7 @@ pub struct SharedValue(Arc<Forms>);
 #[derive(Default)]
 struct Forms {
     parsed: OnceLock<Value>,
-    text: Mutex<Text>,
+    text: Mutex<SharedText>,
     size: OnceLock<usize>,
     /// The value is known to be storable at any depth below this one.
     checked_depths: AtomicUsize,
@@ -47,7 +47,7 @@ struct Forms {
 
 /// Only one form counts against a run's memory, so a parsed value does not keep its text alive.
 #[derive(Default)]
-struct Text {
+struct SharedText {
     kept: Option<JsonText>,
     lent: Weak<Box<RawValue>>,
 }
@@ -69,7 +69,7 @@ impl SharedValue {
         let text = Arc::new(rewritten.map_or_else(text, valid));
         Self(Arc::new(Forms {
             parsed: OnceLock::new(),
-            text: Mutex::new(Text { lent: Arc::downgrade(&text), kept: Some(text) }),
+            text: Mutex::new(SharedText { lent: Arc::downgrade(&text), kept: Some(text) }),
             size: size.into(),
             checked_depths: (MAX_DEPTH + 1 - nesting).into(),
         }))
@@ -136,7 +136,7 @@ impl SharedValue {
         let text =
             self.known_text().unwrap_or_else(|| Arc::new(to_raw_value(&**self).expect("keys are text")));
         if self.is_parsed() {
-            *lock(&self.0.text) = Text { kept: None, lent: Arc::downgrade(&text) };
+            *lock(&self.0.text) = SharedText { kept: None, lent: Arc::downgrade(&text) };
         }
         Some(text)
     }

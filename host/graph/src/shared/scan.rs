@@ -36,7 +36,7 @@ struct Container {
 }
 
 /// A copy of a text that is made only once a part is replaced.
-struct Rewrite<'a> {
+struct PatchedText<'a> {
     source: &'a str,
     text: String,
     /// How much of the source has been copied or replaced.
@@ -46,7 +46,7 @@ struct Rewrite<'a> {
 /// Scans text whose syntax serde_json has accepted. Returns `None` if only parsing can judge it, because it nests too
 /// deeply, repeats a key, has a reserved key or has half of a surrogate pair.
 pub(super) fn scan(json: &str, doubles: Doubles) -> Option<Scanned> {
-    let (bytes, mut rewrite) = (json.as_bytes(), Rewrite { source: json, text: String::new(), taken: 0 });
+    let (bytes, mut rewrite) = (json.as_bytes(), PatchedText { source: json, text: String::new(), taken: 0 });
     let (mut outer, mut keys) = (Vec::new(), Vec::new());
     let (mut open, mut last_string) = (Container { members: 0, first_key: 0 }, Cow::Borrowed(""));
     let (mut at, mut size, mut nesting) = (0, 0, 0);
@@ -102,7 +102,7 @@ pub(super) fn scan(json: &str, doubles: Doubles) -> Option<Scanned> {
 
 /// The string that opens at `start`: its text as it is to be written, its parsed length, and its end.
 #[inline]
-fn string_at<'a>(start: usize, rewrite: &mut Rewrite<'a>) -> Option<(Cow<'a, str>, usize, usize)> {
+fn string_at<'a>(start: usize, rewrite: &mut PatchedText<'a>) -> Option<(Cow<'a, str>, usize, usize)> {
     let (json, bytes) = (rewrite.source, rewrite.source.as_bytes());
     let (mut at, mut escapes, mut is_plain) = (start + 1, 0, true);
     loop {
@@ -125,7 +125,7 @@ fn string_at<'a>(start: usize, rewrite: &mut Rewrite<'a>) -> Option<(Cow<'a, str
 
 /// The number that begins at `start`: the length with which it is to be written, and its end.
 #[inline]
-fn number_at(start: usize, doubles: Doubles, rewrite: &mut Rewrite) -> Option<(usize, usize)> {
+fn number_at(start: usize, doubles: Doubles, rewrite: &mut PatchedText) -> Option<(usize, usize)> {
     let (bytes, mut end, mut has_exponent) = (rewrite.source.as_bytes(), start + 1, false);
     while end < bytes.len() && matches!(bytes[end], b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-') {
         has_exponent |= matches!(bytes[end], b'e' | b'E');
@@ -151,7 +151,7 @@ fn has_repeat(keys: &mut [Cow<str>]) -> bool {
     keys.windows(2).any(|pair| pair[0] == pair[1])
 }
 
-impl Rewrite<'_> {
+impl PatchedText<'_> {
     fn replace(&mut self, start: usize, end: usize, written: &str) {
         if self.source[start..end] != *written {
             self.text.push_str(&self.source[self.taken..start]);

@@ -1,7 +1,7 @@
 //! Stores a journal's repeated text once. This is a stored format.
 //!
 //! A stored batch is JSON Lines in which a long stretch that the journal holds already is replaced by a
-//! [`Reference`]. [`unpack`] gives back exactly the lines that were written, so no reader of entries knows of this.
+//! [`BackReference`]. [`unpack`] gives back exactly the lines that were written, so no reader of entries knows of this.
 
 mod packer;
 mod pending;
@@ -21,12 +21,12 @@ const MARK: u8 = 0x1a;
 
 /// Stands for the `length` bytes that began `distance` bytes earlier in the unpacked journal, within one batch.
 /// It is written as `DISTANCE,LENGTH` in decimal, between two marks.
-struct Reference {
+struct BackReference {
     distance: usize,
     length: usize,
 }
 
-impl Reference {
+impl BackReference {
     fn write(&self, packed: &mut Vec<u8>) {
         let mark = char::from(MARK);
         write!(packed, "{mark}{},{}{mark}", self.distance, self.length).expect("a vector takes any write");
@@ -39,11 +39,11 @@ impl Reference {
 }
 
 /// The parts of a stored batch: plain text, and the reference that follows it, if any.
-fn parts(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Option<Reference>)> {
+fn parts(mut rest: &[u8]) -> impl Iterator<Item = (&[u8], Option<BackReference>)> {
     std::iter::from_fn(move || {
         let mut marks = memchr::memchr_iter(MARK, rest);
         let reference = marks.next().zip(marks.next()).and_then(|(open, close)| {
-            Some((&rest[..open], Reference::parse(&rest[open + 1..close])?, &rest[close + 1..]))
+            Some((&rest[..open], BackReference::parse(&rest[open + 1..close])?, &rest[close + 1..]))
         });
         match reference {
             Some((plain, reference, after)) => {
@@ -76,7 +76,8 @@ pub fn unpacked_length(batches: &[Vec<u8>]) -> Result<usize> {
 pub fn is_self_contained(batches: &[Vec<u8>]) -> bool {
     let mut position = 0_usize;
     batches.iter().flat_map(|batch| parts(batch)).all(|(plain, reference)| {
-        let Reference { distance, length } = reference.unwrap_or(Reference { distance: 0, length: 0 });
+        let BackReference { distance, length } =
+            reference.unwrap_or(BackReference { distance: 0, length: 0 });
         let start = position.saturating_add(plain.len());
         position = start.saturating_add(length);
         distance <= start
@@ -114,7 +115,7 @@ fn unpack_next(earlier: &[Vec<u8>], starts: &[usize], packed: Vec<u8>) -> Option
     lines.try_reserve_exact(unpacked_length(std::slice::from_ref(&packed)).ok()?).ok()?;
     for (plain, reference) in parts(&packed) {
         lines.extend_from_slice(plain);
-        let Some(Reference { distance, length }) = reference else { continue };
+        let Some(BackReference { distance, length }) = reference else { continue };
         let position = (starts[earlier.len()] + lines.len()).checked_sub(distance)?;
         let index = starts.partition_point(|start| *start <= position) - 1;
         let range = position - starts[index]..(position - starts[index]).checked_add(length)?;

@@ -11,7 +11,7 @@ use foldhash::fast::RandomState;
 use tenon_base::{MemoryReservation, is_hex_digit};
 use tenon_graph::JsonText;
 
-use super::Reference;
+use super::BackReference;
 use super::pending::PendingText;
 
 /// Shorter text is stored as it is.
@@ -35,7 +35,7 @@ pub(crate) struct Packer {
     /// The first line is never packed, because stores search it for a run's thread.
     is_past_first_line: bool,
     /// The sources, by their position.
-    sources: BTreeMap<usize, Source>,
+    sources: BTreeMap<usize, PackedSource>,
     source_bytes: usize,
     /// The position of the newest block with each hash. Its source may have been forgotten.
     blocks: HashMap<u64, usize, RandomState>,
@@ -44,7 +44,7 @@ pub(crate) struct Packer {
     memory: Option<MemoryReservation>,
 }
 
-enum Source {
+enum PackedSource {
     Line(Box<[u8]>),
     Value(JsonText),
 }
@@ -59,7 +59,7 @@ struct Match {
     position: usize,
 }
 
-impl Source {
+impl PackedSource {
     fn bytes(&self) -> &[u8] {
         match self {
             Self::Line(line) => line,
@@ -100,7 +100,7 @@ impl Packer {
         newest_first
             .into_iter()
             .rev()
-            .for_each(|(position, line)| self.keep(position, Source::Line(line.into())));
+            .for_each(|(position, line)| self.keep(position, PackedSource::Line(line.into())));
     }
 
     /// The bytes to store for a batch.
@@ -114,7 +114,7 @@ impl Packer {
         let (mut packed, mut taken) = (Vec::new(), 0);
         for (offset, value) in text.values {
             self.pack_lines(&text.plain[taken..offset], &mut packed);
-            self.pack_part(value.get().as_bytes(), || Source::Value(value.clone()), &mut packed);
+            self.pack_part(value.get().as_bytes(), || PackedSource::Value(value.clone()), &mut packed);
             taken = offset;
         }
         self.pack_lines(&text.plain[taken..], &mut packed);
@@ -134,13 +134,13 @@ impl Packer {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]) {
             let line = &text[start..end];
-            self.pack_part(line, || Source::Line(line.into()), packed);
+            self.pack_part(line, || PackedSource::Line(line.into()), packed);
             self.is_past_first_line |= line.ends_with(b"\n");
             start = end;
         }
     }
 
-    fn pack_part(&mut self, text: &[u8], as_source: impl FnOnce() -> Source, packed: &mut Vec<u8>) {
+    fn pack_part(&mut self, text: &[u8], as_source: impl FnOnce() -> PackedSource, packed: &mut Vec<u8>) {
         let position = self.position;
         self.position += text.len();
         if text.len() < MIN_SOURCE_BYTES {
@@ -150,7 +150,7 @@ impl Packer {
         let (mut taken, mut used) = (0, BTreeMap::<usize, usize>::new());
         for Match { start, end, source, position: earlier } in &matches {
             packed.extend_from_slice(&text[taken..*start]);
-            Reference { distance: position + start - earlier, length: end - start }.write(packed);
+            BackReference { distance: position + start - earlier, length: end - start }.write(packed);
             *used.entry(*source).or_default() += end - start;
             taken = *end;
         }
@@ -232,7 +232,7 @@ impl Packer {
         }
     }
 
-    fn keep(&mut self, position: usize, source: Source) {
+    fn keep(&mut self, position: usize, source: PackedSource) {
         let length = source.bytes().len();
         while let Some((&oldest, _)) = self.sources.first_key_value()
             && self.source_bytes + length > WINDOW_BYTES

@@ -17,7 +17,7 @@ pub(crate) struct PendingText {
 }
 
 /// Takes serde_json's output, and knows a large value's text by its address.
-struct Sink<'a> {
+struct EntrySink<'a> {
     text: &'a mut PendingText,
     /// The large values that are still to come, the last first.
     expected: Vec<(JsonText, usize)>,
@@ -41,7 +41,7 @@ impl PendingText {
         let written = if expected.is_empty() {
             serde_json::to_writer(&mut self.plain, entry)
         } else {
-            let mut sink = Sink { text: self, expected, parsed_size: 0 };
+            let mut sink = EntrySink { text: self, expected, parsed_size: 0 };
             serde_json::to_writer(&mut sink, entry).map(|()| size_of_values = sink.parsed_size)
         };
         written.expect("an entry has only text keys");
@@ -50,7 +50,7 @@ impl PendingText {
     }
 }
 
-impl io::Write for Sink<'_> {
+impl io::Write for EntrySink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self.expected.pop_if(|(text, _)| std::ptr::eq(text.get().as_bytes(), bytes)) {
             Some((text, size)) => {

@@ -7,7 +7,7 @@ use tenon_compile::{BodySource, Imports, code_mode};
 use tenon_graph::{BodyOrigin, CodeModeSettings, Document, Located, Manifest, ToolSpec};
 
 use super::{Found, Linker};
-use crate::{AgentTool, Caller, CodeMode, LinkedTool, ToolBody};
+use crate::{AgentTool, Audience, CodeMode, LinkedTool, ToolBody};
 
 impl Linker<'_> {
     pub(super) async fn code_mode(
@@ -85,7 +85,7 @@ impl Linker<'_> {
                 "add `code_mode: true` to the agent".to_owned(),
             ));
         }
-        let mut description = own.description(&agent, Caller::Other);
+        let mut description = own.description(&agent, Audience::Other);
         if own == AgentTool::RunCode {
             description += "\n`find_tools` gives the declarations of the tools.";
         }

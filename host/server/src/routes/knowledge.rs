@@ -23,7 +23,7 @@ pub fn table() -> Vec<Route> {
 }
 
 #[derive(Deserialize)]
-struct UploadQuery {
+struct DocumentQuery {
     #[serde(default)]
     replace: bool,
 }
@@ -46,7 +46,7 @@ async fn preview(
 async fn upload(
     FileEditor(caller): FileEditor,
     Path((base, document)): Path<(String, String)>,
-    Query(UploadQuery { replace }): Query<UploadQuery>,
+    Query(DocumentQuery { replace }): Query<DocumentQuery>,
     RawBody(content): RawBody<MAX_DOCUMENT_BYTES>,
 ) -> ApiResult<StatusCode> {
     caller.project().knowledge().add_document(&base, &document, content, replace).await?;

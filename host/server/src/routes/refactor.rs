@@ -36,7 +36,7 @@ impl FromRequestParts<AppState> for Editor {
 }
 
 #[derive(Deserialize)]
-struct Options {
+struct RefactorQuery {
     version: Option<String>,
     #[serde(default)]
     force: bool,
@@ -55,7 +55,7 @@ async fn plan(Editor(refactorings): Editor, JsonBody(asked): JsonBody<Refactorin
 
 async fn apply(
     Editor(refactorings): Editor,
-    Query(Options { version, force, erase }): Query<Options>,
+    Query(RefactorQuery { version, force, erase }): Query<RefactorQuery>,
     JsonBody(asked): JsonBody<Refactoring>,
 ) -> ApiResult<Json<Applied>> {
     Ok(Json(refactorings.apply(asked, Terms { version, force, erase }).await?))
@@ -64,7 +64,7 @@ async fn apply(
 async fn undo(
     Editor(refactorings): Editor,
     Path(id): Path<String>,
-    Query(options): Query<Options>,
+    Query(options): Query<RefactorQuery>,
 ) -> ApiResult<Json<Applied>> {
     Ok(Json(refactorings.undo(Some(id), options.force).await?))
 }
@@ -72,7 +72,7 @@ async fn undo(
 async fn forget(
     Editor(refactorings): Editor,
     Path(id): Path<String>,
-    Query(options): Query<Options>,
+    Query(options): Query<RefactorQuery>,
 ) -> ApiResult<StatusCode> {
     refactorings.forget(Some(id), options.force).await?;
     Ok(StatusCode::NO_CONTENT)

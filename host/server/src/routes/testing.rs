@@ -8,8 +8,8 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tenon::testing::eval::{BackgroundProgress, EvalOptions, Evaluation, Plan, Results};
-use tenon::testing::{EditedFile, FileKind, FileSummary, RecordedCase, Suite, TestFilter, record_case};
+use tenon::testing::eval::{BackgroundProgress, EvalOptions, Evaluation, EvaluationPlan, Results};
+use tenon::testing::{EditedFile, FileSummary, RecordedCase, Suite, TestFileKind, TestFilter, record_case};
 use tenon::{Problem, Project, Text};
 use tenon_base::block_in_place;
 
@@ -80,9 +80,9 @@ impl FromRequestParts<AppState> for FilePath {
         let Path(name) = Path::<String>::from_request_parts(parts, app).await?;
         let kind =
             match parts.extensions.get::<MatchedPath>().and_then(|path| path.as_str().split('/').nth(2)) {
-                Some("tests") => FileKind::Tests,
-                Some("evaluations") => FileKind::Evaluation,
-                Some("datasets") => FileKind::DataSet,
+                Some("tests") => TestFileKind::Tests,
+                Some("evaluations") => TestFileKind::Evaluation,
+                Some("datasets") => TestFileKind::DataSet,
                 _ => return Err(super::no_such_path()),
             };
         Ok(Self(EditedFile::new(caller.project(), kind, &name)?))
@@ -168,7 +168,7 @@ async fn evaluations(FileEditor(caller): FileEditor, State(app): State<AppState>
     Json(block_in_place(|| FileSummary::of_evaluations(caller.project())).into_iter().map(describe).collect())
 }
 
-async fn plan(FileEditor(caller): FileEditor, Path(name): Path<String>) -> ApiResult<Json<Plan>> {
+async fn plan(FileEditor(caller): FileEditor, Path(name): Path<String>) -> ApiResult<Json<EvaluationPlan>> {
     Ok(Json(load(caller.project(), &name, EvalOptions::default()).await?.plan()))
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use tenon_base::{Result, StoreError, digest};
 use tenon_project::internals::Firing;
 use tenon_store::{Durability, KvWrite};
-use tenon_trigger::{Cursor, Overlap, Plan, Schedule, Source, Trigger, run_id};
+use tenon_trigger::{Overlap, Schedule, ScheduleCursor, SchedulePlan, Trigger, TriggerSource, run_id};
 use tokio::time::{Instant, sleep};
 
 use super::{RETRY_DELAY, ROUND, occasion};
@@ -21,7 +21,7 @@ const STEPS_A_ROUND: usize = 20;
 /// What this server knows of a schedule, which saves it from reading the store in each round.
 #[derive(Default)]
 struct Known {
-    cursor: Option<Cursor>,
+    cursor: Option<ScheduleCursor>,
     rests_until: Option<Instant>,
 }
 
@@ -41,7 +41,9 @@ impl Service {
         loop {
             let (config, mut turns) = (self.trigger_settings(), Vec::new());
             for (name, trigger) in &config.triggers {
-                let (name, Source::Schedule(schedule)) = (name.get_ref(), &trigger.source) else { continue };
+                let (name, TriggerSource::Schedule(schedule)) = (name.get_ref(), &trigger.source) else {
+                    continue;
+                };
                 let key =
                     format!("{name}~{}", self.under_profile(occasion(&digest(schedule.times.to_string()))));
                 let before = known.remove(&key).unwrap_or_default();
@@ -55,7 +57,8 @@ impl Service {
 
 impl Scheduled<'_> {
     async fn take_turn(self, mut known: Known) -> (String, Known) {
-        let is_idle = |cursor: &Cursor| self.schedule.plan(cursor, Timestamp::now()) == Plan::Idle;
+        let is_idle =
+            |cursor: &ScheduleCursor| self.schedule.plan(cursor, Timestamp::now()) == SchedulePlan::Idle;
         if known.rests_until.is_none_or(|time| time <= Instant::now())
             && !known.cursor.as_ref().is_some_and(is_idle)
             && self.service.health() == Health::Ok
@@ -75,22 +78,23 @@ impl Scheduled<'_> {
     }
 
     /// Does what is due. Returns the cursor, unless there is more to do.
-    async fn advance(&self) -> Result<Option<Cursor>> {
+    async fn advance(&self) -> Result<Option<ScheduleCursor>> {
         let store = self.service.store();
         for _ in 0..STEPS_A_ROUND {
             let (stored, now) = (store.kv_get(CURSORS, &self.key).await?, Timestamp::now());
-            let cursor = stored.as_deref().and_then(|json| serde_json::from_slice::<Cursor>(json).ok());
+            let cursor =
+                stored.as_deref().and_then(|json| serde_json::from_slice::<ScheduleCursor>(json).ok());
             let next = match cursor.map(|cursor| (self.schedule.plan(&cursor, now), cursor)) {
-                None => Cursor::new(now),
-                Some((Plan::Idle, cursor)) => return Ok(Some(cursor)),
-                Some((Plan::Move(moved), _)) => {
+                None => ScheduleCursor::new(now),
+                Some((SchedulePlan::Idle, cursor)) => return Ok(Some(cursor)),
+                Some((SchedulePlan::Move(moved), _)) => {
                     tracing::warn!(
                         trigger = self.name,
                         "the schedule has missed times, or the clock has changed"
                     );
                     moved
                 }
-                Some((Plan::Fire(time), cursor)) => match self.fire(&cursor, time).await? {
+                Some((SchedulePlan::Fire(time), cursor)) => match self.fire(&cursor, time).await? {
                     Some(moved) => moved,
                     None => return Ok(Some(cursor)),
                 },
@@ -107,7 +111,7 @@ impl Scheduled<'_> {
     }
 
     /// Returns the cursor after `time`, or `None` if that time has to wait.
-    async fn fire(&self, cursor: &Cursor, time: Timestamp) -> Result<Option<Cursor>> {
+    async fn fire(&self, cursor: &ScheduleCursor, time: Timestamp) -> Result<Option<ScheduleCursor>> {
         if let Some(previous) = cursor.last_fired.filter(|_| self.schedule.overlap != Overlap::Allow)
             && let Some(run) = self.service.store().summary(&self.run_id(previous)).await?
             && run.status.is_unfinished()

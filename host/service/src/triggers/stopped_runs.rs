@@ -7,7 +7,7 @@ use tenon_journal::{Outcome, Pause, now_us};
 use tenon_link::config::Config;
 use tenon_project::internals::Firing;
 use tenon_store::{Durability, KvWrite, Status};
-use tenon_trigger::{Source, earlier_triggers, run_id};
+use tenon_trigger::{TriggerSource, earlier_triggers, run_id};
 use tokio::time::sleep;
 
 use super::{RETRY_DELAY, ROUND, occasion};
@@ -22,7 +22,7 @@ impl Service {
     pub(super) async fn follow_stopped_runs(&self) {
         loop {
             let config = self.trigger_settings();
-            if config.triggers.values().any(|trigger| matches!(trigger.source, Source::Run(_)))
+            if config.triggers.values().any(|trigger| matches!(trigger.source, TriggerSource::Run(_)))
                 && self.health() == Health::Ok
                 && let Err(error) = self.take_notices(&config).await
             {

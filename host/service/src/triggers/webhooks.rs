@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use tenon_base::{Error, MemoryReservation, Refusal, Result, refused};
 use tenon_journal::{Outcome, now_us};
 use tenon_project::internals::{Firing, event_of};
-use tenon_trigger::{Request, Source, Target, Trigger, Webhook, new_occasion, replayable_occasion, run_id};
+use tenon_trigger::{
+    Trigger, TriggerSource, TriggerTarget, WebhookRequest, WebhookTrigger, new_occasion, replayable_occasion,
+    run_id,
+};
 
 use super::{delivery, occasion};
 use crate::Service;
@@ -16,7 +19,7 @@ pub struct Hook {
     service: Service,
     name: String,
     trigger: Trigger,
-    webhook: Webhook,
+    webhook: WebhookTrigger,
     secret: String,
     headers: HeaderMap,
     query: String,
@@ -49,7 +52,8 @@ impl Service {
     /// Begins to take a request to the webhook with this name. One that cannot be its sender's is denied.
     pub async fn hook(&self, name: &str, headers: HeaderMap, query: &str) -> Result<Hook> {
         let config = self.trigger_settings();
-        let Some(trigger @ Trigger { source: Source::Webhook(webhook), .. }) = config.triggers.get(name)
+        let Some(trigger @ Trigger { source: TriggerSource::Webhook(webhook), .. }) =
+            config.triggers.get(name)
         else {
             return Err(
                 refused!(Missing, "there is no such webhook"; "`tenon trigger list` shows those there are"),
@@ -62,7 +66,11 @@ impl Service {
             None => String::new(),
         };
         let arrived = now_us() / 1_000_000;
-        webhook.verifier.check_head(Request { headers: &headers, query, body: &[] }, &secret, arrived)?;
+        webhook.verifier.check_head(
+            WebhookRequest { headers: &headers, query, body: &[] },
+            &secret,
+            arrived,
+        )?;
         let (service, name, query) = (self.clone(), name.to_owned(), query.to_owned());
         Ok(Hook {
             service,
@@ -81,7 +89,7 @@ impl Hook {
     /// Verifies the body, and stores the run. `memory` counts the request until the run counts it.
     pub async fn deliver(self, body: Vec<u8>, memory: &MemoryReservation) -> Result<Delivered> {
         let (name, verifier) = (&self.name, &self.webhook.verifier);
-        let request = Request { headers: &self.headers, query: &self.query, body: &body };
+        let request = WebhookRequest { headers: &self.headers, query: &self.query, body: &body };
         let identity = match memory.compute(|| verifier.verify(request, &self.secret, self.arrived)) {
             Err(denial @ Error::Refused(Refusal::Denied, _)) => return Err(denial),
             verified => verified.map_err(|error| hidden(name, error))?,
@@ -107,7 +115,7 @@ impl Hook {
             "query": delivery::query(&self.query, is_shown),
         });
         details["body"] = content;
-        if let Target::Event { name: event, key } = &self.trigger.target {
+        if let TriggerTarget::Event { name: event, key } = &self.trigger.target {
             if !attachments.is_empty() {
                 return Err(
                     refused!(Invalid, "an event takes no files"; "send JSON, text or a form of fields"),

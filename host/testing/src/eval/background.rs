@@ -9,12 +9,12 @@ use tenon_base::{Result, lock, refused};
 use tokio::sync::{oneshot, watch};
 use tokio::task::AbortHandle;
 
-use super::{Evaluation, Progress, Results};
+use super::{Evaluation, EvaluationProgress, Results};
 
 /// Runs at most one evaluation of each name at a time. Dropping this stops them all.
 #[derive(Default)]
 pub struct BackgroundEvaluations {
-    latest: Mutex<HashMap<String, Task>>,
+    latest: Mutex<HashMap<String, EvaluationTask>>,
 }
 
 /// How far an evaluation in the background has come.
@@ -33,7 +33,7 @@ pub struct BackgroundProgress {
     pub error: Option<String>,
 }
 
-struct Task {
+struct EvaluationTask {
     handle: AbortHandle,
     /// The task holds the sender, so the channel closes once the task has let go of its file.
     progress: watch::Receiver<BackgroundProgress>,
@@ -50,12 +50,12 @@ impl BackgroundEvaluations {
         let (name, (began, beginning)) = (evaluation.header.name.clone(), oneshot::channel());
         {
             let mut latest = lock(&self.latest);
-            if latest.get(&name).is_some_and(Task::is_running) {
+            if latest.get(&name).is_some_and(EvaluationTask::is_running) {
                 return Err(refused!(Conflict, "`{name}` is running already"; "wait for it, or cancel it"));
             }
             let (sender, progress) = watch::channel(BackgroundProgress::default());
             let handle = tokio::spawn(Box::pin(run(evaluation, resumed, jobs, sender, began))).abort_handle();
-            latest.insert(name.clone(), Task { handle, progress });
+            latest.insert(name.clone(), EvaluationTask { handle, progress });
         }
         beginning.await.map_err(|_| refused!(Conflict, "`{name}` was cancelled before it began"))?
     }
@@ -80,13 +80,13 @@ impl BackgroundEvaluations {
     }
 }
 
-impl Task {
+impl EvaluationTask {
     fn is_running(&self) -> bool {
         self.progress.has_changed().is_ok()
     }
 }
 
-impl Drop for Task {
+impl Drop for EvaluationTask {
     fn drop(&mut self) {
         self.handle.abort();
     }
@@ -101,7 +101,7 @@ async fn run(
     began: oneshot::Sender<Result<BackgroundProgress>>,
 ) {
     let mut began = Some(began);
-    let on_progress = |Progress { id, done, total, .. }: Progress| {
+    let on_progress = |EvaluationProgress { id, done, total, .. }: EvaluationProgress| {
         let progress = BackgroundProgress { id: id.to_owned(), done, total, is_running: true, error: None };
         sender.send_replace(progress.clone());
         // The caller may have gone.

@@ -9,7 +9,7 @@ use tenon_graph::{MAX_DEPTH, check_depth, parse_json, text_of};
 const MAX_ROWS: usize = 100_000;
 const JSON_SUFFIX: &str = ":json";
 
-pub(super) type Fields = Map<String, Value>;
+pub(super) type RowFields = Map<String, Value>;
 
 /// One case of a data set.
 pub(super) struct Row {
@@ -17,7 +17,7 @@ pub(super) struct Row {
     /// Its `id`, or else one that is made from its content, so that adding rows changes no other's.
     pub id: String,
     pub digest: String,
-    pub fields: Fields,
+    pub fields: RowFields,
 }
 
 /// A line, what is wrong on it, and the remedy.
@@ -41,7 +41,7 @@ pub(crate) fn check_rows(file: &str, text: &str) -> tenon_base::Result<()> {
     read_rows(file, text).map(drop).map_err(|problem| (*problem).into())
 }
 
-fn read_json_lines(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
+fn read_json_lines(text: &str) -> Result<Vec<(usize, RowFields)>, RowError> {
     let read = |(line, json): (usize, &str)| {
         let wrong = |cause: String| (line, cause, "write one JSON object on each line");
         let value: Value =
@@ -55,7 +55,7 @@ fn read_json_lines(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
     (1..).zip(text.lines()).filter(|(_, json)| !json.trim().is_empty()).map(read).collect()
 }
 
-fn read_csv(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
+fn read_csv(text: &str) -> Result<Vec<(usize, RowFields)>, RowError> {
     // Spreadsheets write a semicolon where the comma is the decimal mark.
     let delimiter = text.lines().next().and_then(|header| header.bytes().find(|byte| b",;\t".contains(byte)));
     let mut reader = csv::ReaderBuilder::new()
@@ -90,7 +90,7 @@ fn read_csv(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
             let message = format!("the row has {} cells, and the header has {}", record.len(), titles.len());
             return Err((line, message, "put a cell in double quotes if it holds the separator"));
         }
-        let mut fields = Fields::new();
+        let mut fields = RowFields::new();
         for (title, cell) in titles.iter().zip(&record).filter(|(title, _)| !title.is_empty()) {
             insert_cell(&mut fields, title, cell).map_err(|(message, help)| (line, message, help))?;
         }
@@ -99,7 +99,7 @@ fn read_csv(text: &str) -> Result<Vec<(usize, Fields)>, RowError> {
     Ok(rows)
 }
 
-fn insert_cell(fields: &mut Fields, title: &str, cell: &str) -> Result<(), (String, &'static str)> {
+fn insert_cell(fields: &mut RowFields, title: &str, cell: &str) -> Result<(), (String, &'static str)> {
     let (path, value) = match title.strip_suffix(JSON_SUFFIX) {
         Some(_) if cell.trim().is_empty() => return Ok(()),
         Some(path) => {
@@ -117,12 +117,12 @@ fn insert_cell(fields: &mut Fields, title: &str, cell: &str) -> Result<(), (Stri
     object.insert(last.to_owned(), value).map_or(Ok(()), |_| Err(clash()))
 }
 
-fn identify(rows: Vec<(usize, Fields)>) -> Result<Vec<Row>, RowError> {
+fn identify(rows: Vec<(usize, RowFields)>) -> Result<Vec<Row>, RowError> {
     if !(1..=MAX_ROWS).contains(&rows.len()) {
         return Err((0, format!("the data set has {} rows", rows.len()), "give from 1 to 100,000"));
     }
     let mut counts = HashMap::new();
-    let identified = |(line, fields): (usize, Fields)| {
+    let identified = |(line, fields): (usize, RowFields)| {
         let mut content = Value::Object(fields.clone());
         content.sort_all_objects();
         let digest = digest(content.to_string())[..12].to_owned();

@@ -15,7 +15,7 @@ use tenon_link::{Catalog, Kind, has_definition_extension};
 use tenon_project::Project;
 use tenon_project::internals::{Isolated, program_of};
 
-use super::data::{Fields, Row, read_rows};
+use super::data::{Row, RowFields, read_rows};
 use super::edits;
 use super::results::{Header, ScorerInfo};
 use super::scorer::Scorer;
@@ -57,14 +57,14 @@ pub struct Evaluation {
     allow: Vec<String>,
     pub(super) variants: Vec<Variant>,
     /// What the scorers see of each row.
-    pub(super) rows: Vec<Fields>,
+    pub(super) rows: Vec<RowFields>,
     pub(super) scorers: Vec<Scorer>,
     pub(super) scoring: CaseRunner,
 }
 
 /// What an evaluation would do, for a person to see before any money is spent.
 #[derive(Clone, Debug, Serialize)]
-pub struct Plan {
+pub struct EvaluationPlan {
     /// The number of cases.
     pub cases: usize,
     /// The names of the variants.
@@ -86,14 +86,14 @@ pub(super) struct Variant {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+struct EvaluationSettings {
     #[serde(rename = "description")]
     _description: Option<String>,
     data: String,
     #[serde(default)]
     scorers: Vec<Scorer>,
     #[serde(default)]
-    variants: IndexMap<String, Option<Fields>>,
+    variants: IndexMap<String, Option<RowFields>>,
     repeats: Option<NonZeroU16>,
     #[serde(default)]
     allow: Vec<String>,
@@ -118,10 +118,10 @@ impl Evaluation {
     }
 
     /// What running it would do.
-    pub fn plan(&self) -> Plan {
+    pub fn plan(&self) -> EvaluationPlan {
         let Header { cases, variants, repeats, .. } = &self.header;
         let (max_cost, allow) = (self.max_cost, self.allow.clone());
-        Plan { cases: cases.len(), variants: variants.clone(), repeats: *repeats, max_cost, allow }
+        EvaluationPlan { cases: cases.len(), variants: variants.clone(), repeats: *repeats, max_cost, allow }
     }
 
     /// Like [`Self::load`], for a file that need not have been saved.
@@ -135,7 +135,7 @@ impl Evaluation {
         let located = |mistake: Mistake| mistake.locate(&document, "");
         let (own, rest) = partition(document.value().as_object().cloned().unwrap_or_default(), &OWN_KEYS);
         let defaults = read_case(rest, root, &file, &OWN_KEYS).map_err(located)?;
-        let mut settings: Settings = deserialize(&own.into(), &[]).map_err(located)?;
+        let mut settings: EvaluationSettings = deserialize(&own.into(), &[]).map_err(located)?;
         settings.check(&*project.internals().workspace.config.current()?).map_err(located)?;
         if options.threshold.is_some_and(|threshold| !(0.0..=1.0).contains(&threshold)) {
             return Err(refused!(Invalid, "a threshold is a mean score"; "give a number from 0 to 1"));
@@ -171,7 +171,7 @@ impl Evaluation {
             (CaseRunner::new(Isolated::online(project, overlay).await?, realism), Vec::new());
         for (index, scorer) in settings.scorers.iter().enumerate() {
             let mut digest = scorer.digest();
-            if let Some(case) = scorer.case(&Fields::new(), &json!({})) {
+            if let Some(case) = scorer.case(&RowFields::new(), &json!({})) {
                 let linked =
                     scoring.link(&case).await.map_err(|error| at_scorer(&document, index, &error))?;
                 digest = program_of(&linked).pin.digest()[..12].to_owned();
@@ -204,12 +204,12 @@ impl Evaluation {
         header.fingerprint =
             digest(json!([bare, definition, pins, config, digest_of_files(&variants)]).to_string());
         let rows = rows.into_iter().map(|row| partition(row.fields, &CANNED_KEYS).1).collect();
-        let Settings { scorers, max_cost, allow, .. } = settings;
+        let EvaluationSettings { scorers, max_cost, allow, .. } = settings;
         Ok(Self { project: project.clone(), header, max_cost, allow, variants, rows, scorers, scoring })
     }
 }
 
-impl Settings {
+impl EvaluationSettings {
     fn check(&self, config: &Config) -> Result<(), Mistake> {
         let check_threshold = |threshold: Option<f64>, pointer: String| match threshold {
             Some(threshold) if !(0.0..=1.0).contains(&threshold) => {
@@ -292,11 +292,11 @@ fn files_of(root: &Path) -> Vec<String> {
 }
 
 /// Returns the fields with these keys, and the others.
-fn partition(fields: Fields, keys: &[&str]) -> (Fields, Fields) {
+fn partition(fields: RowFields, keys: &[&str]) -> (RowFields, RowFields) {
     fields.into_iter().partition(|(key, _)| keys.contains(&key.as_str()))
 }
 
-fn read_case(fields: Fields, root: &Path, file: &str, other_keys: &[&str]) -> Result<Case, Mistake> {
+fn read_case(fields: RowFields, root: &Path, file: &str, other_keys: &[&str]) -> Result<Case, Mistake> {
     if let Some(key) = ["model", "variables"].into_iter().find(|key| fields.contains_key(*key)) {
         let message =
             format!("an evaluation uses the project's own models and variables, and takes no `{key}`");
@@ -311,7 +311,7 @@ fn read_case(fields: Fields, root: &Path, file: &str, other_keys: &[&str]) -> Re
 
 /// Returns the defaults of the variant's cases, and the definitions that it changes.
 fn read_variant(
-    mut fields: Fields,
+    mut fields: RowFields,
     defaults: &Case,
     root: &Path,
     file: &str,

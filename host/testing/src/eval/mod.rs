@@ -1,7 +1,7 @@
 //! Evaluations, which score what real models make of a data set.
 //!
 //! An [`Evaluation`] is read from `evals/NAME.yaml`. Running it appends one [`Sample`] for each variant, case
-//! and repeat to a file of [`Results`], from which it can resume. A [`Summary`] and a [`Comparison`] are
+//! and repeat to a file of [`Results`], from which it can resume. An [`EvaluationSummary`] and a [`Comparison`] are
 //! computed from those files alone.
 
 mod background;
@@ -20,8 +20,8 @@ pub use self::background::{BackgroundEvaluations, BackgroundProgress};
 pub use self::cases::{CaseRow, CaseSide};
 pub use self::compare::{CaseChange, Comparison, ScoreChange, Verdict};
 pub(crate) use self::data::check_rows;
-pub use self::definition::{EvalOptions, Evaluation, Plan};
+pub use self::definition::{EvalOptions, Evaluation, EvaluationPlan};
 pub(crate) use self::definition::{FOLDER, file_of};
 pub use self::results::{Results, Sample, Score};
-pub use self::run::Progress;
-pub use self::summary::{Summary, VariantSummary};
+pub use self::run::EvaluationProgress;
+pub use self::summary::{EvaluationSummary, VariantSummary};

@@ -21,7 +21,7 @@ use crate::suite::{milliseconds, why_it_stopped};
 const MAX_LABEL_CHARS: usize = 80;
 
 /// How far an evaluation has come.
-pub struct Progress<'a> {
+pub struct EvaluationProgress<'a> {
     /// The evaluation's id.
     pub id: &'a str,
     /// The number of samples that are stored.
@@ -53,7 +53,7 @@ impl Evaluation {
         self,
         resumed: Option<&Results>,
         jobs: NonZeroUsize,
-        mut on_progress: impl FnMut(Progress),
+        mut on_progress: impl FnMut(EvaluationProgress),
     ) -> Result<Results> {
         let mut writer = match resumed.map(|results| &results.header) {
             Some(header) if header.fingerprint != self.header.fingerprint => {
@@ -70,7 +70,7 @@ impl Evaluation {
         let mut lacking = Vec::from_iter(lacking).into_iter();
         let (id, total) = (writer.results.id().to_owned(), self.header.keys().count());
         let mut done = total - lacking.len();
-        on_progress(Progress { id: &id, done, total, sample: None });
+        on_progress(EvaluationProgress { id: &id, done, total, sample: None });
 
         let cost_of = |sample: &Sample| Some(sample.cost? + sample.scoring_cost?);
         let mut spent: Option<f64> = writer.results.samples.values().map(cost_of).sum();
@@ -82,7 +82,7 @@ impl Evaluation {
             let Some(sample) = running.next().await else { break };
             (done, spent) = (done + 1, spent.zip(cost_of(&sample)).map(|(spent, more)| spent + more));
             writer.add(sample.clone())?;
-            on_progress(Progress { id: &id, done, total, sample: Some(&sample) });
+            on_progress(EvaluationProgress { id: &id, done, total, sample: Some(&sample) });
         }
         match spent {
             None if done < total => Err(refused!(Invalid,

@@ -10,9 +10,9 @@ use tenon_journal::{Usage, now_us};
 use tenon_link::Kind;
 
 use super::Score;
-use super::data::Fields;
+use super::data::RowFields;
 use super::definition::CANNED_KEYS;
-use crate::case::{Case, OBSERVED_KEYS, Target, expectation};
+use crate::case::{Case, CaseTarget, OBSERVED_KEYS, expectation};
 use crate::diff::diff;
 use crate::files::Mistake;
 use crate::pattern::{Pattern, literal};
@@ -116,7 +116,7 @@ impl Scorer {
     }
 
     /// Refuses a row that cannot fill the placeholders of a rule or a judge.
-    pub fn check_row(&self, row: &Fields) -> Result<(), Mistake> {
+    pub fn check_row(&self, row: &RowFields) -> Result<(), Mistake> {
         let Some(criteria) = &self.judge else { return self.rule(row).map(drop) };
         let (state, clock) = (State::new(row.clone()), || now_us() / 1000);
         let mut scope = TemplateScope::new(&state, &clock);
@@ -128,7 +128,7 @@ impl Scorer {
     }
 
     /// The rule for one row, with the row's values in place of its placeholders.
-    pub fn rule(&self, row: &Fields) -> Result<Option<Pattern>, Mistake> {
+    pub fn rule(&self, row: &RowFields) -> Result<Option<Pattern>, Mistake> {
         let Some(expect) = &self.expect else { return Ok(None) };
         let (state, clock) = (State::new(row.clone()), || now_us() / 1000);
         let mut scope = TemplateScope::new(&state, &clock);
@@ -141,13 +141,13 @@ impl Scorer {
     }
 
     /// The case that scores `output`, unless the scorer is a rule.
-    pub fn case(&self, row: &Fields, output: &Value) -> Option<Case> {
+    pub fn case(&self, row: &RowFields, output: &Value) -> Option<Case> {
         let mut case = Case::default();
         if self.judge.is_some() {
             let main = if output["result"].is_null() { "reply" } else { "result" };
             let keys = self.show.iter().map(String::as_str).chain([main]);
             let shown: Map<_, _> = keys.map(|key| (key.to_owned(), output[key].clone())).collect();
-            case.target = Some(Target { kind: Kind::Workflow, name: self.own_name() });
+            case.target = Some(CaseTarget { kind: Kind::Workflow, name: self.own_name() });
             case.state = row
                 .clone()
                 .into_iter()
@@ -157,7 +157,7 @@ impl Scorer {
             case.state.insert(GRADED_KEY.to_owned(), graded.into());
         } else {
             let name = self.tool.clone().or(self.body.as_ref().map(|_| self.own_name()))?;
-            case.target = Some(Target { kind: Kind::Tool, name });
+            case.target = Some(CaseTarget { kind: Kind::Tool, name });
             case.input = Some(json!({ "row": row, "output": output }));
         }
         Some(case)
@@ -167,7 +167,7 @@ impl Scorer {
     pub async fn score(
         &self,
         runner: &CaseRunner,
-        row: &Fields,
+        row: &RowFields,
         output: &Value,
     ) -> (Result<Score, String>, Option<Usage>) {
         let Some(case) = self.case(row, output) else {

@@ -8,7 +8,7 @@ use super::{Results, Sample};
 
 /// What an evaluation found.
 #[derive(Clone, Debug, Serialize)]
-pub struct Summary {
+pub struct EvaluationSummary {
     /// The evaluation's id.
     pub id: String,
     /// The number of cases.
@@ -49,7 +49,7 @@ pub struct VariantSummary {
 
 impl Results {
     /// The means of each variant, and the thresholds that they miss.
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> EvaluationSummary {
         let (header, mut failures) = (&self.header, Vec::new());
         let variants = Vec::from_iter(header.variants.iter().map(|name| self.summary_of(name)));
         if !self.is_finished() {
@@ -82,7 +82,7 @@ impl Results {
             }
         }
         let (id, cases, repeats) = (header.id.clone(), header.cases.len(), header.repeats);
-        Summary { id, cases, repeats, is_finished: self.is_finished(), variants, failures }
+        EvaluationSummary { id, cases, repeats, is_finished: self.is_finished(), variants, failures }
     }
 
     fn summary_of(&self, variant: &str) -> VariantSummary {

@@ -17,7 +17,7 @@ use crate::Stop;
 use crate::call::Call;
 
 /// The approved input of a call, or the error that the program gets.
-pub(super) type Verdict = Result<Result<Value, Fault>, Halt>;
+pub(super) type CallVerdict = Result<Result<Value, Fault>, Halt>;
 
 pub(super) struct Approvals {
     call: Arc<Call>,
@@ -28,7 +28,7 @@ pub(super) struct Approvals {
 struct HeldCall {
     pending: PendingTool,
     tool: Arc<LinkedTool>,
-    verdict: oneshot::Sender<(Verdict, UnderWay)>,
+    verdict: oneshot::Sender<(CallVerdict, UnderWay)>,
 }
 
 /// Work of the program that may still lead to more calls. It counts until this is dropped.
@@ -49,7 +49,7 @@ impl Approvals {
         self: &Arc<Self>,
         pending: PendingTool,
         tool: Arc<LinkedTool>,
-    ) -> impl Future<Output = (Verdict, UnderWay)> + use<> {
+    ) -> impl Future<Output = (CallVerdict, UnderWay)> + use<> {
         let (this, (verdict, mut decided)) = (self.clone(), oneshot::channel());
         lock(&self.held).push(HeldCall { pending, tool, verdict });
         async move {
