@@ -60,6 +60,7 @@ fn a_python_package_is_added_and_a_missing_one_changes_nothing() {
     let install = |name| json!({ "install_packages": { "python": [name] } });
     let listed = || studio.served.get("/api/settings")["packages"]["python"].take();
 
+    studio.served.post(422, "/api/tools/t/call", json!({}));
     studio.change(install("twice"));
     assert_eq!(studio.served.post(200, "/api/tools/t/call", json!({}))["result"], 42);
     let before = listed();

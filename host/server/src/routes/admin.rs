@@ -82,6 +82,7 @@ async fn apply(Operator(caller): Operator, body: RawBody<MAX_CHANGE_BYTES>) -> A
     // A change that has begun is finished, even if the page is closed.
     let applying = tokio::spawn(async move { Admin::of(&project)?.apply(&change, &preview, &keys).await });
     let warnings = applying.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?;
+    caller.service.expire_links();
     Ok(Json(json!({ "warnings": warnings })))
 }
 
