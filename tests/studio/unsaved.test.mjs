@@ -40,9 +40,22 @@ test("two tabs keep their own edits of one file, and either can be taken up", as
   await eventually(async () => assert.deepEqual(await page.evaluate(() => Object.keys(localStorage)), ["tenon:token"]));
 });
 
+test("a new tab is offered an open tab's edits, and saves only its own", async (t) => {
+  const { project, page, field } = await start(t);
+  await field("Instructions").fill("From the first");
+  await page.waitForFunction(() => Object.values(localStorage).some((text) => text.includes("From the first")));
+  const other = await secondTab(page);
+  await holds(other.field("Instructions"), "Be brief.");
+  await other.sees("has other unsaved edits");
+  await other.field("Description").fill("From the second");
+  await other.save();
+  assert.equal(project.read(FILE), AGENT.replace("Sells", "From the second"));
+  await holds(field("Instructions"), "From the first");
+});
+
 for (const [what, act] of Object.entries({
-  "undoes them": (other) => other.button("Undo").click(),
-  "discards them": (other) => other.menu("Discard unsaved edits"),
+  "undoes its own": (other) => other.field("Description").fill("Mine").then(() => other.button("Undo").click()),
+  "discards its own": (other) => other.field("Description").fill("Mine").then(() => other.menu("Discard unsaved edits")),
   "saves its own": (other) => other.field("Instructions").fill("From the second").then(other.save),
 })) {
   test(`a tab keeps its edits across a reload, though another ${what}`, async (t) => {
@@ -51,7 +64,7 @@ for (const [what, act] of Object.entries({
     await page.reload();
     await holds(field("Instructions"), "From the first");
     const other = await secondTab(page);
-    await holds(other.field("Instructions"), "From the first");
+    await holds(other.field("Instructions"), "Be brief.");
     await act(other);
     await other.sees("has other unsaved edits");
     if (what === "saves its own") await sees("has changed on disk");

@@ -32,8 +32,6 @@ export class OpenFile {
   private timer?: ReturnType<typeof setTimeout>;
   /** The text that it last put in the storage or took from there. Any other is another tab's. */
   private kept?: string;
-  /** Whether it only shows the edits of another open tab, and has made none of its own. */
-  private isBorrowed = false;
   private saving = Promise.resolve(true);
   private seenWhileSaving?: Text | "deleted";
 
@@ -45,8 +43,8 @@ export class OpenFile {
     const history = begin(new Draft(onDisk.file, onDisk.text));
     this.state = new Signal<FileState>({ base: onDisk, history, isSaving: false });
     const { stored } = this;
-    const found = stored.findLast(isOwn) ?? stored.findLast(isFree) ?? stored.at(-1);
-    if (found) this.restore(found, !isFree(found));
+    const found = stored.findLast(isOwn) ?? stored.findLast(isFree);
+    if (found) this.restore(found);
   }
 
   get draft(): Draft {
@@ -85,7 +83,7 @@ export class OpenFile {
     else if (onDisk.version === base.version && onDisk.file === base.file) this.update({ conflict: undefined });
     else if (onDisk.text === this.draft.text && onDisk.file === base.file)
       this.update({ base: onDisk, conflict: undefined });
-    else if (this.isDirty && !this.isOvertaken && onDisk.text !== this.draft.text) this.update({ conflict: onDisk });
+    else if (this.isDirty && onDisk.text !== this.draft.text) this.update({ conflict: onDisk });
     else this.resolve(onDisk, onDisk.text);
   }
 
@@ -126,7 +124,7 @@ export class OpenFile {
   switchTo(rival: Unsaved): void {
     this.keep();
     this.forget(({ text }) => text === rival.text);
-    this.restore(rival, false);
+    this.restore(rival);
     this.keep();
   }
 
@@ -171,7 +169,7 @@ export class OpenFile {
     clearTimeout(this.timer);
     const [{ base }, { text }] = [this.state.get(), this.draft];
     const [old, isDirty] = [this.kept, text !== base.text];
-    if (isDirty ? this.isBorrowed : old === undefined) return;
+    if (!isDirty && old === undefined) return;
     this.kept = isDirty ? text : undefined;
     this.forget((edits) => isFree(edits) && (edits.text === old || edits.text === this.kept));
     if (isDirty) addUnsaved(this.project, { address: this.address, base, text });
@@ -190,14 +188,9 @@ export class OpenFile {
     removeUnsaved(this.project, (edits) => this.isOfThisFile(edits) && isDoomed(edits));
   }
 
-  /** Whether the tab that its edits came from has since changed, saved or discarded them. */
-  private get isOvertaken(): boolean {
-    return this.isBorrowed && !this.stored.some(({ text }) => text === this.kept);
-  }
-
-  private restore({ base, text }: Unsaved, isBorrowed: boolean): void {
+  private restore({ base, text }: Unsaved): void {
     const onDisk = this.state.get().conflict ?? this.state.get().base;
-    [this.kept, this.isBorrowed] = [text, isBorrowed];
+    this.kept = text;
     this.update({ base, history: push(begin(new Draft(base.file, base.text)), new Draft(base.file, text)) });
     this.see(onDisk);
   }
@@ -207,7 +200,6 @@ export class OpenFile {
   }
 
   private step(history: History<Draft>, change?: Partial<FileState>): void {
-    this.isBorrowed = false;
     this.update({ ...change, history });
   }
 
