@@ -49,7 +49,7 @@ test("a double click approves one call, and no card moves", async (t) => {
   const before = await places();
   const { x, y } = await button("Approve", card("C")).boundingBox();
   await page.mouse.click(x + 9, y + 9);
-  await sees("You approved this, so the call was sent", card("C"));
+  await sees("You approved this, so the call may run", card("C"));
   await page.mouse.down({ clickCount: 2 });
   await page.mouse.up({ clickCount: 2 });
   await button("Approve", card("B")).dblclick();
@@ -72,11 +72,11 @@ test("a click reaches the card that was read, though others come and go", async 
 });
 
 for (const path of ["inbox", "runs/A"]) {
-  test(`a rejection that comes too late says for good that the call was sent, at /${path}`, async (t) => {
+  test(`a rejection that comes too late says for good that the call was approved, at /${path}`, async (t) => {
     const { project, page, button, refunded } = await start(t, ["A"], undefined, path);
     await page.route("**/resume", (route) => project.api("POST", "runs/A/resume", { approve: true }).then(() => route.continue()));
     await button("Reject").click();
-    const notice = page.getByRole("alert").getByText("Your answer came too late. This was approved elsewhere, so the call was sent.");
+    const notice = page.getByRole("alert").getByText("Your answer came too late. This was approved elsewhere, so the call may run.");
     await notice.waitFor();
     await refunded("A");
     await page.waitForResponse("**/api/inbox*");

@@ -157,7 +157,7 @@ test("a model's program is shown with its calls in the playground, on its card a
   await showsProgram(page.getByRole("article"));
   await page.getByRole("checkbox").last().uncheck();
   await button("Approve the ticked").click();
-  await sees("1 of the 2 calls was sent");
+  await sees("1 of the 2 calls may run");
 
   await visit("agents/clerk");
   for (const isReopened of [false, true]) {

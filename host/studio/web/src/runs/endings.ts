@@ -13,12 +13,12 @@ export interface Ending {
   text: string;
 }
 
-/** Which of a pause's calls a decision lets run. */
-function sentOf({ pending_tools: calls = [] }: Pause, isApproved: boolean, except: unknown[]): string {
-  const sent = calls.filter(({ call_id: id }) => isApproved !== except.includes(id));
-  if (sent.length === 0) return "nothing was sent";
-  if (calls.length === 1) return "the call was sent";
-  return `${sent.length} of the ${calls.length} calls ${sent.length === 1 ? "was" : "were"} sent`;
+/** Which of a pause's calls a decision lets run. An approved call may still be denied, or fail. */
+function allowedOf({ pending_tools: calls = [] }: Pause, isApproved: boolean, except: unknown[]): string {
+  const allowed = calls.filter(({ call_id: id }) => isApproved !== except.includes(id));
+  if (allowed.length === 0) return "nothing was sent";
+  if (calls.length === 1) return "the call may run";
+  return `${allowed.length} of the ${calls.length} calls may run`;
 }
 
 /** For an answer that this page gave. */
@@ -26,7 +26,7 @@ export function endingOf(pause: Pause, { approve = false, except = [] }: ResumeR
   if (pause.kind !== "approval") return { tone: "success", text: "You answered this." };
   return {
     tone: "success",
-    text: `You ${approve ? "approved" : "rejected"} this, so ${sentOf(pause, approve, except)}.`,
+    text: `You ${approve ? "approved" : "rejected"} this, so ${allowedOf(pause, approve, except)}.`,
   };
 }
 
@@ -54,7 +54,7 @@ async function readEnding(id: string, pause: Pause): Promise<Ending | null> {
   const { approved, except } = fieldsOf(result);
   if (typeof approved !== "boolean") return said("The run has gone on without it.");
   return said(
-    `This was ${approved ? "approved" : "rejected"} elsewhere, so ${sentOf(pause, approved, listOf(except))}.${who}`,
+    `This was ${approved ? "approved" : "rejected"} elsewhere, so ${allowedOf(pause, approved, listOf(except))}.${who}`,
   );
 }
 
