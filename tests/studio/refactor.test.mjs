@@ -1,7 +1,7 @@
 // Renaming and deleting show their plan first, and can be undone.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eventually, holds, open, postsTo, Project } from "./support.mjs";
+import { eventually, holds, open, openShop, postsTo, Project } from "./support.mjs";
 
 const FLOW = `nodes:
   - {id: start, type: start, next: ask}
@@ -94,6 +94,30 @@ test("a paused run and unsaved edits hold a rename back", async (t) => {
   await button("Rename", dialog).click();
   await page.getByRole("heading", { name: "tally", level: 1 }).waitFor();
   assert.equal(project.tenon("tool", "call", "tally").result, 7);
+});
+
+test("after a forced rename a paused call still waits for approval, and its card claims no more than that", async (t) => {
+  const shop = await openShop(t);
+  const project = new Project({
+    "tenon.toml": `[grants.count]\nhttp = ["${shop.url}"]\n`,
+    "tools/count.yaml": `require_approval: true\nbody: await fetch("${shop.url}")\n`,
+    "nodes/rate.yaml": FILES["nodes/rate.yaml"],
+    "workflows/flow.yaml": FLOW.replace("next: ask}\n  - {id: ask, type: human, ", ""),
+  });
+  project.tenon("run", "flow", "--id", "waiting");
+  const { page, field, button, sees, visit, menu } = await open(t, project, "tools/count");
+  await menu("Rename");
+  await field("New name").fill("tally");
+  await page.getByLabel(/Upgrade may refuse them/).check();
+  await button("Rename", page.getByRole("dialog")).click();
+  await page.getByRole("heading", { name: "tally", level: 1 }).waitFor();
+  assert.equal(project.tenon("runs", "upgrade").left[0].run_id, "waiting");
+
+  await visit("inbox");
+  await button("Approve").click();
+  await sees("You approved this, so the call may run.");
+  await eventually(() => assert.equal(project.tenon("runs", "list")[0].status, "failed"));
+  assert.deepEqual(shop.bodies(), []);
 });
 
 test("a handle is renamed from its node's settings, and keeps its edges", async (t) => {

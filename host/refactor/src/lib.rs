@@ -148,7 +148,9 @@ impl Refactorings {
             Refactoring::Rename { kind: Subject::Variable, name, to } => {
                 rename::variable(project, &sources, name, to, undone_ms.is_some()).await
             }
-            Refactoring::RenameHandle { node, name, to } => rename::handle(project, &sources, node, name, to),
+            Refactoring::RenameHandle { node, name, to } => {
+                rename::handle(project, &sources, node, name, to).await
+            }
             Refactoring::Delete { kind: Subject::Definition(kind), name } => {
                 delete::definition(project, sources, *kind, name, id).await
             }

@@ -36,6 +36,8 @@ pub(crate) enum Role {
     Program,
     /// Text for a model to read.
     Prompt,
+    /// What a test expects a run to have produced, which may quote a name.
+    Outcome,
 }
 
 type Rules = &'static [(&'static str, Role)];
@@ -120,6 +122,17 @@ pub(crate) fn role_of(sources: &Sources, source: &Source, scalar: &Scalar) -> Op
                 field => by(AGENT, field).or(by(GUEST, field)),
             }
         }
+        (FileSort::Cases, ["expect", "state", key @ .., "name"] | ["state", key @ .., "name"])
+            if !is_key && is_output_of_tool(sources, key) =>
+        {
+            Some(Role::Name(Kind::Tool))
+        }
+        (FileSort::Cases, ["expect", "state" | "reply" | "result" | "warnings", ..])
+        | (FileSort::Cases, ["expect", "error"] | ["expect", "error", "message"])
+        | (FileSort::Cases, ["expect", "pauses", "prompt"])
+        | (FileSort::Cases, ["expect", "prompts", "system" | "message" | "messages", ..]) => {
+            (!is_key).then_some(Role::Outcome)
+        }
         (FileSort::Cases, path) => by(CASE, path),
         _ => None,
     }
@@ -144,6 +157,15 @@ fn without_envelope<'a, 'k>(path: &'a [&'k str]) -> &'a [&'k str] {
     match path {
         ["graph" | "definition", rest @ ..] | rest => rest,
     }
+}
+
+/// Whether a tool node writes `{name, result}` at this path of the state, or of a branch's state.
+fn is_output_of_tool(sources: &Sources, path: &[&str]) -> bool {
+    let path = format!(".{}", path.join("."));
+    let nodes = sources.definitions(Kind::Workflow).flat_map(|workflow| workflow.graph_list("nodes"));
+    nodes.filter(|node| node["type"] == "tool" && node["data"].get("tool_ref").is_some()).any(|node| {
+        path.ends_with(&format!(".{}", node["data"]["output_key"].as_str().unwrap_or("tool_result")))
+    })
 }
 
 /// The role that a custom node's `config_schema` gives a field with `x-ref`.

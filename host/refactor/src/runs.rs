@@ -8,6 +8,8 @@ use tenon_link::{Catalog, Kind, Pin};
 use tenon_project::Project;
 use tenon_store::{RunFilter, Status};
 
+const UNFINISHED: [Status; 3] = [Status::Paused, Status::Running, Status::Interrupted];
+
 /// An unfinished run that a refactoring concerns.
 #[derive(Clone, Debug, Serialize)]
 pub struct AffectedRun {
@@ -27,7 +29,22 @@ pub(crate) async fn unfinished(
     project: &Project,
     is_affected: impl Fn(&Pin) -> bool,
 ) -> Result<Vec<AffectedRun>> {
-    let statuses = vec![Status::Paused, Status::Running, Status::Interrupted];
+    with_status(project, UNFINISHED.to_vec(), is_affected).await
+}
+
+/// Like [`unfinished`], with the failed runs too, which can be resumed.
+pub(crate) async fn resumable(
+    project: &Project,
+    is_affected: impl Fn(&Pin) -> bool,
+) -> Result<Vec<AffectedRun>> {
+    with_status(project, [&UNFINISHED[..], &[Status::Failed]].concat(), is_affected).await
+}
+
+async fn with_status(
+    project: &Project,
+    statuses: Vec<Status>,
+    is_affected: impl Fn(&Pin) -> bool,
+) -> Result<Vec<AffectedRun>> {
     let (filter, mut runs) = (RunFilter { statuses, ..RunFilter::default() }, Vec::new());
     // Only a deletion goes ahead while the settings are broken, and no run holds a deletion back.
     for holder in project.definitions().with_tenants().unwrap_or_else(|_| vec![project.clone()]) {

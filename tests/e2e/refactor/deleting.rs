@@ -185,3 +185,35 @@ async fn the_library_deletes_for_good() {
     project.write("tools/look.yaml", before.text);
     assert_eq!(call(&project, "look"), "1 refused");
 }
+
+#[test]
+fn the_lists_that_gave_access_to_a_definition_lose_it_until_that_is_undone() {
+    let settings = "[mcp_server]\nexpose = [\"tool:look\", \"workflow:look\", \"peek\"]\n\n\
+                    [tenants.acme]\nshared = [\n  \"look\", # Ours.\n  \"workflow:look\", # Theirs.\n]\n\n\
+                    [grants.caller]\ntools = [\"look\"]\n";
+    let project = Project::new(&[]);
+    project.write("tenon.toml", settings).write("tenon.live.toml", "submissions.shared = ['look']\n");
+    project.write("tools/look.yaml", "aliases: [peek]\nbody: return 1\n");
+    project.write("tools/caller.yaml", "body: return host.tool('look', {})\n");
+    project.write("workflows/look.yaml", "nodes: [{id: start, type: start}]\n");
+    let before = files(&project);
+    assert_eq!(mentions(&apply(&project, "delete tool look")), ["tools/caller.yaml:1"]);
+    let left = "[mcp_server]\nexpose = [\"workflow:look\"]\n\n\
+                [tenants.acme]\nshared = [\n  \"workflow:look\", # Theirs.\n]\n\n\
+                [grants.caller]\ntools = []\n";
+    assert_eq!(files(&project)["tenon.toml"], left);
+    assert_eq!(files(&project)["tenon.live.toml"], "submissions.shared = []\n");
+    project.json(0, &words("undo --yes"));
+    assert_eq!(files(&project), before);
+
+    // The tool of the same name does not hold this back, and a later edit stays.
+    apply(&project, "delete workflow look");
+    let edited = files(&project)["tenon.toml"].replace("\"peek\"", "\"caller\"");
+    assert!(!edited.contains("workflow:"), "{edited}");
+    project.write("tenon.toml", edited);
+    project.json(0, &["undo"]);
+    assert_eq!(
+        files(&project)["tenon.toml"],
+        settings.replace("\"peek\"", "\"caller\"").replace(" # Theirs.", "")
+    );
+}

@@ -5,6 +5,7 @@ mod deleting;
 mod former_names;
 mod renaming;
 mod routes;
+mod runs;
 
 use std::collections::BTreeMap;
 use std::fs;

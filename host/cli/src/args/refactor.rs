@@ -25,7 +25,7 @@ pub struct RenameArgs {
     /// Rename this handle of the custom node, and not the node itself
     #[arg(long, value_name = "HANDLE")]
     pub handle: Option<String>,
-    /// Go ahead although unfinished runs would lose a grant, an approval, data or a variable
+    /// Go ahead although unfinished runs would lose a grant, limits, data or a variable
     #[arg(long)]
     pub force: bool,
     #[command(flatten)]
@@ -68,4 +68,7 @@ pub struct UndoArgs {
     /// Go ahead although unfinished runs use the new name, or the change was made with another store
     #[arg(long)]
     pub force: bool,
+    /// Accepted as for `rename` and `delete`, although `undo` never asks
+    #[arg(long, short)]
+    pub yes: bool,
 }

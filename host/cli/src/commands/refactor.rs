@@ -31,7 +31,7 @@ impl CommandContext {
         .await
     }
 
-    pub(super) async fn undo(&self, UndoArgs { id, list, forget, force }: UndoArgs) -> Result<Exit> {
+    pub(super) async fn undo(&self, UndoArgs { id, list, forget, force, .. }: UndoArgs) -> Result<Exit> {
         let refactorings = Refactorings::of(&self.project)?;
         Box::pin(refactorings.forget_expired()).await;
         if list {
@@ -67,7 +67,7 @@ impl CommandContext {
         if plan.needs_force && !terms.force {
             return Err(refused!(Conflict,
                 "{} would go on with the wrong settings or data", view::count(plan.runs.len(), "unfinished run");
-                "let them finish or cancel them, or pass --force and then run `{tenon} runs upgrade`"
+                "let them finish or cancel them, or pass --force and then run `{tenon} runs upgrade`, which moves only the runs that fit"
             ));
         }
         if !review.yes {

@@ -1,5 +1,6 @@
 //! Plans deletions, and the undoing of them. A deletion keeps all that it takes away, until it is forgotten.
 
+mod listings;
 mod regrant;
 
 use tenon_base::{Result, refused};
@@ -8,6 +9,7 @@ use tenon_link::config::is_settings_file;
 use tenon_link::{Catalog, Kind};
 use tenon_project::Project;
 
+use self::listings::{is_listing, relist, unlist};
 use self::regrant::regrant;
 use crate::log::Record;
 use crate::plan::{FileChange, Planned};
@@ -32,23 +34,35 @@ pub(crate) async fn definition(
     let shares_grant = definitions.other_holder(name, Some(file.as_str())).is_some();
     // A second file of the same name, as `x.json` beside `x.yaml`, takes over the data and the references.
     let has_twin = sources.definitions(kind).filter(|source| source.name() == name).count() > 1;
-    if let Some(scope) = definitions.data_scope(kind, name) {
-        for source in
-            sources.all.iter_mut().filter(|source| source.sort == FileSort::Settings && !shares_grant)
-        {
-            if let Some(text) = definitions.without_access(&source.text, name)? {
-                planned.edit(&source.file, &source.text, &text);
-                *source = Source::new(source.file.clone(), text, FileSort::Settings);
-            }
+    let (scope, mut catalog) = (definitions.data_scope(kind, name), Catalog::of_folder(project.root()));
+    let aliases = catalog.aliases(&file);
+    let usages = if has_twin { Vec::new() } else { usages_of(&sources, kind, name, &aliases, shares_grant)? };
+    let mut edits = Vec::new();
+    for source in sources.settings() {
+        let listings =
+            Vec::from_iter(usages.iter().filter(|it| it.source.file == source.file && is_listing(it)));
+        let mut text =
+            if listings.is_empty() { source.text.clone() } else { unlist(&source.text, &listings)? };
+        if scope.is_some() && !shares_grant {
+            text = definitions.without_access(&text, name)?.unwrap_or(text);
         }
-        if !has_twin {
-            let note = "Its key-value data is deleted too.";
-            planned.plan.notes.extend(definitions.has_data(&scope).await?.then(|| note.to_owned()));
-            planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
-            planned.steps.push(Step::MoveData { from: scope, to: kept::scope(id) });
+        if text != source.text {
+            planned.edit(&source.file, &source.text, &text);
+            edits.push(Source::new(source.file.clone(), text, FileSort::Settings));
         }
     }
-    let (own, mut catalog) = (sources.require(kind, name)?, Catalog::of_folder(project.root()));
+    for edited in edits {
+        if let Some(source) = sources.all.iter_mut().find(|source| source.file == edited.file) {
+            *source = edited;
+        }
+    }
+    if let Some(scope) = scope.filter(|_| !has_twin) {
+        let note = "Its key-value data is deleted too.";
+        planned.plan.notes.extend(definitions.has_data(&scope).await?.then(|| note.to_owned()));
+        planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
+        planned.steps.push(Step::MoveData { from: scope, to: kept::scope(id) });
+    }
+    let own = sources.require(kind, name)?;
     planned.steps.push(Step::file(&file, Some(&own.text), None));
     let plan = &mut planned.plan;
     plan.files
@@ -56,17 +70,29 @@ pub(crate) async fn definition(
     plan.notes.extend(own.code_file(&catalog).map(|code| format!("Its source file `{code}` stays.")));
 
     if !has_twin {
-        let mut usages = usages::find(&sources, &DefinitionName::of(&sources, kind, own, shares_grant));
-        for alias in catalog.aliases(&file).iter().filter(|alias| !alias.is_empty() && *alias != name) {
-            let found = usages::find(&sources, &DefinitionName::bare(kind, alias));
-            usages.extend(found.into_iter().filter(|usage| usage.role != Some(Role::Grantee)));
-        }
-        usages.retain(|usage| usage.source.file != file);
-        plan.mentions = dependents(&usages);
+        plan.mentions = dependents(&usages_of(&sources, kind, name, &aliases, shares_grant)?);
     }
     plan.runs = unfinished(project, |pin| has_definition(pin, kind, name)).await?;
     note_unreadable(&sources, plan);
     Ok(planned)
+}
+
+/// Where other files name the definition, also by an alias that is not another definition's name.
+fn usages_of<'a>(
+    sources: &'a Sources,
+    kind: Kind,
+    name: &str,
+    aliases: &[String],
+    shares_grant: bool,
+) -> Result<Vec<Usage<'a>>> {
+    let own = sources.require(kind, name)?;
+    let mut usages = usages::find(sources, &DefinitionName::of(sources, kind, own, shares_grant));
+    for alias in aliases.iter().filter(|alias| !alias.is_empty() && sources.named(kind, alias).is_none()) {
+        let found = usages::find(sources, &DefinitionName::bare(kind, alias));
+        usages.extend(found.into_iter().filter(|usage| usage.role != Some(Role::Grantee)));
+    }
+    usages.retain(|usage| usage.source.file != own.file);
+    Ok(usages)
 }
 
 pub(crate) async fn variable(project: &Project, sources: &Sources, name: &str) -> Result<Planned> {
@@ -98,8 +124,13 @@ pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Plan
     let (definitions, mut planned) = (project.definitions(), Planned::default());
     let Refactoring::Delete { kind, name } = &record.refactoring else { return Ok(planned) };
     let taken = |what: String| Err(refused!(Conflict, "`{name}` {what}"; "rename or delete that first"));
-    let has_grant =
-        record.steps.iter().any(|step| matches!(step, Step::File(it) if is_settings_file(&it.file)));
+    let is_guest = matches!(kind, Subject::Definition(Kind::Tool | Kind::Node));
+    let gives_access = |text: &Option<String>| {
+        text.as_ref().is_some_and(|text| matches!(definitions.without_access(text, name), Ok(Some(_))))
+    };
+    let revokes =
+        |it: &FileStep| is_settings_file(&it.file) && gives_access(&it.before) && !gives_access(&it.after);
+    let has_grant = is_guest && record.steps.iter().any(|step| matches!(step, Step::File(it) if revokes(it)));
     if let Some(holder) = definitions.other_holder(name, None).filter(|_| has_grant) {
         return taken(format!("is now the name of {holder}"));
     }
@@ -114,7 +145,7 @@ pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Plan
                 let present = steps::read(project, file)?;
                 if present.as_ref() != Some(after) {
                     let text = regrant(file, name, before, after, present.as_deref().unwrap_or_default())?;
-                    reversed = Step::file(file, present.as_deref(), Some(&text));
+                    reversed = Step::file(file, present.as_deref(), Some(&relist(before, after, &text)?));
                 }
             }
             (Step::File(_), Subject::Definition(kind)) => {

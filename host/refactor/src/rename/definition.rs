@@ -8,7 +8,7 @@ use tenon_project::Project;
 use super::{OTHER_STORES, check_differs, follow, former_names, note_unreadable};
 use crate::plan::{FileChange, Planned};
 use crate::roles::Role;
-use crate::runs::{has_definition, heirs, unfinished};
+use crate::runs::{has_definition, heirs, resumable, unfinished};
 use crate::sources::{Source, Sources};
 use crate::steps::Step;
 use crate::usages::{self, DefinitionName, Meaning, Usage};
@@ -40,6 +40,7 @@ pub(crate) async fn plan(
     if texts.iter().all(|(source, _)| source.file != own.file) {
         moved.truncate(1);
     }
+    check_approval_holds(project, kind, name, &usages).await?;
     planned.plan.runs = unfinished(project, |pin| has_definition(pin, kind, name)).await?;
     let (mut additions, mut removals) = (Vec::new(), Vec::new());
     for source in moved {
@@ -84,6 +85,20 @@ pub(crate) async fn plan(
     plan.notes.extend(note_on_old_name(kind, name, &usages));
     note_unreadable(sources, plan);
     Ok(planned)
+}
+
+/// A run that loses a grant can do less, but one that loses an approval can do more, so this cannot be forced.
+async fn check_approval_holds(project: &Project, kind: Kind, name: &str, usages: &[Usage<'_>]) -> Result<()> {
+    let is_approval = |usage: &&Usage| usage.is_in_settings() && usage.role == Some(Role::Approval);
+    let Some(place) = usages.iter().find(is_approval).map(Usage::place) else { return Ok(()) };
+    let runs = resumable(project, |pin| has_definition(pin, kind, name)).await?;
+    let Some(run) = runs.first() else { return Ok(()) };
+    let tenant = run.tenant.as_ref().map(|name| format!(" of the tenant {name}")).unwrap_or_default();
+    Err(refused!(Conflict,
+        "unfinished or failed runs, such as {}{tenant}, would call `{name}` without the approval that {place} asks for",
+        run.run_id;
+        "let them finish, or cancel them ({} in all)", runs.len()
+    ))
 }
 
 /// Whether a run that has begun still reads this setting.

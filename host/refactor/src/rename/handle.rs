@@ -8,13 +8,14 @@ use tenon_project::Project;
 
 use super::{check_differs, follow, note_unreadable};
 use crate::plan::Planned;
+use crate::runs::{has_definition, unfinished};
 use crate::sources::Sources;
 use crate::usages::{self, HandleName};
 
 /// The engine leaves by these of its own accord, and an edge may mean `default` without naming it.
 const ENGINE_HANDLES: [&str; 5] = ["default", "error", "rejected", "timeout", "toolset"];
 
-pub(crate) fn plan(
+pub(crate) async fn plan(
     project: &Project,
     sources: &Sources,
     node: &str,
@@ -43,14 +44,20 @@ pub(crate) fn plan(
         return Err(refused!(Conflict, "`{node}` has a handle `{to}` already"; "choose another name"));
     }
 
+    let mut planned = Planned::default();
+    planned.plan.runs = unfinished(project, |pin| has_definition(pin, Kind::Node, node)).await?;
     let mut catalog = Catalog::of_folder(project.root());
     let own_files = [own.file.clone()].into_iter().chain(own.code_file(&catalog)).collect();
     let handle = HandleName { name, node_names: catalog.refs("", &own.file), own_files };
-    let mut planned = Planned::default();
     for (source, text) in follow(&usages::find(sources, &handle), to, &mut planned.plan)? {
         planned.edit(&source.file, &source.text, &text);
     }
     planned.plan.notes.push(format!("The node fails while its code returns `{name}`, so change that next."));
+    if !planned.plan.runs.is_empty() {
+        planned.plan.notes.push(format!(
+            "Unfinished runs go on with the old handle. One that has left the node by `{name}` cannot be upgraded."
+        ));
+    }
     note_unreadable(sources, &mut planned.plan);
     Ok(planned)
 }

@@ -162,6 +162,10 @@ impl Named for DefinitionName {
                 let found = words(text, &self.name).into_iter();
                 return found.map(|range| Occurrence::possible(range, "in a prompt")).collect();
             }
+            Some(Role::Outcome) if self.kind == Kind::Tool || self.model_name.is_some() => {
+                let found = words(text, &self.name).into_iter();
+                return found.map(|range| Occurrence::possible(range, "in what a test expects")).collect();
+            }
             _ => None,
         };
         Vec::from_iter(range.map(Occurrence::certain))

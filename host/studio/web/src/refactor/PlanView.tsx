@@ -30,7 +30,7 @@ export function PlanView({ plan, isDeletion }: { plan: Plan; isDeletion: boolean
       {runs.length > 0 && (
         <Notice tone={plan.needs_force || isDeletion ? "warning" : "info"}>
           The name is in the definitions of {count(runs.length, "unfinished run")}. A run keeps its own copy of those,
-          but looks up grants, approvals, data and variables by name.
+          but looks up grants, limits, data and variables by name.
           <ul aria-label="Unfinished runs">
             {runs.slice(0, MOST_RUNS).map(({ run_id: id, workflow, tenant }, index) => (
               <li key={index}>

@@ -79,7 +79,8 @@ export function RefactorDialog({ refactoring, onDone, onClose }: Props) {
               checked={forced === plan.version}
               onChange={(event) => setForced(event.target.checked ? plan.version : undefined)}
             />
-            Rename it although those runs go on with the wrong settings or data until they are upgraded
+            Rename it although those runs go on with the wrong settings or data. Upgrade may refuse them, as it does any
+            that waits for its approval
           </label>
         )}
         {isDeletion && (
