@@ -18,9 +18,9 @@ const GRANT_LISTS: [(&str, &str); 6] = [
 
 pub fn describe(before: &Value, after: &Value) -> Vec<String> {
     let tables = changed_tables(before, after);
-    let flows = new_flows(before, after).into_iter().map(|Flow { secret, address }| {
+    let flows = new_flows(before, after).into_iter().map(|Flow { secret, address, holder }| {
         let caution = if is_unencrypted(&address) { ", with no encryption" } else { "" };
-        format!("Tenon sends {secret} to `{address}`{caution}.")
+        format!("For {holder}, Tenon sends {secret} to `{address}`{caution}.")
     });
     tables.iter().flat_map(of_table).chain(flows).collect()
 }

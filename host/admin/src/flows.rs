@@ -8,11 +8,13 @@ use serde_json::Value;
 use crate::redact::{is_literal_secret, without_secrets};
 use crate::tables::{items, main_text, members, strings};
 
-/// A credential, and the address that gets it.
+/// A credential, the address that gets it, and who may have it sent there.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Flow {
     pub secret: Secret,
     pub address: String,
+    /// The guest or the service, as a sentence names it.
+    pub holder: String,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,7 +79,8 @@ fn flows(settings: &Value) -> BTreeSet<Flow> {
             )
         });
         let secrets = secrets_in(table, path).into_iter().chain(connection).chain(implied);
-        flows.extend(secrets.map(|secret| Flow { secret, address: without_secrets(address) }));
+        let (address, holder) = (without_secrets(address), holder_at(path));
+        flows.extend(secrets.map(|secret| Flow { secret, address: address.clone(), holder: holder.clone() }));
     };
     for (name, grant) in members(&settings["grants"]) {
         for entry in items(&grant["http"]).iter().filter(|entry| entry.is_object()) {
@@ -114,6 +117,17 @@ fn flows(settings: &Value) -> BTreeSet<Flow> {
         }
     }
     flows
+}
+
+fn holder_at(path: &[&str]) -> String {
+    let noun = match path[0] {
+        "providers" => "the provider ",
+        "mcp" => "the MCP server ",
+        "apis" => "the API ",
+        "connections" => "the connection ",
+        _ => "",
+    };
+    format!("{noun}`{}`", path[1])
 }
 
 fn secrets_in(table: &Value, path: &[&str]) -> Vec<Secret> {

@@ -147,7 +147,7 @@ fn is_plain_address(text: &str) -> bool {
         })
 }
 
-fn check_flow(Flow { secret, address }: &Flow) -> Result<()> {
+fn check_flow(Flow { secret, address, .. }: &Flow) -> Result<()> {
     match secret {
         Secret::Stored(_) | Secret::Connection(..) => Ok(()),
         _ => Err(refused!(Denied,

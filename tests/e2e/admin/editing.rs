@@ -185,3 +185,19 @@ fn an_edit_is_checked_against_the_last_valid_settings_while_they_are_broken() {
     let said = json!(["there is no setting `bad`", "there is no MCP server `absent`"]);
     assert_eq!(column(&checked.json(200)["problems"], "message"), said);
 }
+
+#[test]
+fn each_new_holder_of_a_key_is_named_although_the_address_gets_it_already() {
+    let studio = Studio::start(&[("tenon.toml", "# Ours\n")]);
+    let (url, headers) = ("https://a.example.com", json!({ "Authorization": "Bearer {{var.A_KEY}}" }));
+    let keyed = json!({ "http": [{ "url": url, "headers": headers }] });
+    for (holder, change) in [
+        ("`look`", grant("look", keyed.clone())),
+        ("`pay`", grant("pay", keyed)),
+        ("the MCP server `shop`", set("mcp", "shop", json!({ "url": url, "headers": headers }))),
+    ] {
+        let shown = studio.change(change).to_string();
+        assert_eq!(shown.matches("Tenon sends").count(), 1, "{shown}");
+        assert_has(shown, &[&format!("For {holder}, Tenon sends the stored key `A_KEY` to `{url}`.")]);
+    }
+}
