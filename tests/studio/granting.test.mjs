@@ -153,6 +153,19 @@ test("a node's needs are granted by choice, and a variable in a body gets a hint
   assert.match(project.read("tenon.toml"), /^\[grants\.rate\]\nhttp = \[\n.*crm\.example\.com.*"Bearer \{\{var\.CRM_KEY\}\}".*\n\]\n$/);
 });
 
+test("needs that are not saved yet lead to saving, and then to their grant", async (t) => {
+  const { page, button, tab, sees, write } = await open(t, { "tools/look.yaml": "body: return 1\n" }, "tools/look");
+  await tab("YAML");
+  await write("tools/look.yaml", 'needs: {http: ["https://crm.example.com"]}\nbody: return 1\n');
+  await tab("Code");
+  await button("Open Access").click();
+  await sees("Save your edits to see and grant any new ones");
+  assert.equal(await page.getByText("It declares none").count(), 0);
+  await button("Save now").click();
+  await button("Grant its needs").waitFor();
+  await button("Save now").waitFor({ state: "detached" });
+});
+
 test("a signed plugin is installed from a registry with consent, and then removed", async (t) => {
   const shop = await openShop(t);
   const needs = `needs: {http: ["${shop.url}"], model: true, credentials: [{name: TOKEN, host: "${shop.url}"}]}`;

@@ -19,8 +19,13 @@ interface Guest {
   name: string;
 }
 
+interface Props extends Guest {
+  /** Is given while the definition has unsaved edits, whose needs cannot be granted yet. */
+  onSave?: () => void;
+}
+
 /** What a tool, a custom node or a plugin needs, and what it has been granted. */
-export function GuestAccess({ kind, name }: Guest) {
+export function GuestAccess({ kind, name, onSave }: Props) {
   const [dialog, setDialog] = useState<"needs" | "grant">();
   const { data, error } = useQuery({
     queryKey: ["project", "access", kind, name],
@@ -33,7 +38,12 @@ export function GuestAccess({ kind, name }: Guest) {
     <>
       <Section title="Needs">
         <ErrorNotice error={error ?? problems.join("\n")} />
-        {needs.length + problems.length === 0 && (
+        {onSave && (
+          <Notice tone="info" action={<Button onClick={onSave}>Save now</Button>}>
+            Only the saved file’s needs are shown. Save your edits to see and grant any new ones.
+          </Notice>
+        )}
+        {!onSave && needs.length + problems.length === 0 && (
           <p className="muted">It declares none.{kind !== "plugins" && " A test call shows what it is denied."}</p>
         )}
         {needs.length > 0 && (
