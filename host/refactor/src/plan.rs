@@ -1,5 +1,7 @@
 //! What a refactoring would do, as it is shown to a person.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde_json::json;
 use similar::{DiffTag, TextDiff};
@@ -95,7 +97,8 @@ impl Planned {
 
 impl FileChange {
     pub(crate) fn new(file: &str, before: &str, after: &str) -> Self {
-        let [old, new] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let texts = [before, after].map(|text| shown(file, text));
+        let [old, new] = texts.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let diff = TextDiff::from_slices(&old, &new);
         let changes = diff.ops().iter().map(|change| change.as_tag_tuple());
         let hunks = changes.filter(|(tag, ..)| *tag != DiffTag::Equal).map(|(_, removed, added)| {
@@ -110,14 +113,20 @@ impl Mention {
     /// `offset` is a byte of `text`, which is the whole file.
     pub(crate) fn at(file: &str, text: &str, offset: usize, reason: &'static str) -> Self {
         let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-        let line = text[start..].lines().next().unwrap_or_default();
+        let (index, shown) = (text[..start].matches('\n').count(), shown(file, text));
+        let line = shown.lines().nth(index).unwrap_or_default();
         Self {
             file: file.to_owned(),
-            line: text[..start].matches('\n').count() + 1,
+            line: index + 1,
             text: around(line, text[start..offset].chars().count()).trim().to_owned(),
             reason,
         }
     }
+}
+
+/// The settings are shown without the keys that are written in them.
+fn shown<'a>(file: &str, text: &'a str) -> Cow<'a, str> {
+    if file.ends_with(".toml") { tenon_admin::redacted(text).unwrap_or_default().into() } else { text.into() }
 }
 
 fn shortened(lines: &[&str], counterparts: &[&str]) -> Vec<String> {

@@ -33,7 +33,7 @@ fn a_tool_takes_its_grant_and_its_data_along_and_back() {
     let shown = project.tenon(&words("rename tool look find --dry-run")).expect(0).stdout;
     assert_has(
         shown,
-        &["tools/look.yaml becomes tools/find.yaml", "5 + [grants.find] # Stays here.", "data moves"],
+        &["tools/look.yaml becomes tools/find.yaml", "5 + [grants.find] # (hidden)", "data moves"],
     );
     refused(&project, "rename tool look find", "pass --yes");
     assert_eq!(files(&project), before);

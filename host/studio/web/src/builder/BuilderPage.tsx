@@ -89,7 +89,11 @@ function Editor({ file }: { file: OpenFile }) {
       {panel === "Settings" && <Settings file={file} problems={others} hasBody={!config} />}
       {panel === "Access" && (
         <div className="scroll">
-          <GuestAccess kind={isNode ? "nodes" : "tools"} name={file.address.name} />
+          <GuestAccess
+            kind={isNode ? "nodes" : "tools"}
+            name={file.address.name}
+            onSave={file.isDirty ? () => void saveAll(...modules.files, source, file) : undefined}
+          />
         </div>
       )}
     </aside>
