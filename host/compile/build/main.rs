@@ -8,6 +8,7 @@ mod link;
 #[path = "../src/linker/mod.rs"]
 mod linker;
 mod php;
+mod sources;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -16,6 +17,9 @@ use std::{env, fs};
 use anyhow::Result;
 use wit_component::StringEncoding;
 use wit_parser::Resolve;
+
+/// The runtime expects this object. It stays empty, because the world has no streams or futures.
+const SHIM: &str = "const wit = globalThis.wit = {};\n";
 
 fn main() -> Result<()> {
     for input in ["build", "builtins", "php", "prelude", "wit", "../../sdk/php"] {
@@ -27,10 +31,11 @@ fn main() -> Result<()> {
     let python_package = resolve.push_str("python.wit", include_str!("../src/python/prelude/engine.wit"))?;
     let php_package = resolve.push_str("php.wit", include_str!("../php/engine/engine.wit"))?;
     let script = resolve.select_world(&[js_package], Some("script"))?;
-    let (bindings, metadata) = wit_dylib::create_with_metadata(&resolve, script, None);
+    let bindings = wit_dylib::create(&resolve, script, None);
     let glue = wat::parse_str(include_str!("glue.wat"))?;
 
-    let linked = link::link(componentize_qjs::default_sync_runtime_wasm(), &bindings, &glue)?;
+    let (runtime, upstream_modules) = sources::find()?;
+    let linked = link::link(&fs::read(runtime)?, &bindings, &glue)?;
     wasmparser::validate(&linked.module)?;
 
     let world = |package, name| {
@@ -44,7 +49,7 @@ fn main() -> Result<()> {
         ("data.bin", linked.data),
         ("engine-world.bin", world(js_package, "engine")?),
         ("plugin-world.bin", world(plugin_package, "plugin")?),
-        ("shim.js", componentize_qjs::codegen::generate_shim(&resolve, &metadata).into_bytes()),
+        ("shim.js", SHIM.into()),
     ];
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     for (name, bytes) in &outputs {
@@ -59,7 +64,7 @@ fn main() -> Result<()> {
     ] {
         fs::write(out_dir.join(name), wat::parse_str(text)?)?;
     }
-    let (prelude, built_ins) = (prelude()?, builtins::collect(&out_dir)?);
+    let (prelude, built_ins) = (prelude()?, builtins::collect(&upstream_modules)?);
     fs::write(out_dir.join("prelude.js"), &prelude)?;
     let translator =
         ["translate", "rewrite", "resolve", "gather", "modules"].map(|name| format!("src/js/{name}.rs"));
