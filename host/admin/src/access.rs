@@ -15,7 +15,7 @@ use crate::tables::strings;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the names say it")]
-pub enum GuestKind {
+pub enum GranteeKind {
     Tools,
     Nodes,
     Plugins,
@@ -23,7 +23,7 @@ pub enum GuestKind {
 
 /// A guest's needs beside its grant.
 #[derive(Clone, Debug, Serialize)]
-pub struct Access {
+pub struct GuestAccess {
     /// What the guest declares.
     pub needs: Vec<Need>,
     /// Its `[grants.NAME]`, with any key that is written there hidden.
@@ -36,18 +36,18 @@ pub struct Access {
 
 impl Admin<'_> {
     /// What a tool, a custom node or a plugin of the project needs, and what it has.
-    pub async fn access(self, kind: GuestKind, name: &str) -> Result<Access> {
+    pub async fn access(self, kind: GranteeKind, name: &str) -> Result<GuestAccess> {
         let grant =
             self.redacted()?.get("grants").and_then(|all| all.get(name)).cloned().unwrap_or(json!({}));
         let mut effective = self.workspace().config.current()?.grant(&Owner::Project.qualify(name)).clone();
-        if kind != GuestKind::Plugins {
+        if kind != GranteeKind::Plugins {
             effective = effective.or_all_state();
         }
         let (needs, problems) = match Box::pin(self.needs(kind, name)).await? {
             Ok(needs) => (needs, Vec::new()),
             Err(problems) => (Vec::new(), problems),
         };
-        Ok(Access {
+        Ok(GuestAccess {
             needs: needs.iter().map(|need| Need::of(need, Some(&effective))).collect(),
             missing_keys: self.not_stored(stored_names(&grant)).await?,
             grant,
@@ -58,7 +58,7 @@ impl Admin<'_> {
     /// Returns `grant` with the needs that have these ids added.
     pub(crate) async fn with_needs(
         self,
-        kind: GuestKind,
+        kind: GranteeKind,
         name: &str,
         ids: &[String],
         grant: Value,
@@ -71,7 +71,7 @@ impl Admin<'_> {
                 || refused!(Conflict, "`{name}` does not ask for `{id:.200}`"; "look at its needs again");
             let need = all.iter().find(|need| need.id() == *id).ok_or_else(unknown)?;
             let variable = need.credential().map(|(credential, _)| match kind {
-                GuestKind::Plugins => self.project.plugin_variable(name, credential),
+                GranteeKind::Plugins => self.project.plugin_variable(name, credential),
                 _ => credential.to_ascii_uppercase(),
             });
             accepted.push((need.clone(), variable.map(|variable| format!("{{{{var.{variable}}}}}"))));
@@ -115,14 +115,14 @@ impl Admin<'_> {
     }
 
     /// The inner error says why the guest's needs cannot be read.
-    async fn needs(self, kind: GuestKind, name: &str) -> Result<Result<Vec<NeedItem>, Vec<String>>> {
+    async fn needs(self, kind: GranteeKind, name: &str) -> Result<Result<Vec<NeedItem>, Vec<String>>> {
         let of_definition = |kind| -> Result<Value> {
             Ok(json!(self.project.definitions().get(kind, name)?.value())["needs"].clone())
         };
         let declared = match kind {
-            GuestKind::Tools => of_definition(Kind::Tool)?,
-            GuestKind::Nodes => of_definition(Kind::Node)?,
-            GuestKind::Plugins => {
+            GranteeKind::Tools => of_definition(Kind::Tool)?,
+            GranteeKind::Nodes => of_definition(Kind::Node)?,
+            GranteeKind::Plugins => {
                 if !self.workspace().config.current()?.plugins.contains_key(name) {
                     return Err(refused!(Missing, "there is no plugin `{name:.80}`"; "install it first"));
                 }

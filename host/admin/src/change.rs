@@ -3,25 +3,30 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{GuestKind, Packages};
+use crate::{GranteeKind, Packages};
 
 /// One change to a project.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
-pub enum Change {
+pub enum SettingsChange {
     /// Merges `values` into `[SECTION.NAME]`, or into `[SECTION]` for `model` and `signers`. A null removes
     /// its key. `spec_text` is an API's OpenAPI file, which is saved under `apis/`.
-    Set { section: Section, name: Option<String>, values: Map<String, Value>, spec_text: Option<String> },
+    Set {
+        section: SettingsSection,
+        name: Option<String>,
+        values: Map<String, Value>,
+        spec_text: Option<String>,
+    },
     /// Removes `[SECTION.NAME]`.
-    Remove { section: Section, name: String },
+    Remove { section: SettingsSection, name: String },
     /// Adds the lists and flags in `add` to `[grants.NAME]`. An `http` entry with the address and the methods of
     /// an earlier one is merged into that.
     Grant { name: String, add: Map<String, Value> },
     /// Removes from a grant the flag at the dotted `key`, or the item at `index` of the list there.
     Revoke { name: String, key: String, index: Option<usize> },
     /// Grants a guest those of its declared needs that have these ids.
-    GrantNeeds { kind: GuestKind, name: String, needs: Vec<String> },
+    GrantNeeds { kind: GranteeKind, name: String, needs: Vec<String> },
     /// Installs a plugin, and grants the needs that have these ids.
     AddPlugin { source: String, name: Option<String>, signer: Option<String>, needs: Vec<String> },
     /// Fetches a plugin again, and grants the new needs that have these ids.
@@ -34,11 +39,11 @@ pub enum Change {
     AddTemplate { id: String },
 }
 
-/// A part of `tenon.toml` that [`Change::Set`] takes.
+/// A part of `tenon.toml` that [`SettingsChange::Set`] takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs, reason = "each is the table of that name")]
-pub enum Section {
+pub enum SettingsSection {
     Model,
     Providers,
     Mcp,
@@ -49,7 +54,7 @@ pub enum Section {
     Signers,
 }
 
-impl Section {
+impl SettingsSection {
     pub(crate) fn key(self) -> &'static str {
         match self {
             Self::Model => "model",

@@ -1,6 +1,6 @@
 //! The operator's changes to a project's settings.
 //!
-//! Every [`Change`] takes one path. [`Admin::preview`] works out the new `tenon.toml`, checks it, and says what
+//! Every [`SettingsChange`] takes one path. [`Admin::preview`] works out the new `tenon.toml`, checks it, and says what
 //! it would allow. [`Admin::apply`] works all of that out again, and writes only if it comes to the same.
 //!
 //! A change comes from a web page, so it can do less than an editor. `policy` has the rules.
@@ -30,12 +30,12 @@ use tenon_link::config::FILE;
 use tenon_package::SettingsEditor;
 use tenon_project::Project;
 
-pub use self::access::{Access, GuestKind};
-pub use self::change::{Change, Section};
-pub use self::denial::Offer;
+pub use self::access::{GranteeKind, GuestAccess};
+pub use self::change::{SettingsChange, SettingsSection};
+pub use self::denial::GrantOffer;
 pub use self::diff::{DiffLine, LineChange};
 pub use self::packages::Packages;
-use self::plan::Plan;
+use self::plan::ChangePlan;
 pub use self::plugins::PluginOffer;
 #[doc(hidden)]
 pub use self::redact::redacted;
@@ -52,7 +52,7 @@ pub struct Admin<'a> {
 /// The settings, without the secrets and the commands in them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Settings {
-    /// The tables of `tenon.toml` that a [`Change`] can touch. It is empty while there are problems.
+    /// The tables of `tenon.toml` that a [`SettingsChange`] can touch. It is empty while there are problems.
     pub tables: Map<String, Value>,
     /// Why the settings cannot be read.
     pub problems: Vec<Problem>,
@@ -98,16 +98,16 @@ impl<'a> Admin<'a> {
     }
 
     /// Checks a change, and says what it would do. Nothing is written, but a plugin is fetched.
-    pub async fn preview(self, change: &Change) -> Result<Preview> {
+    pub async fn preview(self, change: &SettingsChange) -> Result<Preview> {
         let nonce = tenon_base::digest(tenon_base::new_id());
-        Ok(Box::pin(Plan::new(self, change, &nonce[..NONCE_DIGITS])).await?.preview)
+        Ok(Box::pin(ChangePlan::new(self, change, &nonce[..NONCE_DIGITS])).await?.preview)
     }
 
     /// Makes the change that the preview with this id showed, and returns warnings. `keys` has a secret for
     /// any of the preview's missing keys.
     pub async fn apply(
         self,
-        change: &Change,
+        change: &SettingsChange,
         preview: &str,
         keys: &BTreeMap<String, String>,
     ) -> Result<Vec<String>> {
@@ -117,7 +117,7 @@ impl<'a> Admin<'a> {
         let nonce =
             nonce.ok_or_else(|| refused!(Invalid, "that is no preview's id"; "preview the change first"))?;
         let _turn = ONE_AT_A_TIME.lock().await;
-        let plan = Box::pin(Plan::new(self, change, nonce)).await?;
+        let plan = Box::pin(ChangePlan::new(self, change, nonce)).await?;
         if plan.preview.id != preview {
             return Err(outdated());
         }

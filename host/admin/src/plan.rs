@@ -19,25 +19,26 @@ use crate::flows::stored_names;
 use crate::plugins::source_in;
 use crate::tables::{changed_tables, extend_grant, main_text, merge};
 use crate::{
-    Admin, Change, Packages, PluginOffer, Preview, Section, diff, effects, folders, outdated, policy,
+    Admin, Packages, PluginOffer, Preview, SettingsChange, SettingsSection, diff, effects, folders, outdated,
+    policy,
 };
 
 /// An empty `tenon.toml` is taken for one that was lost.
 const NO_SETTINGS: &str = "# This project has no settings.\n";
 const MAX_SETTINGS_BYTES: usize = 1 << 20;
 
-pub struct Plan {
+pub struct ChangePlan {
     pub preview: Preview,
     /// The texts of `tenon.toml`.
     before: String,
     after: String,
     /// The granted folders that do not exist yet.
     new_folders: Vec<PathBuf>,
-    action: Action,
+    action: SideEffect,
 }
 
 /// What a change does besides editing `tenon.toml`.
-enum Action {
+enum SideEffect {
     Nothing,
     WriteFile { path: PathBuf, text: String },
     AddTemplate(&'static str),
@@ -53,9 +54,9 @@ struct Draft<'a> {
     effects: Vec<String>,
 }
 
-impl Plan {
+impl ChangePlan {
     /// The same change, project and `nonce` give the same preview.
-    pub async fn new(admin: Admin<'_>, change: &Change, nonce: &str) -> Result<Self> {
+    pub async fn new(admin: Admin<'_>, change: &SettingsChange, nonce: &str) -> Result<Self> {
         let (root, before) = (admin.project.root(), admin.workspace().config.text()?.to_string());
         let mut draft = Draft { admin, editor: SettingsEditor::parse(&before)?, effects: Vec::new() };
         let old = draft.editor.value();
@@ -72,7 +73,7 @@ impl Plan {
         // The text is read back, so that the rules judge what will be in the file.
         let new = SettingsEditor::parse(&after)?.value();
         // A template's settings are Tenon's own, and may script replies.
-        let remarks = if matches!(action, Action::AddTemplate(_)) {
+        let remarks = if matches!(action, SideEffect::AddTemplate(_)) {
             Vec::new()
         } else {
             policy::check(root, &old, &new)?
@@ -80,7 +81,7 @@ impl Plan {
         // A problem's line is in a text that was never written, so only its words are of use.
         if let Some(Problem { message, help, .. }) = new_error(admin, &before, &after)? {
             return Err(match change {
-                Change::Remove { name, .. } => refused!(Invalid,
+                SettingsChange::Remove { name, .. } => refused!(Invalid,
                     "other settings use `{name}`, and without it {message}"; "change those first"
                 ),
                 _ => refused!(Invalid, "{message}"; "{help}"),
@@ -111,8 +112,8 @@ impl Plan {
         named.iter().try_for_each(|name| check_key(name, "any"))?;
         let missing_keys = admin.not_stored(named).await?;
         let (plugin, file) = match &action {
-            Action::InstallPlugin(proposal, _) => (Some(PluginOffer::of(proposal)), None),
-            Action::WriteFile { path, text } => {
+            SideEffect::InstallPlugin(proposal, _) => (Some(PluginOffer::of(proposal)), None),
+            SideEffect::WriteFile { path, text } => {
                 (None, Some([digest(text), digest(fs::read(path).unwrap_or_default())]))
             }
             _ => (None, None),
@@ -137,11 +138,11 @@ impl Plan {
             fs::create_dir_all(folder).map_err(|cause| Error::file(folder, cause))?;
         }
         match &self.action {
-            Action::InstallPlugin(proposal, consent) => {
+            SideEffect::InstallPlugin(proposal, consent) => {
                 proposal.accept_onto(consent, Some(&self.before)).await
             }
-            Action::RemovePlugin(name) => project.remove_plugin_from(name, &self.before).await,
-            Action::InstallPackages(new) => {
+            SideEffect::RemovePlugin(name) => project.remove_plugin_from(name, &self.before).await,
+            SideEffect::InstallPackages(new) => {
                 install_packages(project, &new.clone().into()).await.map(|_| Vec::new())
             }
             _ => tenon_base::block_in_place(|| self.write(project.root())).map(|()| Vec::new()),
@@ -158,8 +159,8 @@ impl Plan {
             return Err(outdated());
         }
         match &self.action {
-            Action::WriteFile { path, text } => replace(path, text.as_bytes())?,
-            Action::AddTemplate(id) => scaffold::add_definitions(root, id)?,
+            SideEffect::WriteFile { path, text } => replace(path, text.as_bytes())?,
+            SideEffect::AddTemplate(id) => scaffold::add_definitions(root, id)?,
             _ => {}
         }
         if self.after == self.before { Ok(()) } else { replace(&file, self.after.as_bytes()) }
@@ -167,13 +168,13 @@ impl Plan {
 }
 
 impl Draft<'_> {
-    async fn edit(&mut self, change: &Change, nonce: &str) -> Result<Action> {
+    async fn edit(&mut self, change: &SettingsChange, nonce: &str) -> Result<SideEffect> {
         let (project, root) = (self.admin.project, self.admin.project.root());
         match change {
-            Change::Set { section, name, values, spec_text } => {
+            SettingsChange::Set { section, name, values, spec_text } => {
                 return self.set(*section, name.as_deref(), values, spec_text.as_deref());
             }
-            Change::Remove { section, name } => {
+            SettingsChange::Remove { section, name } => {
                 if !section.is_named() || self.editor.value()[section.key()][name].is_null() {
                     return Err(
                         refused!(Missing, "tenon.toml has no [{}.{name:.80}]", section.key(); "reload the page"),
@@ -181,7 +182,7 @@ impl Draft<'_> {
                 }
                 self.editor.remove_table(section.key(), name);
             }
-            Change::Grant { name, add } => {
+            SettingsChange::Grant { name, add } => {
                 let mut grant = self.editor.grant(name);
                 extend_grant(&mut grant, add);
                 // The guest may have been renamed or deleted since it was denied, or since the preview.
@@ -190,50 +191,50 @@ impl Draft<'_> {
                 }
                 self.editor.set_grant(name, &grant);
             }
-            Change::Revoke { name, key, index } => self.revoke(name, key, *index)?,
-            Change::GrantNeeds { kind, name, needs } => {
+            SettingsChange::Revoke { name, key, index } => self.revoke(name, key, *index)?,
+            SettingsChange::GrantNeeds { kind, name, needs } => {
                 let grant = self.admin.with_needs(*kind, name, needs, self.editor.grant(name)).await?;
                 self.editor.set_grant(name, &grant);
             }
-            Change::AddPlugin { source, name, signer, needs } => {
+            SettingsChange::AddPlugin { source, name, signer, needs } => {
                 let options = AddOptions { name: name.clone(), signer: signer.clone(), docs: None };
                 let proposal = Box::pin(project.propose_plugin(&source_in(root, source)?, &options)).await?;
                 return self.install(proposal.with_id(nonce), needs);
             }
-            Change::UpdatePlugin { name, source, needs } => {
+            SettingsChange::UpdatePlugin { name, source, needs } => {
                 let source = source.as_deref().map(|source| source_in(root, source)).transpose()?;
                 return self.install(Box::pin(project.propose_update(name, source.as_deref())).await?, needs);
             }
-            Change::RemovePlugin { name } => {
+            SettingsChange::RemovePlugin { name } => {
                 if self.editor.value()["plugins"][name].is_null() {
                     return Err(refused!(Missing, "there is no plugin `{name:.80}`"; "reload the page"));
                 }
                 self.editor.uninstall(name);
                 self.effects.push(format!("Deletes the keys that were stored for `{name}` alone."));
-                return Ok(Action::RemovePlugin(name.clone()));
+                return Ok(SideEffect::RemovePlugin(name.clone()));
             }
-            Change::InstallPackages(packages) => {
+            SettingsChange::InstallPackages(packages) => {
                 self.effects = packages.describe(root)?;
-                return Ok(Action::InstallPackages(packages.clone()));
+                return Ok(SideEffect::InstallPackages(packages.clone()));
             }
-            Change::AddTemplate { id } => {
+            SettingsChange::AddTemplate { id } => {
                 let template = scaffold::find(id)?;
                 self.effects = self.admin.prepare_for(template, &mut self.editor)?;
-                return Ok(Action::AddTemplate(template.id));
+                return Ok(SideEffect::AddTemplate(template.id));
             }
         }
-        Ok(Action::Nothing)
+        Ok(SideEffect::Nothing)
     }
 
     fn set(
         &mut self,
-        section: Section,
+        section: SettingsSection,
         name: Option<&str>,
         values: &Map<String, Value>,
         spec_text: Option<&str>,
-    ) -> Result<Action> {
+    ) -> Result<SideEffect> {
         let key = section.key();
-        if name.is_some() != section.is_named() || (spec_text.is_some() && section != Section::Apis) {
+        if name.is_some() != section.is_named() || (spec_text.is_some() && section != SettingsSection::Apis) {
             return Err(refused!(Invalid,
                 "that does not fit [{key}]"; "only `model` and `signers` take no name, and only `apis` takes a file"
             ));
@@ -246,17 +247,17 @@ impl Draft<'_> {
         merge(&mut table, values);
         let Some(name) = name else {
             self.editor.set_section(key, &table);
-            return Ok(Action::Nothing);
+            return Ok(SideEffect::Nothing);
         };
         let action = match spec_text {
             Some(text) => self.upload_spec(name, text, &mut table)?,
-            None => Action::Nothing,
+            None => SideEffect::Nothing,
         };
         self.editor.set_table(key, name, &table);
         Ok(action)
     }
 
-    fn upload_spec(&mut self, api: &str, text: &str, table: &mut Value) -> Result<Action> {
+    fn upload_spec(&mut self, api: &str, text: &str, table: &mut Value) -> Result<SideEffect> {
         let text = text.trim_start_matches('\u{feff}');
         let file = format!("apis/{api}.{}", if text.trim_start().starts_with('{') { "json" } else { "yaml" });
         let root = self.admin.project.root();
@@ -273,7 +274,7 @@ impl Draft<'_> {
         let plural = if operations == 1 { "" } else { "s" };
         self.effects.push(format!("{verb} `{file}`, which has {operations} usable operation{plural}."));
         table["spec"] = file.as_str().into();
-        Ok(Action::WriteFile { path: root.join(file), text: text.to_owned() })
+        Ok(SideEffect::WriteFile { path: root.join(file), text: text.to_owned() })
     }
 
     /// An emptied `state` stays, because without one the project's own code gets all of the state.
@@ -298,11 +299,11 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn install(&mut self, proposal: Proposal, needs: &[String]) -> Result<Action> {
+    fn install(&mut self, proposal: Proposal, needs: &[String]) -> Result<SideEffect> {
         let consent = Consent { grants: needs.to_vec(), ..Consent::default() };
         self.editor = SettingsEditor::parse(&proposal.settings_with(&consent)?)?;
         self.effects = PluginOffer::of(&proposal).describe();
-        Ok(Action::InstallPlugin(proposal.into(), consent))
+        Ok(SideEffect::InstallPlugin(proposal.into(), consent))
     }
 }
 

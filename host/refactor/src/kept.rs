@@ -7,7 +7,7 @@ use tenon_base::{Result, refused};
 use tenon_project::Project;
 use tenon_store::{Durability, KvWrite, Store};
 
-use crate::log::{Record, has_expired};
+use crate::log::{UndoRecord, has_expired};
 use crate::steps::move_data;
 
 /// The scope with the time of each refactoring, by its id. This is a stored format.
@@ -18,12 +18,12 @@ pub(crate) fn scope(id: &str) -> String {
     format!("deleted:{id}")
 }
 
-pub(crate) async fn write_receipt(project: &Project, record: &Record) -> Result<()> {
+pub(crate) async fn write_receipt(project: &Project, record: &UndoRecord) -> Result<()> {
     let write = KvWrite::new(RECEIPTS, &record.id, Some(record.time_ms.to_string().into()));
     Ok(store(project).kv_put(write, Durability::Disk).await?)
 }
 
-pub(crate) async fn check_receipt(project: &Project, record: &Record) -> Result<()> {
+pub(crate) async fn check_receipt(project: &Project, record: &UndoRecord) -> Result<()> {
     if !record.uses_store || store(project).kv_get(RECEIPTS, &record.id).await?.is_some() {
         return Ok(());
     }

@@ -25,19 +25,19 @@ use tenon_base::{Error, Result, new_id, refused};
 use tenon_project::Project;
 
 pub use self::log::Applied;
-use self::log::{Log, Record};
+use self::log::{UndoLog, UndoRecord};
 use self::plan::Planned;
 pub use self::plan::{FileChange, Hunk, Mention, Plan};
 pub use self::request::{Refactoring, Subject};
 pub use self::runs::AffectedRun;
 use self::sources::Sources;
-use self::steps::Step;
+use self::steps::RefactorStep;
 
 /// Plans, applies and undoes the refactorings of a project. Only the operator's handle may.
 #[derive(Clone)]
 pub struct Refactorings {
     project: Project,
-    log: Arc<Log>,
+    log: Arc<UndoLog>,
 }
 
 /// The terms on which a refactoring is applied.
@@ -56,7 +56,7 @@ impl Refactorings {
     pub fn of(project: &Project) -> Result<Self> {
         match project.tenant_name() {
             Some(_) => Err(refused!(Denied, "only the operator may change the project's files")),
-            None => Ok(Self { project: project.clone(), log: Log::of(project).into() }),
+            None => Ok(Self { project: project.clone(), log: UndoLog::of(project).into() }),
         }
     }
 
@@ -72,7 +72,7 @@ impl Refactorings {
             check_finished(&this.log.summaries(true)?)?;
             let id = new_id();
             let planned = this.planned(&refactoring, &id, None).await?;
-            let record = this.carry_out(Record::new(id, refactoring), planned, &terms).await?;
+            let record = this.carry_out(UndoRecord::new(id, refactoring), planned, &terms).await?;
             if terms.erase {
                 this.erase_for_good(&record).await?;
             }
@@ -97,7 +97,7 @@ impl Refactorings {
             }
             if record.is_finished {
                 check_finished(&this.log.summaries(true)?)?;
-                let mut inverse = Record::new(new_id(), record.refactoring.clone());
+                let mut inverse = UndoRecord::new(new_id(), record.refactoring.clone());
                 inverse.is_undo = true;
                 let planned = match record.refactoring.reversed() {
                     Some(reversed) => this.planned(&reversed, &inverse.id, Some(record.time_ms)).await?,
@@ -161,7 +161,7 @@ impl Refactorings {
         Ok(planned?.finish(refactoring))
     }
 
-    async fn carry_out(&self, mut record: Record, planned: Planned, terms: &Terms) -> Result<Record> {
+    async fn carry_out(&self, mut record: UndoRecord, planned: Planned, terms: &Terms) -> Result<UndoRecord> {
         let Planned { plan, steps } = planned;
         if terms.version.as_ref().is_some_and(|version| *version != plan.version) {
             return Err(
@@ -174,7 +174,7 @@ impl Refactorings {
                 "let them finish, cancel them, or use `force`"
             ));
         }
-        record.uses_store = steps.iter().any(|step| !matches!(step, Step::File(_)));
+        record.uses_store = steps.iter().any(|step| !matches!(step, RefactorStep::File(_)));
         record.steps = steps;
         if record.uses_store {
             kept::write_receipt(&self.project, &record).await?;
@@ -214,13 +214,13 @@ impl Refactorings {
     }
 
     /// Returns whether any key-value data was kept.
-    async fn erase(&self, record: &Record) -> Result<bool> {
-        let keeps_data = record.steps.iter().any(|step| matches!(step, Step::MoveData { .. }));
+    async fn erase(&self, record: &UndoRecord) -> Result<bool> {
+        let keeps_data = record.steps.iter().any(|step| matches!(step, RefactorStep::MoveData { .. }));
         let had_data = keeps_data && kept::erase(&self.project, &record.id).await?;
         self.log.remove(&record.id).map(|()| had_data)
     }
 
-    async fn erase_for_good(&self, record: &Record) -> Result<()> {
+    async fn erase_for_good(&self, record: &UndoRecord) -> Result<()> {
         if self.erase(record).await? { kept::compact(&self.project).await } else { Ok(()) }
     }
 

@@ -11,7 +11,7 @@ use tenon_link::OWN_FOLDER;
 use tenon_project::Project;
 
 use crate::Refactoring;
-use crate::steps::Step;
+use crate::steps::RefactorStep;
 
 const MAX_KEPT: usize = 50;
 const KEPT_MS: u64 = 30 * 24 * 3600 * 1000;
@@ -33,7 +33,7 @@ pub struct Applied {
 
 /// This is a stored format.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
+pub(crate) struct UndoRecord {
     pub id: String,
     pub time_ms: u64,
     pub refactoring: Refactoring,
@@ -44,14 +44,14 @@ pub(crate) struct Record {
     #[serde(default)]
     pub uses_store: bool,
     /// A finished rename has none, because it is undone by a new plan.
-    pub steps: Vec<Step>,
+    pub steps: Vec<RefactorStep>,
 }
 
-pub(crate) struct Log {
+pub(crate) struct UndoLog {
     folder: PathBuf,
 }
 
-impl Record {
+impl UndoRecord {
     pub fn new(id: String, refactoring: Refactoring) -> Self {
         Self {
             id,
@@ -76,7 +76,7 @@ impl Record {
     }
 }
 
-impl Log {
+impl UndoLog {
     pub fn of(project: &Project) -> Self {
         Self { folder: project.root().join(OWN_FOLDER).join("refactorings") }
     }
@@ -99,7 +99,7 @@ impl Log {
     }
 
     /// The record with this id, or else the newest.
-    pub fn find(&self, id: Option<&str>) -> Result<Record> {
+    pub fn find(&self, id: Option<&str>) -> Result<UndoRecord> {
         let found = self.records()?.into_iter().find(|record| id.is_none_or(|id| record.id == id));
         found.ok_or_else(|| match id {
             Some(id) => {
@@ -109,15 +109,15 @@ impl Log {
         })
     }
 
-    pub fn expired(&self) -> Result<Vec<Record>> {
-        let is_expired = |(index, record): &(usize, Record)| {
+    pub fn expired(&self) -> Result<Vec<UndoRecord>> {
+        let is_expired = |(index, record): &(usize, UndoRecord)| {
             record.is_finished && (*index >= MAX_KEPT || has_expired(record.time_ms))
         };
         Ok(self.records()?.into_iter().enumerate().filter(is_expired).map(|(_, record)| record).collect())
     }
 
     /// Only its owner may read the file, since settings can hold a literal key.
-    pub fn write(&self, record: &Record) -> Result<()> {
+    pub fn write(&self, record: &UndoRecord) -> Result<()> {
         let content = serde_json::to_vec(record).expect("a record has only text keys");
         tenon_package::replace_privately(&self.path(&record.id), &content)
     }
@@ -133,7 +133,7 @@ impl Log {
     }
 
     /// Newest first.
-    fn records(&self) -> Result<Vec<Record>> {
+    fn records(&self) -> Result<Vec<UndoRecord>> {
         let mut records = Vec::new();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             let path = entry.path();
@@ -144,7 +144,7 @@ impl Log {
                 Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
                 content => content.map_err(|cause| Error::file(&path, cause))?,
             };
-            records.push(serde_json::from_slice::<Record>(&content).map_err(|cause| {
+            records.push(serde_json::from_slice::<UndoRecord>(&content).map_err(|cause| {
                 Error::System(
                     message!("{} is damaged ({cause})", path.display(); "restore or delete the file"),
                 )

@@ -7,7 +7,7 @@ use serde_json::json;
 use similar::{DiffTag, TextDiff};
 use tenon_base::digest;
 
-use crate::steps::Step;
+use crate::steps::RefactorStep;
 use crate::{AffectedRun, Refactoring};
 
 /// A minified file is one long line, of which only the part around the change is shown.
@@ -76,12 +76,12 @@ pub struct Mention {
 #[derive(Default)]
 pub(crate) struct Planned {
     pub plan: Plan,
-    pub steps: Vec<Step>,
+    pub steps: Vec<RefactorStep>,
 }
 
 impl Planned {
     pub fn finish(mut self, refactoring: &Refactoring) -> Self {
-        let files: Vec<_> = self.steps.iter().filter(|step| matches!(step, Step::File(_))).collect();
+        let files: Vec<_> = self.steps.iter().filter(|step| matches!(step, RefactorStep::File(_))).collect();
         self.plan.version = digest(json!([refactoring, files]).to_string())[..32].to_owned();
         self.plan.summary = refactoring.to_string();
         self.plan.mentions.dedup_by(|later, first| (&later.file, later.line) == (&first.file, first.line));
@@ -91,7 +91,7 @@ impl Planned {
     /// Adds the step that changes a file in place.
     pub fn edit(&mut self, file: &str, before: &str, after: &str) {
         self.plan.files.push(FileChange::new(file, before, after));
-        self.steps.push(Step::file(file, Some(before), Some(after)));
+        self.steps.push(RefactorStep::file(file, Some(before), Some(after)));
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::scalars::{self, Format, Scalar};
+use crate::scalars::{self, FileFormat, Scalar};
 
 /// A part of one scalar's text, and what takes its place.
 #[derive(Clone)]
@@ -24,7 +24,7 @@ pub(crate) fn rewrite(
     scalars: &[Scalar],
     replacements: &[Replacement],
 ) -> Option<String> {
-    let Some(format) = Format::of(file) else {
+    let Some(format) = FileFormat::of(file) else {
         return spliced(text, replacements.iter().map(|it| (it.range.clone(), it.text.clone())).collect());
     };
     let mut by_scalar = BTreeMap::<usize, Vec<_>>::new();
@@ -52,9 +52,15 @@ pub(crate) fn locate(text: &str, scalar: &Scalar, range: &Range<usize>) -> Optio
     Some(start..start + part.len())
 }
 
-type Edit = (Range<usize>, String);
+type TextEdit = (Range<usize>, String);
 
-fn edits_of(format: Format, text: &str, scalar: &Scalar, parts: Vec<Edit>, wanted: &str) -> Vec<Edit> {
+fn edits_of(
+    format: FileFormat,
+    text: &str,
+    scalar: &Scalar,
+    parts: Vec<TextEdit>,
+    wanted: &str,
+) -> Vec<TextEdit> {
     let written = &text[scalar.span.clone()];
     let is_whole = parts.iter().any(|(range, _)| range.len() == scalar.text.len());
     let needs_quotes = is_whole && written == scalar.text && !may_be_bare(format, wanted);
@@ -65,11 +71,11 @@ fn edits_of(format: Format, text: &str, scalar: &Scalar, parts: Vec<Edit>, wante
 }
 
 /// Whether a name without quotes is read as that text. In TOML only keys have none.
-fn may_be_bare(format: Format, name: &str) -> bool {
+fn may_be_bare(format: FileFormat, name: &str) -> bool {
     match format {
-        Format::Json => false,
-        Format::Toml => name.is_ascii(),
-        Format::Yaml => {
+        FileFormat::Json => false,
+        FileFormat::Toml => name.is_ascii(),
+        FileFormat::Yaml => {
             name.starts_with(|first: char| first.is_alphabetic() || first == '_')
                 && !matches!(name.to_lowercase().as_str(), "true" | "false" | "null")
         }
@@ -77,7 +83,7 @@ fn may_be_bare(format: Format, name: &str) -> bool {
 }
 
 /// Applies edits, of which equal ones count once. Returns `None` if two overlap.
-fn spliced(text: &str, mut edits: Vec<Edit>) -> Option<String> {
+fn spliced(text: &str, mut edits: Vec<TextEdit>) -> Option<String> {
     edits.sort_by_key(|(range, _)| range.start);
     edits.dedup();
     let (mut result, mut end) = (String::new(), 0);

@@ -10,7 +10,7 @@ use tenon_link::config::FILE;
 use tenon_link::{Catalog, Kind, has_definition_extension, read_text};
 use tenon_project::{Project, Text};
 
-use crate::scalars::{self, Parsed, Scalar};
+use crate::scalars::{self, ParsedScalars, Scalar};
 
 /// Folders of what others have written or built, or of documents.
 const SKIPPED_FOLDERS: [&str; 5] = ["node_modules", "vendor", "site-packages", "target", "knowledge"];
@@ -33,7 +33,7 @@ pub(crate) struct Source {
     pub text: String,
     pub sort: FileSort,
     /// This is `None` for code and data, and for a file with a syntax error.
-    pub parsed: Option<Parsed>,
+    pub parsed: Option<ParsedScalars>,
 }
 
 /// The settings come first, then the definitions, and then the other files.

@@ -13,7 +13,7 @@ const KEYS_A_PAGE: usize = 256;
 /// The log holds these, so they are a stored format.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
-pub(crate) enum Step {
+pub(crate) enum RefactorStep {
     File(FileStep),
     /// Moves a scope of key-value data, in the project's store and in each tenant's.
     MoveData {
@@ -43,32 +43,32 @@ pub(crate) struct FileStep {
     pub after: Option<String>,
 }
 
-pub(crate) struct Failure {
+pub(crate) struct StepFailure {
     pub error: Error,
     pub is_rolled_back: bool,
 }
 
 /// Takes the steps in order. If one fails, those before it are rolled back.
-pub(crate) async fn take(project: &Project, steps: &[Step]) -> Result<(), Failure> {
+pub(crate) async fn take(project: &Project, steps: &[RefactorStep]) -> Result<(), StepFailure> {
     for (index, step) in steps.iter().enumerate() {
         let Err(error) = step.take(project).await else { continue };
         // A file is replaced whole or not at all, while data may have been moved in part.
         let is_untouched = match step {
-            Step::File(step) => !read(project, &step.file).is_ok_and(|present| present == step.after),
-            Step::MoveData { .. } => false,
+            RefactorStep::File(step) => !read(project, &step.file).is_ok_and(|present| present == step.after),
+            RefactorStep::MoveData { .. } => false,
             _ => matches!(error, Error::Refused(..)),
         };
         let taken = &steps[..index + usize::from(!is_untouched)];
-        return Err(Failure { error, is_rolled_back: roll_back(project, taken).await.is_ok() });
+        return Err(StepFailure { error, is_rolled_back: roll_back(project, taken).await.is_ok() });
     }
     Ok(())
 }
 
 /// Reverses steps of which any number were taken. Nothing is done if that would overwrite a later edit.
-pub(crate) async fn roll_back(project: &Project, steps: &[Step]) -> Result<()> {
+pub(crate) async fn roll_back(project: &Project, steps: &[RefactorStep]) -> Result<()> {
     let (mut reversed, mut may_be_taken) = (Vec::new(), true);
     for step in steps {
-        if let Step::File(FileStep { file, before, after }) = step {
+        if let RefactorStep::File(FileStep { file, before, after }) = step {
             let present = read(project, file)?;
             may_be_taken &= present != *before;
             if present != *after && may_be_taken {
@@ -88,7 +88,7 @@ pub(crate) async fn roll_back(project: &Project, steps: &[Step]) -> Result<()> {
     Ok(())
 }
 
-impl Step {
+impl RefactorStep {
     pub fn file(file: &str, before: Option<&str>, after: Option<&str>) -> Self {
         let [before, after] = [before, after].map(|text| text.map(str::to_owned));
         Self::File(FileStep { file: file.to_owned(), before, after })

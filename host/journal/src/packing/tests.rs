@@ -12,13 +12,13 @@ use crate::Step;
 
 /// A journal as it is written and as it is stored.
 #[derive(Default)]
-struct Journal {
+struct TestJournal {
     packer: Packer,
     written: Vec<Vec<u8>>,
     stored: Vec<Vec<u8>>,
 }
 
-impl Journal {
+impl TestJournal {
     /// A journal that is past its first line.
     fn begun() -> Self {
         let mut journal = Self::default();
@@ -81,7 +81,7 @@ fn any_item(rng: &mut Rng) -> Value {
 #[test]
 fn any_journal_reads_back_whole_and_keeps_its_digests_findable() {
     for seed in 0..60 {
-        let (mut rng, mut journal) = (Rng::with_seed(seed), Journal::default());
+        let (mut rng, mut journal) = (Rng::with_seed(seed), TestJournal::default());
         let mut lists: Vec<Vec<Value>> =
             (0..3).map(|_| (0..rng.usize(..150)).map(|_| any_item(&mut rng)).collect()).collect();
         for _ in 0..12 {
@@ -136,7 +136,7 @@ fn an_edited_list_costs_about_its_edits() {
     let places: [fn(&mut Rng, usize) -> usize; 3] = [|_, end| end, |_, _| 0, |rng, end| rng.usize(..=end)];
     for (kind, item) in items.into_iter().enumerate() {
         for place in places {
-            let (mut rng, mut journal) = (Rng::with_seed(24), Journal::begun());
+            let (mut rng, mut journal) = (Rng::with_seed(24), TestJournal::begun());
             let mut list: Vec<_> = (0..400).map(item).collect();
             for id in 0..EDITS {
                 list.insert(place(&mut rng, list.len()), item(1000 + id));
@@ -153,7 +153,7 @@ fn an_edited_list_costs_about_its_edits() {
 
 #[test]
 fn a_list_of_earlier_values_costs_only_references() {
-    let (mut rng, mut journal) = (Rng::with_seed(24), Journal::begun());
+    let (mut rng, mut journal) = (Rng::with_seed(24), TestJournal::begun());
     let texts: Vec<Value> =
         (0..100).map(|_| (0..5000).map(|_| rng.alphanumeric()).collect::<String>().into()).collect();
     texts.iter().for_each(|text| journal.commit(&[step(&[text])]));
@@ -163,7 +163,7 @@ fn a_list_of_earlier_values_costs_only_references() {
 
 #[test]
 fn text_that_is_full_of_near_matches_is_searched_only_in_part() {
-    let (mut rng, mut journal) = (Rng::with_seed(24), Journal::begun());
+    let (mut rng, mut journal) = (Rng::with_seed(24), TestJournal::begun());
     let blocks: Vec<String> = (0..50).map(|_| (0..256).map(|_| rng.char('g'..='z')).collect()).collect();
     let mut shuffled = || (0..4000).map(|_| &*blocks[rng.usize(..50)]).collect::<String>();
     let tail = (0..1 << 16).map(|number| format!("{number:x} ")).collect::<String>();

@@ -114,7 +114,7 @@ impl Installer<'_> {
 
     async fn remove_from(self, name: &str, expected: Option<&str>) -> Result<Vec<String>> {
         self.project.check_operator("manage plugins")?;
-        let mut edit = SettingsChange::begin(self.project, expected)?;
+        let mut edit = LockedEdit::begin(self.project, expected)?;
         let id = installed(&edit.config, name)?.id.clone();
         edit.settings.uninstall(name);
         edit.lock.plugins.remove(name);
@@ -166,7 +166,7 @@ fn installed<'a>(config: &'a Config, name: &str) -> Result<&'a PluginSource> {
 }
 
 /// A change of `tenon.toml` and `tenon.lock`, made under a lock so that no other change interleaves.
-struct SettingsChange<'a> {
+struct LockedEdit<'a> {
     project: &'a Project,
     /// The settings before the change.
     config: Arc<Config>,
@@ -177,7 +177,7 @@ struct SettingsChange<'a> {
     _guard: ProjectLock,
 }
 
-impl<'a> SettingsChange<'a> {
+impl<'a> LockedEdit<'a> {
     /// Fails if `tenon.toml` does not have the `expected` text.
     fn begin(project: &'a Project, expected: Option<&str>) -> Result<Self> {
         let (guard, file) = (ProjectLock::acquire(project.root())?, project.root().join(config::FILE));

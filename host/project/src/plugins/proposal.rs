@@ -9,7 +9,7 @@ use tenon_package::{Digest, LockedPlugin, PackageSource, PluginEntry, PluginLock
 
 use super::consent::{self, Answers, Consent};
 use super::report::{self, Examined, Need, PluginReport};
-use super::{SettingsChange, installed};
+use super::{LockedEdit, installed};
 use crate::Project;
 use crate::project::Installer;
 
@@ -210,8 +210,8 @@ impl Proposal {
     }
 
     /// Edits the settings and the lock, and writes nothing.
-    fn edit(&self, consent: &Consent, expected: Option<&str>) -> Result<(SettingsChange<'_>, Answers)> {
-        let (mut edit, name) = (SettingsChange::begin(&self.project, expected)?, &self.plugin.name);
+    fn edit(&self, consent: &Consent, expected: Option<&str>) -> Result<(LockedEdit<'_>, Answers)> {
+        let (mut edit, name) = (LockedEdit::begin(&self.project, expected)?, &self.plugin.name);
         match &self.present {
             None => self.project.installer().check_free(name, &edit.config)?,
             Some(present) if *present == Installed::of(name, &edit.config, &edit.lock)? => {}

@@ -5,15 +5,15 @@ use tenon_base::Result;
 use tenon_package::SettingsEditor;
 
 use crate::roles::Role;
-use crate::usages::Usage;
+use crate::usages::NameUsage;
 
 /// Whether the usage is such an entry.
-pub(super) fn is_listing(usage: &Usage) -> bool {
+pub(super) fn is_listing(usage: &NameUsage) -> bool {
     usage.is_in_settings() && matches!(usage.role, Some(Role::Ref | Role::Shared))
 }
 
 /// The settings without these entries. An emptied list stays, because a profile's hides the one beneath it.
-pub(super) fn unlist(text: &str, listings: &[&Usage]) -> Result<String> {
+pub(super) fn unlist(text: &str, listings: &[&NameUsage]) -> Result<String> {
     let mut editor = SettingsEditor::parse(text)?;
     for scalar in listings.iter().filter_map(|usage| usage.source.scalars().get(usage.scalar?)) {
         let (mut settings, section) = (editor.value(), &scalar.path[0]);

@@ -11,14 +11,14 @@ use tenon_project::Project;
 
 use self::listings::{is_listing, relist, unlist};
 use self::regrant::regrant;
-use crate::log::Record;
+use crate::log::UndoRecord;
 use crate::plan::{FileChange, Planned};
 use crate::rename::{OTHER_STORES, note_unreadable};
 use crate::roles::Role;
 use crate::runs::{has_definition, has_variable, heirs, unfinished};
 use crate::sources::{FileSort, Source, Sources};
-use crate::steps::{self, FileStep, Step};
-use crate::usages::{self, DefinitionName, Usage, VariableName};
+use crate::steps::{self, FileStep, RefactorStep};
+use crate::usages::{self, DefinitionName, NameUsage, NamedVariable};
 use crate::{Mention, Refactoring, Subject, kept};
 
 /// The grant goes first and the file last, so a grant is never left for another definition to find.
@@ -60,10 +60,10 @@ pub(crate) async fn definition(
         let note = "Its key-value data is deleted too.";
         planned.plan.notes.extend(definitions.has_data(&scope).await?.then(|| note.to_owned()));
         planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
-        planned.steps.push(Step::MoveData { from: scope, to: kept::scope(id) });
+        planned.steps.push(RefactorStep::MoveData { from: scope, to: kept::scope(id) });
     }
     let own = sources.require(kind, name)?;
-    planned.steps.push(Step::file(&file, Some(&own.text), None));
+    planned.steps.push(RefactorStep::file(&file, Some(&own.text), None));
     let plan = &mut planned.plan;
     plan.files
         .insert(0, FileChange { file: file.clone(), moved_to: None, is_deleted: true, hunks: Vec::new() });
@@ -84,7 +84,7 @@ fn usages_of<'a>(
     name: &str,
     aliases: &[String],
     shares_grant: bool,
-) -> Result<Vec<Usage<'a>>> {
+) -> Result<Vec<NameUsage<'a>>> {
     let own = sources.require(kind, name)?;
     let mut usages = usages::find(sources, &DefinitionName::of(sources, kind, own, shares_grant));
     for alias in aliases.iter().filter(|alias| !alias.is_empty() && sources.named(kind, alias).is_none()) {
@@ -101,9 +101,9 @@ pub(crate) async fn variable(project: &Project, sources: &Sources, name: &str) -
     let Some(sealed) = variables.sealed(name)? else {
         return Err(refused!(Missing, "no variable {name:.80} is stored"; "{}", suggest(name, &stored)));
     };
-    planned.steps.push(Step::RemoveVariable { name: name.to_owned(), sealed: hex::encode(sealed) });
+    planned.steps.push(RefactorStep::RemoveVariable { name: name.to_owned(), sealed: hex::encode(sealed) });
     let plan = &mut planned.plan;
-    plan.mentions = dependents(&usages::find(sources, &VariableName(name)));
+    plan.mentions = dependents(&usages::find(sources, &NamedVariable(name)));
     let note = |provider| format!("The provider `{provider}` looks for {name}, and no longer finds it.");
     plan.notes.extend(tenon_model::preset_with_key(name).map(note));
     plan.runs = unfinished(project, |pin| has_variable(pin, name)).await?;
@@ -111,16 +111,16 @@ pub(crate) async fn variable(project: &Project, sources: &Sources, name: &str) -
     Ok(planned)
 }
 
-fn dependents(usages: &[Usage]) -> Vec<Mention> {
+fn dependents(usages: &[NameUsage]) -> Vec<Mention> {
     let mention =
-        |usage: &Usage| usage.mention(if usage.is_in_settings() { "still names it" } else { "uses it" });
+        |usage: &NameUsage| usage.mention(if usage.is_in_settings() { "still names it" } else { "uses it" });
     let mut mentions: Vec<_> = usages.iter().map(mention).collect();
     mentions.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     mentions
 }
 
 /// Refuses if the name has since been given to something else, which must not get the grant or lose its data.
-pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Planned> {
+pub(crate) async fn plan_undo(project: &Project, record: &UndoRecord) -> Result<Planned> {
     let (definitions, mut planned) = (project.definitions(), Planned::default());
     let Refactoring::Delete { kind, name } = &record.refactoring else { return Ok(planned) };
     let taken = |what: String| Err(refused!(Conflict, "`{name}` {what}"; "rename or delete that first"));
@@ -130,7 +130,8 @@ pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Plan
     };
     let revokes =
         |it: &FileStep| is_settings_file(&it.file) && gives_access(&it.before) && !gives_access(&it.after);
-    let has_grant = is_guest && record.steps.iter().any(|step| matches!(step, Step::File(it) if revokes(it)));
+    let has_grant =
+        is_guest && record.steps.iter().any(|step| matches!(step, RefactorStep::File(it) if revokes(it)));
     if let Some(holder) = definitions.other_holder(name, None).filter(|_| has_grant) {
         return taken(format!("is now the name of {holder}"));
     }
@@ -141,25 +142,26 @@ pub(crate) async fn plan_undo(project: &Project, record: &Record) -> Result<Plan
     for step in record.steps.iter().rev() {
         let mut reversed = step.reversed();
         match (step, kind) {
-            (Step::File(FileStep { file, before: Some(before), after: Some(after) }), _) => {
+            (RefactorStep::File(FileStep { file, before: Some(before), after: Some(after) }), _) => {
                 let present = steps::read(project, file)?;
                 if present.as_ref() != Some(after) {
                     let text = regrant(file, name, before, after, present.as_deref().unwrap_or_default())?;
-                    reversed = Step::file(file, present.as_deref(), Some(&relist(before, after, &text)?));
+                    reversed =
+                        RefactorStep::file(file, present.as_deref(), Some(&relist(before, after, &text)?));
                 }
             }
-            (Step::File(_), Subject::Definition(kind)) => {
+            (RefactorStep::File(_), Subject::Definition(kind)) => {
                 if let Some(other) = Catalog::of_folder(project.root()).named(*kind, name) {
                     return taken(format!("is now the name of {other}"));
                 }
             }
-            (Step::MoveData { from, .. }, _) if definitions.has_data(from).await? => {
+            (RefactorStep::MoveData { from, .. }, _) if definitions.has_data(from).await? => {
                 return Err(refused!(Conflict,
                     "`{name}` has got new key-value data since it was deleted";
                     "create it again, keeping that data, and delete it to set the data aside"
                 ));
             }
-            (Step::RemoveVariable { .. }, _)
+            (RefactorStep::RemoveVariable { .. }, _)
                 if project.variables().list().await?.iter().any(|it| it.name == *name) =>
             {
                 return taken("is now the name of another variable".to_owned());

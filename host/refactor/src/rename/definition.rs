@@ -10,8 +10,8 @@ use crate::plan::{FileChange, Planned};
 use crate::roles::Role;
 use crate::runs::{has_definition, heirs, resumable, unfinished};
 use crate::sources::{Source, Sources};
-use crate::steps::Step;
-use crate::usages::{self, DefinitionName, Meaning, Usage};
+use crate::steps::RefactorStep;
+use crate::usages::{self, DefinitionName, Meaning, NameUsage};
 
 /// `undone_ms` is the time of the rename that this one undoes.
 pub(crate) async fn plan(
@@ -51,8 +51,8 @@ pub(crate) async fn plan(
         }
         let file = with_name(&source.file, to);
         // A definition comes after its code, and goes before it.
-        additions.insert(0, Step::file(&file, None, Some(&text)));
-        removals.push(Step::file(&source.file, Some(&source.text), None));
+        additions.insert(0, RefactorStep::file(&file, None, Some(&text)));
+        removals.push(RefactorStep::file(&source.file, Some(&source.text), None));
         let change = FileChange::new(&source.file, &source.text, &text);
         planned.plan.files.push(FileChange { moved_to: Some(file), ..change });
     }
@@ -70,7 +70,7 @@ pub(crate) async fn plan(
         has_data = definitions.has_data(&from).await?;
         planned.plan.notes.extend(has_data.then(|| "Its key-value data moves to the new name.".to_owned()));
         planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
-        planned.steps.push(Step::MoveData { from, to });
+        planned.steps.push(RefactorStep::MoveData { from, to });
     }
     others.iter().for_each(|(source, text)| planned.edit(&source.file, &source.text, text));
     planned.steps.extend(last);
@@ -88,9 +88,14 @@ pub(crate) async fn plan(
 }
 
 /// A run that loses a grant can do less, but one that loses an approval can do more, so this cannot be forced.
-async fn check_approval_holds(project: &Project, kind: Kind, name: &str, usages: &[Usage<'_>]) -> Result<()> {
-    let is_approval = |usage: &&Usage| usage.is_in_settings() && usage.role == Some(Role::Approval);
-    let Some(place) = usages.iter().find(is_approval).map(Usage::place) else { return Ok(()) };
+async fn check_approval_holds(
+    project: &Project,
+    kind: Kind,
+    name: &str,
+    usages: &[NameUsage<'_>],
+) -> Result<()> {
+    let is_approval = |usage: &&NameUsage| usage.is_in_settings() && usage.role == Some(Role::Approval);
+    let Some(place) = usages.iter().find(is_approval).map(NameUsage::place) else { return Ok(()) };
     let runs = resumable(project, |pin| has_definition(pin, kind, name)).await?;
     let Some(run) = runs.first() else { return Ok(()) };
     let tenant = run.tenant.as_ref().map(|name| format!(" of the tenant {name}")).unwrap_or_default();
@@ -102,14 +107,14 @@ async fn check_approval_holds(project: &Project, kind: Kind, name: &str, usages:
 }
 
 /// Whether a run that has begun still reads this setting.
-fn binds_runs(usage: &Usage) -> bool {
+fn binds_runs(usage: &NameUsage) -> bool {
     let only_starts_runs = matches!(usage.role, Some(Role::Name(_)))
         || usage.is_scripted()
         || usage.path().last().is_some_and(|key| key == "expose");
     usage.is_in_settings() && !only_starts_runs
 }
 
-fn note_on_old_name(kind: Kind, name: &str, usages: &[Usage]) -> Option<String> {
+fn note_on_old_name(kind: Kind, name: &str, usages: &[NameUsage]) -> Option<String> {
     if matches!(kind, Kind::Workflow | Kind::Agent) {
         let note =
             "With `renamed_from` it keeps its conversations and runs, and still answers to the names there.";
@@ -157,7 +162,7 @@ async fn check_free(project: &Project, sources: &Sources, kind: Kind, own: &Sour
             return taken("still has the key-value data of an earlier definition".to_owned());
         }
     }
-    let is_inherited = |usage: &&Usage| {
+    let is_inherited = |usage: &&NameUsage| {
         usage.is_in_settings() && !usage.is_scripted() && (usage.role == Some(Role::Grantee) || !is_own_alias)
     };
     match usages::find(sources, &DefinitionName::bare(kind, to)).iter().find(is_inherited) {
@@ -175,7 +180,7 @@ fn own_code<'a>(
     sources: &'a Sources,
     own: &'a Source,
     to: &str,
-) -> Option<(&'a Source, Usage<'a>)> {
+) -> Option<(&'a Source, NameUsage<'a>)> {
     let catalog = Catalog::of_folder(project.root());
     let file = own.code_file(&catalog).filter(|file| Catalog::name_of(file) == own.name())?;
     let code = sources.all.iter().find(|source| source.file == file)?;
@@ -191,7 +196,7 @@ fn own_code<'a>(
     let is_named = scalar.text.get(range.clone()) == Some(own.name());
     is_named.then_some((
         code,
-        Usage { source: own, scalar: Some(index), role: None, range, meaning: Meaning::Certain },
+        NameUsage { source: own, scalar: Some(index), role: None, range, meaning: Meaning::Certain },
     ))
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tenon_base::{Result, refused};
 use tenon_graph::Document;
 
-use crate::scalars::{self, Format, Parsed};
+use crate::scalars::{self, FileFormat, ParsedScalars};
 
 const FIELD: &str = "renamed_from";
 
@@ -28,9 +28,9 @@ pub(super) fn record(file: &str, text: &str, [name, to]: [&str; 2], has_runs: bo
 
 /// Returns `None` unless the result reads back with only this difference.
 fn with_names(file: &str, text: &str, names: &[String]) -> Option<String> {
-    let Parsed { scalars, mut value } = scalars::parse(file, text)?;
+    let ParsedScalars { scalars, mut value } = scalars::parse(file, text)?;
     let list = names.iter().map(|name| Value::from(name.as_str()).to_string()).collect::<Vec<_>>().join(", ");
-    let quote = if Format::of(file)? == Format::Json { "\"" } else { "" };
+    let quote = if FileFormat::of(file)? == FileFormat::Json { "\"" } else { "" };
     let field = format!("{quote}{FIELD}{quote}: [{list}]");
     let own: Vec<_> = scalars.iter().filter(|scalar| scalar.path == [FIELD]).collect();
     let (range, new) = match (own.first().zip(own.last()), scalars.first()) {

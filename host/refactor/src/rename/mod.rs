@@ -15,14 +15,14 @@ use crate::Plan;
 use crate::rewrite::{Replacement, rewrite};
 use crate::roles::Role;
 use crate::sources::{Source, Sources};
-use crate::usages::{Meaning, Usage};
+use crate::usages::{Meaning, NameUsage};
 
 pub(crate) const OTHER_STORES: &str =
     "A profile has a store of its own. Only the data and variables in the store of this process are reached.";
 
 /// The new text of each file in which the name can be followed. The other usages become the plan's mentions.
 /// A setting or an approval must never be left behind, so one that cannot be followed refuses the rename.
-fn follow<'a>(usages: &[Usage<'a>], to: &str, plan: &mut Plan) -> Result<Vec<(&'a Source, String)>> {
+fn follow<'a>(usages: &[NameUsage<'a>], to: &str, plan: &mut Plan) -> Result<Vec<(&'a Source, String)>> {
     let mut texts = Vec::new();
     for in_file in usages.chunk_by(|a, b| a.source.file == b.source.file) {
         let source = in_file[0].source;
@@ -40,7 +40,7 @@ fn follow<'a>(usages: &[Usage<'a>], to: &str, plan: &mut Plan) -> Result<Vec<(&'
     Ok(texts)
 }
 
-fn replacement(usage: &Usage, to: &str) -> Option<Replacement> {
+fn replacement(usage: &NameUsage, to: &str) -> Option<Replacement> {
     let text = match usage.meaning {
         Meaning::Certain => to.to_owned(),
         Meaning::Underscored => to.replace('-', "_"),
@@ -50,7 +50,7 @@ fn replacement(usage: &Usage, to: &str) -> Option<Replacement> {
     Some(Replacement { scalar: usage.scalar, range: usage.range.clone(), text })
 }
 
-fn check_may_stay(usage: &Usage) -> Result<()> {
+fn check_may_stay(usage: &NameUsage) -> Result<()> {
     let decides_access =
         usage.role == Some(Role::Approval) || (usage.is_in_settings() && !usage.is_scripted());
     match usage.meaning {

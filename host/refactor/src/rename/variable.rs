@@ -9,8 +9,8 @@ use crate::plan::Planned;
 use crate::roles::Role;
 use crate::runs::{has_variable, unfinished};
 use crate::sources::{FileSort, Sources};
-use crate::steps::Step;
-use crate::usages::{self, Meaning, Usage, VariableName};
+use crate::steps::RefactorStep;
+use crate::usages::{self, Meaning, NameUsage, NamedVariable};
 
 pub(crate) async fn plan(
     project: &Project,
@@ -21,7 +21,7 @@ pub(crate) async fn plan(
 ) -> Result<Planned> {
     let stored: Vec<_> =
         project.variables().list().await?.into_iter().map(|variable| variable.name).collect();
-    let usages = if name.is_empty() { Vec::new() } else { usages::find(sources, &VariableName(name)) };
+    let usages = if name.is_empty() { Vec::new() } else { usages::find(sources, &NamedVariable(name)) };
     let is_stored = stored.iter().any(|other| other == name);
     if !is_stored && !usages.iter().any(|usage| usage.is_in_settings() && usage.role == Some(Role::Variable))
     {
@@ -33,12 +33,12 @@ pub(crate) async fn plan(
         return Err(refused!(Conflict, "there is a variable {to} already"; "choose another name"));
     }
     // A key would otherwise be sent to wherever the new name is used.
-    let is_live = |usage: &&Usage| {
+    let is_live = |usage: &&NameUsage| {
         let was_left_by_rename = is_undo && usage.meaning != Meaning::Certain;
         let is_read = matches!(usage.source.sort, FileSort::Settings | FileSort::Definition(_));
         is_read && usage.role != Some(Role::Code) && !was_left_by_rename
     };
-    if let Some(usage) = usages::find(sources, &VariableName(to)).iter().find(is_live) {
+    if let Some(usage) = usages::find(sources, &NamedVariable(to)).iter().find(is_live) {
         return Err(refused!(Conflict,
             "{} already names {to}, and would then get this value", usage.place();
             "remove that, or choose another name"
@@ -47,7 +47,7 @@ pub(crate) async fn plan(
 
     let mut planned = Planned::default();
     if is_stored {
-        planned.steps.push(Step::RenameVariable { from: name.to_owned(), to: to.to_owned() });
+        planned.steps.push(RefactorStep::RenameVariable { from: name.to_owned(), to: to.to_owned() });
         planned.plan.notes.push("The stored value moves to the new name.".to_owned());
         planned.plan.notes.extend(sources.has_other_stores().then(|| OTHER_STORES.to_owned()));
         for (variable, verb) in [(name, "no longer"), (to, "then")] {

@@ -1,21 +1,21 @@
 //! The scalars of a text that is known to be JSON.
 
-use super::{Position, Scalar};
+use super::{Scalar, ScanPosition};
 
 pub(super) fn scan(text: &str) -> Option<Vec<Scalar>> {
-    let mut scanner = Scanner { text, offset: 0, scalars: Vec::new() };
-    scanner.value(&Position::default())?;
+    let mut scanner = JsonScanner { text, offset: 0, scalars: Vec::new() };
+    scanner.value(&ScanPosition::default())?;
     Some(scanner.scalars)
 }
 
-struct Scanner<'a> {
+struct JsonScanner<'a> {
     text: &'a str,
     offset: usize,
     scalars: Vec<Scalar>,
 }
 
-impl Scanner<'_> {
-    fn value(&mut self, position: &Position) -> Option<()> {
+impl JsonScanner<'_> {
+    fn value(&mut self, position: &ScanPosition) -> Option<()> {
         let opening = self.peek()?;
         if !matches!(opening, b'{' | b'[') {
             let (text, span) = self.token()?;
@@ -33,7 +33,7 @@ impl Scanner<'_> {
         Some(())
     }
 
-    fn key(&mut self, position: &Position) -> Option<Position> {
+    fn key(&mut self, position: &ScanPosition) -> Option<ScanPosition> {
         let (key, span) = self.token()?;
         let inner = position.under(&key);
         self.scalars.push(inner.scalar(true, &key, span));

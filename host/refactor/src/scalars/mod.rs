@@ -24,19 +24,19 @@ pub(crate) struct Scalar {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum FileFormat {
     Yaml,
     Json,
     Toml,
 }
 
-pub(crate) struct Parsed {
+pub(crate) struct ParsedScalars {
     pub scalars: Vec<Scalar>,
     /// The whole value. It is null for TOML.
     pub value: Value,
 }
 
-impl Format {
+impl FileFormat {
     pub fn of(file: &str) -> Option<Self> {
         match file.rsplit_once('.')?.1.to_lowercase().as_str() {
             "yaml" | "yml" => Some(Self::Yaml),
@@ -48,13 +48,13 @@ impl Format {
 }
 
 /// Returns `None` unless Tenon can read the file. That check also bounds its depth, and what its aliases copy.
-pub(crate) fn parse(file: &str, whole: &str) -> Option<Parsed> {
+pub(crate) fn parse(file: &str, whole: &str) -> Option<ParsedScalars> {
     let text = whole.trim_start_matches('\u{feff}');
     let value = || Some(Document::parse(file, text).ok()?.value().clone());
-    let (value, mut scalars) = match Format::of(file)? {
-        Format::Yaml => (value()?, yaml::scan(text)?),
-        Format::Json => (value()?, json::scan(text)?),
-        Format::Toml => {
+    let (value, mut scalars) = match FileFormat::of(file)? {
+        FileFormat::Yaml => (value()?, yaml::scan(text)?),
+        FileFormat::Json => (value()?, json::scan(text)?),
+        FileFormat::Toml => {
             (text.parse::<toml_edit::DocumentMut>().ok().map(|_| Value::Null)?, toml::scan(text)?)
         }
     };
@@ -62,17 +62,17 @@ pub(crate) fn parse(file: &str, whole: &str) -> Option<Parsed> {
     for Scalar { span, .. } in &mut scalars {
         *span = span.start + shift..span.end + shift;
     }
-    Some(Parsed { scalars, value })
+    Some(ParsedScalars { scalars, value })
 }
 
 /// Where a scanner is.
 #[derive(Clone, Default)]
-struct Position {
+struct ScanPosition {
     path: Vec<String>,
     item: Option<usize>,
 }
 
-impl Position {
+impl ScanPosition {
     fn under(&self, key: &str) -> Self {
         Self { path: self.path.iter().cloned().chain([key.to_owned()]).collect(), item: self.item }
     }

@@ -6,46 +6,46 @@ use std::rc::Rc;
 
 use saphyr_parser::{Event, Marker, Parser, Span, StrInput};
 
-use super::{Position, Scalar};
+use super::{Scalar, ScanPosition};
 
 const MERGE_KEY: &str = "<<";
 
-enum Node {
+enum YamlNode {
     Scalar(String, Range<usize>),
-    List(Vec<Rc<Node>>),
+    List(Vec<Rc<YamlNode>>),
     /// Keys and values in turn.
-    Table(Vec<Rc<Node>>),
+    Table(Vec<Rc<YamlNode>>),
 }
 
 pub(super) fn scan(text: &str) -> Option<Vec<Scalar>> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, offsets: Offsets::of(text), anchors: HashMap::new() };
+    let mut reader = YamlScanner { parser, offsets: ByteOffsets::of(text), anchors: HashMap::new() };
     let mut scalars = Vec::new();
     while let Some(next) = reader.parser.next_event() {
         match next.ok()? {
             (Event::StreamEnd, _) => break,
             (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd | Event::Nothing, _) => {}
-            (event, span) => reader.node(event, span)?.flatten(&Position::default(), &mut scalars),
+            (event, span) => reader.node(event, span)?.flatten(&ScanPosition::default(), &mut scalars),
         }
     }
     Some(scalars)
 }
 
-struct Reader<'a> {
+struct YamlScanner<'a> {
     parser: Parser<'a, StrInput<'a>>,
-    offsets: Offsets,
-    anchors: HashMap<usize, Rc<Node>>,
+    offsets: ByteOffsets,
+    anchors: HashMap<usize, Rc<YamlNode>>,
 }
 
-impl<'a> Reader<'a> {
-    fn node(&mut self, event: Event<'a>, span: Span) -> Option<Rc<Node>> {
+impl<'a> YamlScanner<'a> {
+    fn node(&mut self, event: Event<'a>, span: Span) -> Option<Rc<YamlNode>> {
         let (node, anchor) = match event {
             Event::Scalar(text, _, anchor, _) => {
                 let [start, end] = [span.start, span.end].map(|marker| self.offsets.at(marker));
-                (Node::Scalar(text.into_owned(), start..end.max(start)), anchor)
+                (YamlNode::Scalar(text.into_owned(), start..end.max(start)), anchor)
             }
-            Event::SequenceStart(anchor, _) => (Node::List(self.children()?), anchor),
-            Event::MappingStart(anchor, _) => (Node::Table(self.children()?), anchor),
+            Event::SequenceStart(anchor, _) => (YamlNode::List(self.children()?), anchor),
+            Event::MappingStart(anchor, _) => (YamlNode::Table(self.children()?), anchor),
             Event::Alias(anchor) => return self.anchors.get(&anchor).cloned(),
             _ => return None,
         };
@@ -54,7 +54,7 @@ impl<'a> Reader<'a> {
         Some(node)
     }
 
-    fn children(&mut self) -> Option<Vec<Rc<Node>>> {
+    fn children(&mut self) -> Option<Vec<Rc<YamlNode>>> {
         let mut children = Vec::new();
         loop {
             match self.parser.next_event()?.ok()? {
@@ -65,8 +65,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Node {
-    fn flatten(&self, position: &Position, scalars: &mut Vec<Scalar>) {
+impl YamlNode {
+    fn flatten(&self, position: &ScanPosition, scalars: &mut Vec<Scalar>) {
         match self {
             Self::Scalar(text, span) => scalars.push(position.scalar(false, text, span.clone())),
             Self::List(items) => {
@@ -96,14 +96,14 @@ impl Node {
 }
 
 /// Turns the parser's lines and columns, which count characters, into bytes.
-struct Offsets {
+struct ByteOffsets {
     /// The byte at which each character begins, and then the text's length.
     characters: Vec<usize>,
     /// The character with which each line begins.
     lines: Vec<usize>,
 }
 
-impl Offsets {
+impl ByteOffsets {
     fn of(text: &str) -> Self {
         let mut offsets = Self { characters: Vec::new(), lines: vec![0] };
         for (offset, character) in text.char_indices() {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 pub(crate) use self::definition::DefinitionName;
 pub(crate) use self::handle::HandleName;
-pub(crate) use self::variable::VariableName;
+pub(crate) use self::variable::NamedVariable;
 use crate::Mention;
 use crate::rewrite::locate;
 use crate::roles::{Role, role_of};
@@ -56,7 +56,7 @@ pub(crate) enum Meaning {
 }
 
 /// An occurrence in a file.
-pub(crate) struct Usage<'a> {
+pub(crate) struct NameUsage<'a> {
     pub source: &'a Source,
     /// The position of the scalar that `range` is a part of. Without one, it is a part of the file.
     pub scalar: Option<usize>,
@@ -65,15 +65,16 @@ pub(crate) struct Usage<'a> {
     pub meaning: Meaning,
 }
 
-pub(crate) fn find<'a>(sources: &'a Sources, named: &dyn Named) -> Vec<Usage<'a>> {
+pub(crate) fn find<'a>(sources: &'a Sources, named: &dyn Named) -> Vec<NameUsage<'a>> {
     sources.all.iter().flat_map(|source| find_in(sources, source, named)).collect()
 }
 
-fn find_in<'a>(sources: &Sources, source: &'a Source, named: &dyn Named) -> Vec<Usage<'a>> {
+fn find_in<'a>(sources: &Sources, source: &'a Source, named: &dyn Named) -> Vec<NameUsage<'a>> {
     let possible = |ranges: Vec<_>, reason| {
         Vec::from_iter(ranges.into_iter().map(|it| Occurrence::possible(it, reason)))
     };
-    let usage = |scalar, role, Occurrence { range, meaning }| Usage { source, scalar, role, range, meaning };
+    let usage =
+        |scalar, role, Occurrence { range, meaning }| NameUsage { source, scalar, role, range, meaning };
     let in_code = |code: &str| -> Vec<_> {
         let occurrence = |range| match named.is_certain(code, &range) {
             true => Occurrence::certain(range),
@@ -116,7 +117,7 @@ impl Occurrence {
     }
 }
 
-impl Usage<'_> {
+impl NameUsage<'_> {
     pub fn is_in_settings(&self) -> bool {
         self.source.sort == FileSort::Settings
     }

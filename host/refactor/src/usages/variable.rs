@@ -7,9 +7,9 @@ use crate::roles::{Role, path_of};
 use crate::scalars::Scalar;
 use crate::sources::{FileSort, Source};
 
-pub(crate) struct VariableName<'a>(pub &'a str);
+pub(crate) struct NamedVariable<'a>(pub &'a str);
 
-impl Named for VariableName<'_> {
+impl Named for NamedVariable<'_> {
     fn name(&self) -> &str {
         self.0
     }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tenon::TriggerSummary;
-use tenon::admin::{Access, Admin, Change, GuestKind, Preview, Settings};
+use tenon::admin::{Admin, GranteeKind, GuestAccess, Preview, Settings, SettingsChange};
 use tokio::sync::oneshot;
 
 use super::Route;
@@ -41,9 +41,9 @@ pub fn table() -> Vec<Route> {
 }
 
 /// The operator, in the studio. Anyone else is refused before a body is read.
-struct Operator(Caller);
+struct StudioOperator(Caller);
 
-impl FromRequestParts<AppState> for Operator {
+impl FromRequestParts<AppState> for StudioOperator {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &AppState) -> ApiResult<Self> {
@@ -56,7 +56,7 @@ impl FromRequestParts<AppState> for Operator {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ApplyRequest {
-    change: Change,
+    change: SettingsChange,
     preview: String,
     #[serde(default)]
     keys: BTreeMap<String, String>,
@@ -69,15 +69,21 @@ struct OfferRequest {
     message: String,
 }
 
-async fn settings(Operator(caller): Operator) -> ApiResult<Json<Settings>> {
+async fn settings(StudioOperator(caller): StudioOperator) -> ApiResult<Json<Settings>> {
     Ok(Json(Admin::of(caller.project())?.settings()))
 }
 
-async fn preview(Operator(caller): Operator, body: RawBody<MAX_CHANGE_BYTES>) -> ApiResult<Json<Preview>> {
+async fn preview(
+    StudioOperator(caller): StudioOperator,
+    body: RawBody<MAX_CHANGE_BYTES>,
+) -> ApiResult<Json<Preview>> {
     Ok(Json(Admin::of(caller.project())?.preview(&parse(body)?).await?))
 }
 
-async fn apply(Operator(caller): Operator, body: RawBody<MAX_CHANGE_BYTES>) -> ApiResult<Json<Value>> {
+async fn apply(
+    StudioOperator(caller): StudioOperator,
+    body: RawBody<MAX_CHANGE_BYTES>,
+) -> ApiResult<Json<Value>> {
     let (ApplyRequest { change, preview, keys }, project) = (parse(body)?, caller.project().clone());
     // A change that has begun is finished, even if the page is closed.
     let applying = tokio::spawn(async move { Admin::of(&project)?.apply(&change, &preview, &keys).await });
@@ -92,21 +98,21 @@ fn parse<T: DeserializeOwned>(RawBody(body): RawBody<MAX_CHANGE_BYTES>) -> ApiRe
 }
 
 async fn offer(
-    Operator(caller): Operator,
+    StudioOperator(caller): StudioOperator,
     JsonBody(asked): JsonBody<OfferRequest>,
 ) -> ApiResult<Json<Value>> {
     Ok(Json(json!({ "offer": Admin::of(caller.project())?.offer(&asked.run_id, &asked.message).await? })))
 }
 
 async fn access(
-    Operator(caller): Operator,
-    Path((kind, name)): Path<(GuestKind, String)>,
-) -> ApiResult<Json<Access>> {
+    StudioOperator(caller): StudioOperator,
+    Path((kind, name)): Path<(GranteeKind, String)>,
+) -> ApiResult<Json<GuestAccess>> {
     Ok(Json(Admin::of(caller.project())?.access(kind, &name).await?))
 }
 
 /// Sends `prompt` if a person must act, and then `done` or `error`. Closing the stream ends the sign-in.
-async fn sign_in(Operator(caller): Operator, Path(name): Path<String>) -> ApiResult {
+async fn sign_in(StudioOperator(caller): StudioOperator, Path(name): Path<String>) -> ApiResult {
     Admin::of(caller.project())?.check_connection(&name)?;
     let (project, (tell, told)) = (caller.project().clone(), oneshot::channel());
     let connecting =
@@ -124,18 +130,18 @@ async fn sign_in(Operator(caller): Operator, Path(name): Path<String>) -> ApiRes
     Ok(sse::respond(caller, stream::iter(prompt).chain(stream::once(end))))
 }
 
-async fn sign_out(Operator(caller): Operator, Path(name): Path<String>) -> ApiResult<StatusCode> {
+async fn sign_out(StudioOperator(caller): StudioOperator, Path(name): Path<String>) -> ApiResult<StatusCode> {
     Admin::of(caller.project())?.check_connection(&name)?;
     caller.project().connections().forget(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn triggers(Operator(caller): Operator) -> ApiResult<Json<Vec<TriggerSummary>>> {
+async fn triggers(StudioOperator(caller): StudioOperator) -> ApiResult<Json<Vec<TriggerSummary>>> {
     Ok(Json(caller.project().triggers().list().await?))
 }
 
 async fn fire(
-    Operator(caller): Operator,
+    StudioOperator(caller): StudioOperator,
     Path(name): Path<String>,
     JsonBody(overrides): JsonBody<Map<String, Value>>,
 ) -> ApiResult<Json<Value>> {
