@@ -1,6 +1,6 @@
 //! What `docs/architecture.md` promises of the code, where the compiler cannot hold it to that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use serde::Deserialize;
@@ -80,4 +80,29 @@ fn each_key_of_a_grant_can_be_asked_for_and_has_an_import() {
     assert_eq!(BTreeSet::from_iter(keys), kinds, "`CAPABILITIES` must have each key of a grant");
     let asks = Needs::deserialize(one_of_each).unwrap().items().unwrap();
     assert_eq!(BTreeSet::from_iter(asks.iter().map(NeedItem::kind)), kinds, "`one_of_each` lacks a kind");
+}
+
+#[test]
+fn no_two_types_have_one_name() {
+    // Each crate has its own `Result`, and a build without PostgreSQL has a stand-in for `Database`.
+    let mut owners = BTreeMap::from(["Result", "Database"].map(|name| (name.to_owned(), None)));
+    let crates = fs::read_dir(repository().join("host")).unwrap();
+    let mut waiting = Vec::from_iter(crates.map(|folder| folder.unwrap().path().join("src")));
+    while let Some(path) = waiting.pop() {
+        if path.is_dir() {
+            waiting.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            for line in fs::read_to_string(&path).unwrap().lines() {
+                let item =
+                    line.strip_prefix("pub").and_then(|rest| rest.split_once(' ')).map_or(line, |it| it.1);
+                let Some(("struct" | "enum" | "trait" | "type", rest)) = item.split_once(' ') else {
+                    continue;
+                };
+                let name: String = rest.chars().take_while(|letter| letter.is_alphanumeric()).collect();
+                let owner = owners.entry(name.clone()).or_insert(Some(path.clone()));
+                assert!(owner.iter().all(|first| *first == path), "`{name}` is in {owner:?} and {path:?}");
+            }
+        }
+    }
+    assert!(owners.len() > 500);
 }
