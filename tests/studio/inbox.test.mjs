@@ -51,8 +51,8 @@ test("a card says who asked for what in which thread, and the trace says who dec
   // The record is in the store, and not in the server or the page.
   await project.stop();
   await project.serve();
+  await page.goto("about:blank");
   await page.goto(project.link);
-  await page.reload();
   await page.getByRole("navigation").waitFor();
   const records = {
     D: /Rejected refund\s*by the operator's token/,

@@ -151,8 +151,8 @@ impl Service {
         }
     }
 
-    /// Has each definition linked again at its next use. Call it after installing packages, since a link that
-    /// failed for want of one is otherwise kept for a moment.
+    /// Has each definition linked again at its next use. Call it after changing a package or an imported file,
+    /// since a link that failed on one is otherwise kept for a moment.
     pub fn expire_links(&self) {
         self.0.linked.generation.fetch_add(1, Ordering::Relaxed);
     }

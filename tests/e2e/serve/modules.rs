@@ -20,6 +20,9 @@ fn a_module_is_created_imported_replaced_by_version_and_deleted() {
     let path = "lib/money/rates.ts";
     studio.send(&line("GET", path), &[], "").json(404);
 
+    // A server remembers a failed link, and must forget it once the file is there.
+    assert_ne!(studio.send("POST /api/tools/t/call", &[], "{}").status, 200);
+
     let first = studio.send(&line("PUT", path), &[], "export const rate = 1;").json(200);
     assert_eq!(studio.send(&line("GET", path), &[], "").json(200), first);
     assert_eq!(studio.get("/api/modules"), json!([path]));

@@ -1,4 +1,4 @@
-//! Finds the text that a journal holds already, and writes [references](super::Reference) in its place.
+//! Finds the text that a journal holds already, and writes [references](BackReference) in its place.
 //!
 //! Long lines and large values are kept as *sources*, and indexed in blocks. New text is looked up in that index,
 //! and a hit is extended both ways, as in rsync and xdelta. So a value that is passed on costs one reference, and

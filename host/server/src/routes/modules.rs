@@ -34,10 +34,13 @@ async fn save(
     TextBody(text): TextBody,
 ) -> ApiResult<Json<Text>> {
     let definitions = caller.needs_to_edit_files()?.project().definitions();
-    Ok(Json(definitions.save_module(&path, text, version(&headers)?)?))
+    let saved = definitions.save_module(&path, text, version(&headers)?)?;
+    caller.service.expire_links();
+    Ok(Json(saved))
 }
 
 async fn delete(caller: Caller, Path(path): Path<String>, headers: HeaderMap) -> ApiResult<StatusCode> {
     caller.needs_to_edit_files()?.project().definitions().delete_module(&path, version(&headers)?)?;
+    caller.service.expire_links();
     Ok(StatusCode::NO_CONTENT)
 }

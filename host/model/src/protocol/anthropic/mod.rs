@@ -101,7 +101,8 @@ impl Protocol for Anthropic {
             "content_block_delta" => extend_block(event["index"].as_u64(), event.remove("delta"), reply),
             "message_delta" => return stop(&event["delta"], reply),
             "message_stop" => reply.finish = reply.finish.or(Some(Finish::Stop)),
-            "message" | "" if event["content"].is_array() => {
+            // Ollama gives an empty reply `null` as its content.
+            "message" | "" if event["content"].is_array() || event["stop_reason"].is_string() => {
                 event.remove("content").into_items().into_iter().for_each(|block| start_block(block, reply));
                 reply.finish = Some(Finish::Stop);
                 return stop(&event, reply);

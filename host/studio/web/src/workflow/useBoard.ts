@@ -9,7 +9,7 @@ import { useKeyed } from "../ui/hooks";
 import { addNode, connect, disconnect, freeId, insertAfter, moveNodes, removeNodes } from "./edits";
 import { paste } from "./exchange";
 import { closeFork, forkToClose, joinOf } from "./forks";
-import { freeBranch, handlesOf, isInToolMode, isNote, readGraph, type Graph, type Point } from "./graph";
+import { freeBranch, handlesOf, isInToolMode, isNote, readGraph, type Graph, type Link, type Point } from "./graph";
 import { arrange, freePlace, placeMissing, rightOf, type Positions } from "./layout";
 import { FIT, frame, readableFit, SMALLEST_WHILE_DRAWING } from "./view";
 
@@ -51,8 +51,11 @@ export function useBoard(file: OpenFile, nodeTypes: NodeType[]) {
   function openHandle(type: NodeType) {
     if (!only || isInToolMode(only) || type.name === "start" || type.name === "note") return undefined;
     const [own = [], wired] = [handles.get(only.id), graph.edges.filter(({ source }) => source === only.id)];
+    // A named handle that only ends the run, as the first does when its node is added, still wants its steps.
+    const isEnd = ({ handle, target }: Link) => handle !== "default" && graph.byId.get(target)?.type === "stop";
+    const isFree = (name: string) => wired.every((edge) => edge.handle !== name || isEnd(edge));
     const isBranch = only.type === "fork" && type.name !== "join";
-    const free = isBranch ? freeBranch(own) : own.find((name) => !wired.some(({ handle }) => handle === name));
+    const free = isBranch ? freeBranch(own) : own.find(isFree);
     const handle = free ?? (own.includes("default") ? "default" : undefined);
     return handle === undefined ? undefined : { source: only.id, handle };
   }
