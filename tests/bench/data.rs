@@ -105,8 +105,9 @@ fn pushed() {
 }
 
 fn passed_on() {
-    let from = |step| if step == 0 { "records".to_owned() } else { format!("copy{}", step - 1) };
-    let copy = |step| format!("type: set_state, data: {{key: copy{step}, from_key: {}}}", from(step));
+    // The steps take turns with two keys, because ten copies at once would pass the state's limit.
+    let key = |step: usize| ["records", "copy"][step % 2];
+    let copy = |step| format!("type: set_state, data: {{key: {}, from_key: {}}}", key(step + 1), key(step));
     let state = records(RECORDS * 10 / 9);
     let folder = chain(&(0..10).map(copy).collect::<Vec<_>>(), "done", &[("state.json", &state)]);
     let (root, file) = (folder.path(), folder.path().join("state.json"));
