@@ -38,7 +38,9 @@ test("the test form follows the schema's renamed and removed fields, and a list 
   await field("Type").last().selectOption("array");
   await field("Type of the items").selectOption("object");
   await page.getByText("Its fields").click();
-  await button("Add a field").first().click();
+  // The inner button appears a moment after its section opens.
+  await button("Add a field", page.getByRole("group", { name: "Field 2", exact: true })).click();
+  await button("Add a field").last().click();
   await tab("Test");
   await holds(field("Town"), "Porto");
   await button("Test").click();

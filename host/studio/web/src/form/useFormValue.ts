@@ -13,7 +13,7 @@ function adapt(value: unknown, from: unknown, to: unknown): unknown {
   const [old, next] = [keysOf(from), keysOf(to)];
   const kept = old.reduce((fields, key, index) => {
     if (next.includes(key)) return fields;
-    const renamed = old.length === next.length ? next[index] : undefined;
+    const renamed = next[index];
     return renamed === undefined || old.includes(renamed) || !isEqual(typeOf(from, key), typeOf(to, renamed))
       ? withField(fields, key, undefined)
       : renameField(fields, key, renamed);
