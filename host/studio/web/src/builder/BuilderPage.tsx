@@ -2,7 +2,8 @@
 import { useState } from "react";
 import { GuestAccess } from "../access/GuestAccess";
 import type { Kind, Problem } from "../api/types";
-import { FileFrame, saveAll } from "../document/FileFrame";
+import { FileFrame } from "../document/FileFrame";
+import { saveAll } from "../document/FileToolbar";
 import type { OpenFile } from "../document/OpenFile";
 import { useFile } from "../document/useFile";
 import { SchemaEditor } from "../form/SchemaEditor";

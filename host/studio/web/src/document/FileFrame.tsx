@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from "react";
 import { isJsonFile, isPhpFile } from "../api/files";
 import type { Problem } from "../api/types";
-import { go, link } from "../app/route";
+import { go } from "../app/route";
 import { KINDS } from "../app/sections";
 import { languageOf } from "../builder/body";
 import { Code } from "../code/Code";
@@ -9,13 +9,14 @@ import { withField } from "../json";
 import { NewDefinition } from "../project/NewDefinition";
 import { RefactorDialog } from "../refactor/RefactorDialog";
 import { isSubmitted, Withdraw } from "../refactor/Withdraw";
-import { Button, IconButton } from "../ui/Button";
+import { IconButton } from "../ui/Button";
 import { useShortcut } from "../ui/keys";
-import { Menu, type MenuItem } from "../ui/Menu";
-import { Badge, Notice } from "../ui/Notice";
+import type { MenuItem } from "../ui/Menu";
+import { Notice } from "../ui/Notice";
 import { ProblemList } from "../ui/ProblemList";
 import { Tabs } from "../ui/Tabs";
 import { Conflict, Rivals } from "./Conflict";
+import { FileToolbar, saveAll } from "./FileToolbar";
 import type { OpenFile } from "./OpenFile";
 
 interface Props {
@@ -34,11 +35,6 @@ interface Props {
   children: ReactNode;
 }
 
-export async function saveAll(...files: (OpenFile | undefined)[]): Promise<boolean> {
-  for (const file of files) if (file && !(await file.save())) return false;
-  return true;
-}
-
 /** A copy takes neither the original's other names nor its `source` file, which an edit of either would change. */
 function copyOf({ draft }: OpenFile, source?: OpenFile): string {
   if (!draft.value) return draft.text;
@@ -53,14 +49,11 @@ const formatOf = (file: string) => (isPhpFile(file) ? "PHP" : isJsonFile(file) ?
 
 /** What every editor has: saving, undo, conflicts, and the file as text. */
 export function FileFrame({ file, source, modules = [], problems, view, menu = [], action, side, children }: Props) {
-  const { base, history, isSaving } = file.state.get();
+  const { base, history } = file.state.get();
   const { kind, name } = file.address;
   const textView = formatOf(base.file);
   const [chosen, choose] = useState(file.draft.value ? view : textView);
   const [dialog, setDialog] = useState<"copy" | "rename" | "delete" | "withdraw">();
-  const isDirty = [file, source, ...modules].some((open) => open?.isDirty);
-  const save = () => void saveAll(...modules, source, file);
-  useShortcut("mod+s", save);
   useShortcut("mod+z", file.undo, { whileTyping: false });
   useShortcut("mod+shift+z", file.redo, { whileTyping: false });
   useShortcut("mod+y", file.redo, { whileTyping: false });
@@ -84,14 +77,7 @@ export function FileFrame({ file, source, modules = [], problems, view, menu = [
   ];
   return (
     <div className="editor">
-      <header className="toolbar">
-        <a href={link(kind)}>{KINDS[kind].title}</a>
-        <span className="muted">/</span>
-        <h1 className="clip" title={base.file}>
-          {name}
-        </h1>
-        <Badge tone={isDirty ? "warning" : undefined}>{isDirty ? "Unsaved" : "Saved"}</Badge>
-        <span className="grow" />
+      <FileToolbar section={KINDS[kind]} file={file} others={[...modules, source]} menu={items} action={action}>
         <Tabs
           label="View"
           isSwitch
@@ -115,12 +101,7 @@ export function FileFrame({ file, source, modules = [], problems, view, menu = [
           disabled={!history.future.length}
           onClick={file.redo}
         />
-        <Menu items={items} />
-        <Button icon="save" shortcut="mod+s" disabled={!isDirty} isBusy={isSaving} onClick={save}>
-          Save
-        </Button>
-        {action}
-      </header>
+      </FileToolbar>
       <Conflict file={file} />
       <Rivals file={file} />
       {source && <Conflict file={source} />}

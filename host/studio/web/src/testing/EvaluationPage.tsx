@@ -18,7 +18,8 @@ import { useAction } from "../ui/useAction";
 import { addressOf, createFile, useEvaluations } from "./api";
 import { EvaluationResults } from "./EvaluationResults";
 import { ProgressBanner, StartDialog } from "./StartEvaluation";
-import { saveBoth, TextFrame, TextPane } from "./TextFrame";
+import { TextFrame, TextPane } from "./TextFrame";
+import { saveAll } from "../document/FileToolbar";
 
 const TABS = ["Definition", "Data", "Results"] as const;
 type Tab = (typeof TABS)[number];
@@ -67,7 +68,7 @@ function Editor({ file }: { file: OpenFile }) {
 
   const progress = useEvaluations().data?.find((other) => other.name === name)?.progress ?? undefined;
   const [isStarting, setStarting] = useState(false);
-  const prepare = useAction({ mutationFn: () => saveBoth(file, data), onSuccess: (isSaved) => setStarting(isSaved) });
+  const prepare = useAction({ mutationFn: () => saveAll(data, file), onSuccess: (isSaved) => setStarting(isSaved) });
   const importRows = (into: OpenFile) =>
     pickFiles({ accept: `.${dataName.split(".").at(-1)}` }, ([picked]) => {
       if (picked) readRows(picked).then(into.type, toastError);

@@ -2,16 +2,14 @@ import { useState, type ReactNode } from "react";
 import { deleteFile, isJsonFile } from "../api/files";
 import { refreshProject } from "../api/queries";
 import type { Problem } from "../api/types";
-import { go, link } from "../app/route";
+import { go } from "../app/route";
 import { Code } from "../code/Code";
 import { Conflict, Rivals } from "../document/Conflict";
+import { FileToolbar } from "../document/FileToolbar";
 import type { OpenFile } from "../document/OpenFile";
 import { capitalized } from "../format";
-import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
-import { useShortcut } from "../ui/keys";
-import { Menu, type MenuItem } from "../ui/Menu";
-import { Badge } from "../ui/Notice";
+import type { MenuItem } from "../ui/Menu";
 import { ProblemList } from "../ui/ProblemList";
 
 interface Props {
@@ -25,17 +23,10 @@ interface Props {
   children: ReactNode;
 }
 
-export async function saveBoth(file: OpenFile, data?: OpenFile): Promise<boolean> {
-  return (!data || (await data.save())) && file.save();
-}
-
 /** The frame of an editor whose file has no form: saving, conflicts and deleting. */
 export function TextFrame({ section, file, data, menu = [], tabs, action, children }: Props) {
-  const { base, isSaving } = file.state.get();
+  const { base } = file.state.get();
   const [isDeleting, setDeleting] = useState(false);
-  const isDirty = file.isDirty || !!data?.isDirty;
-  const save = () => void saveBoth(file, data);
-  useShortcut("mod+s", save);
   const remove = async () => {
     await deleteFile(file.address, base.version);
     file.discard();
@@ -49,21 +40,15 @@ export function TextFrame({ section, file, data, menu = [], tabs, action, childr
   ];
   return (
     <div className="editor testing">
-      <header className="toolbar">
-        <a href={link(section)}>{capitalized(section)}</a>
-        <span className="muted">/</span>
-        <h1 className="clip" title={base.file}>
-          {file.address.name}
-        </h1>
-        <Badge tone={isDirty ? "warning" : undefined}>{isDirty ? "Unsaved" : "Saved"}</Badge>
-        <span className="grow" />
+      <FileToolbar
+        section={{ id: section, title: capitalized(section) }}
+        file={file}
+        others={[data]}
+        menu={items}
+        action={action}
+      >
         {tabs}
-        <Menu items={items} />
-        <Button icon="save" shortcut="mod+s" disabled={!isDirty} isBusy={isSaving} onClick={save}>
-          Save
-        </Button>
-        {action}
-      </header>
+      </FileToolbar>
       <Conflict file={file} />
       <Rivals file={file} />
       {data && <Conflict file={data} />}
